@@ -1,0 +1,46 @@
+BIN := .build/venv/bin
+LINK := .build/collections/ansible_collections/pgha/shard
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
+
+.PHONY: demo test lint unit scenarios molecule bench lab
+
+demo: .build/venv/runtime $(LINK)
+	PYTHONPATH=tests $(BIN)/python -m demo
+
+test: lint unit scenarios
+
+lint: .build/venv/dev $(LINK)
+	$(BIN)/ruff check --no-cache .
+	$(BIN)/ruff format --no-cache --check .
+	$(BIN)/mypy -p ansible_collections.pgha.shard.plugins
+	$(BIN)/ansible-lint --offline </dev/null
+
+unit: .build/venv/dev $(LINK)
+	$(BIN)/pytest -q tests/unit
+
+scenarios: lab
+	$(BIN)/pytest -q -n 3 --dist worksteal --durations 10 tests/scenarios
+
+molecule: lab
+	$(BIN)/pytest -q -s tests/scenarios/test_molecule.py
+
+bench: lab
+	PYTHONPATH=tests $(BIN)/python -m bench
+
+lab: .build/venv/dev $(LINK)
+	tests/lab/install
+
+.build/venv/runtime: requirements.txt
+	python3 -m venv .build/venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	touch $@
+
+.build/venv/dev: requirements-dev.txt .build/venv/runtime
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+# Ansible finds a collection only under this path. Linking the parts, not the checkout, avoids a cycle.
+$(LINK):
+	mkdir -p $@
+	for part in galaxy.yml meta playbooks plugins roles; do ln -s ../../../../../$$part $@/$$part; done

@@ -1,0 +1,24 @@
+---
+namespace: pgha
+name: shard
+version: 0.1.0
+readme: README.md
+description: Fails over PostgreSQL shards without losing a commit, and without etcd
+authors:
+  - pgha.shard maintainers
+license:
+  - GPL-3.0-or-later
+tags:
+  - database
+  - postgresql
+  - failover
+dependencies: {}
+repository: ""
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - Makefile
+  - molecule
+  - pyproject.toml
+  - requirements-dev.txt
+  - tests

@@ -1,0 +1,50 @@
+"""The shard_report module: it prints and writes on the controller."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible import constants
+from ansible.utils.display import Display
+
+from ..module_utils._decisions.verdict import SERVING, Verdict
+from ..module_utils._shard_module import SHARDS_OPTION, load_passes
+from ..module_utils._steps.state import Pass
+from ..plugin_utils._action import Action
+from ..plugin_utils._rendering import as_document, render, report_of, write_report
+
+_ACCEPTED = {
+    "healthy": {Verdict.HEALTHY},
+    "managed": {Verdict.HEALTHY, Verdict.AT_RISK},
+    "serving": SERVING,
+}
+_SPEC = {
+    **SHARDS_OPTION,
+    "require": {"type": "str", "choices": list(_ACCEPTED), "required": True},
+    "report_file": {"type": "path"},
+}
+
+
+class ActionModule(Action):
+    def perform(self) -> dict[str, Any]:
+        params = self.validated(_SPEC)
+        passes, require = load_passes(params["shards"]), params["require"]
+        failing = []
+        for state in passes:
+            well = report_of(state).verdict is Verdict.HEALTHY
+            colour = None if well else constants.COLOR_CHANGED
+            if not self._passes(state, require):
+                failing.append(f"{state.shard.name} ({report_of(state).verdict.value})")
+                colour = constants.COLOR_ERROR
+            Display().display(render(state, detailed=require != "serving" or not well or bool(state.changes)), colour)
+        write_report(params["report_file"], as_document(passes))
+        if failing:
+            return {"failed": True, "msg": f"Not {require}, for the reasons above: {', '.join(failing)}."}
+        return {"changed": False}
+
+    def _passes(self, state: Pass, require: str) -> bool:
+        if state.failures:
+            return False
+        # In check mode, work that would be done counts as done.
+        would = self._task.check_mode and state.changes and not state.excluded
+        return bool(would) or report_of(state).verdict in _ACCEPTED[require]

@@ -1,0 +1,100 @@
+"""Documentation that modules share."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Can run in check mode, and then changes nothing.
+    support: full
+"""
+
+    SHARDS = r"""
+options:
+  shards:
+    description:
+      - The shards, and how far this run has come with each.
+      - Pass on what M(pgha.shard.scope), or the step before this one, returned.
+    type: list
+    elements: dict
+    required: true
+"""
+
+    SQL = r"""
+options:
+  login_passwords:
+    description:
+      - The password of the role C(pgha_admin), by shard name.
+      - The default for each shard is C(pgha_admin_password) from the inventory.
+    type: dict
+requirements:
+  - psycopg2, where the module runs
+notes:
+  - Run it once for the play. It works on all shards and members at the same time, over SQL alone.
+  - A shard that is refused drops out of the later steps, and the task does not fail. M(pgha.shard.shard_report) does.
+"""
+
+    HOST = r"""
+options:
+  member:
+    description: The member on this host. M(pgha.shard.scope) returns this for each member.
+    type: dict
+    required: true
+    suboptions:
+      name:
+        description: Its name in the inventory.
+        type: str
+        required: true
+      address:
+        description: Where peers and controllers reach it.
+        type: str
+        required: true
+      port:
+        description: Its port.
+        type: int
+        default: 5432
+      data_dir:
+        description: Its data directory. The default is that of the Debian or RHEL cluster with this port.
+        type: path
+      bin_dir:
+        description: The directory that has C(pg_ctl). The default is Debian's or RHEL's.
+        type: path
+      config_dir:
+        description: The directory that has C(postgresql.conf). The default is Debian's, or the data directory.
+        type: path
+      state_dir:
+        description: Where its password file and lock are. The default is the data directory's path plus C(.pgha).
+        type: path
+      os_user:
+        description: Who runs the server. The default is the data directory's owner, or C(postgres).
+        type: str
+      service:
+        description: Its systemd unit. The default is Debian's or RHEL's. If there is none, or it is empty, C(pg_ctl) is used.
+        type: str
+requirements:
+  - Python 3.9 and psycopg2 on the host
+notes:
+  - It must run as root, or as the user who runs the server.
+"""
+
+    REPLICATION = r"""
+options:
+  replication_password:
+    description: The password of the role C(pgha_replicator). The default is the member's C(pgha_replication_password).
+    type: str
+  replication_tls:
+    description: libpq's TLS options, such as C(sslmode), for the member's connections to its peers.
+    type: dict
+    default: {}
+"""
+
+    SETTINGS = r"""
+options:
+  settings:
+    description: Further server settings, by name.
+    type: dict
+    default: {}
+"""

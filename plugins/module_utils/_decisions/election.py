@@ -1,0 +1,165 @@
+"""Who may replace the primary, and whether that is proved to lose nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from .lineage import fork_point, on_history
+from .quorum import missing_for_quorum, missing_for_silence
+from .record import Phase, Record, Teardown
+from .rules import plan_rule
+from .shard import Refusal, Shard, listed
+from .sighting import Position, Sightings, why_no_vote
+
+
+@dataclass(frozen=True)
+class Election:
+    candidates: tuple[str, ...]  # Best first.
+    source: str  # Holds the most WAL.
+    goal: Position  # A candidate must reach this before it is promoted.
+    forced: bool = False
+
+
+def may_force(shard: Shard) -> bool:
+    return shard.request.accept_data_loss or shard.failover_policy == "corroborated"
+
+
+def voters(record: Record, seen: Sightings) -> set[str]:
+    """The reachable members whose promise counts."""
+    wanted = {record.primary, *record.replicas, *record.named_in_rules}
+    return {name for name in wanted if seen[name].enrolled and seen[name].system_id == record.system_id}
+
+
+def elect(shard: Shard, record: Record, seen: Sightings, claimed: Collection[str], frozen: Collection[str]) -> Election:
+    """`seen` holds the final positions of the frozen members. Raises Refusal."""
+    holders = {
+        name: seen[name].position
+        for name in frozen
+        if name in record.named_in_rules and on_history(name, seen[name], record)
+    }
+    goal = max(holders.values(), default=Position(0, 0))
+    # One that was promoted by hand acknowledged nothing past its fork, and everything before it is needed.
+    forks = {
+        name: fork_point(seen[name], record.timelines)
+        for name in claimed
+        if name not in holders and (name in frozen or (seen[name].writable and _left_history(name, record, seen)))
+    }
+    silent = {*holders, *(name for name, fork in forks.items() if fork and fork <= goal)}
+    needed = missing_for_quorum(record.rules, claimed) | missing_for_silence(record.rules, silent)
+    finishing = record.phase is Phase.PROMOTE
+    if finishing and record.primary not in holders:
+        needed = {record.primary}
+    if needed and not (may_force(shard) and holders):
+        raise Refusal(_explain_shortfall(shard, record, seen, needed, claimed, holders))
+    candidates = (record.primary,) if finishing and record.primary in holders else _rank(shard, record, seen, holders)
+    source = max(sorted(holders), key=lambda name: holders[name])
+    return Election(candidates, source, goal, forced=bool(needed))
+
+
+def forecast(shard: Shard, record: Record, seen: Sightings) -> Election:
+    """The election, if every reachable standby can be frozen. Raises Refusal."""
+    reachable = voters(record, seen)
+    return elect(shard, record, seen, reachable, [name for name in reachable if seen[name].standby])
+
+
+def _left_history(name: str, record: Record, seen: Sightings) -> bool:
+    was_never_primary = all(rule.primary != name for rule in record.rules)
+    return was_never_primary and seen[name].timelines[-1] not in record.timelines
+
+
+def _rank(shard: Shard, record: Record, seen: Sightings, holders: dict[str, Position]) -> tuple[str, ...]:
+    able = [name for name in sorted(holders) if name in record.target.everyone and shard.members[name].promotable]
+    named = shard.request.candidate
+    if named and named not in able:
+        if not shard.members[named].promotable:
+            cause = "it has pgha_promotable: false"
+        elif named not in record.target.everyone:
+            cause = "it is not one of the recorded standbys"
+        else:
+            cause = _why_not_counted(named, record, seen)
+        raise Refusal(
+            f"{named} cannot be promoted: {cause}. Possible: {listed(able)}. "
+            f"Name one of those, or nobody: {shard.command('failover')}."
+        )
+    if not able:
+        raise Refusal(
+            f"No reachable standby may be promoted (reachable: {listed(holders)}). "
+            f"Bring a promotable one back, or set pgha_promotable: true on one, then run {shard.command('failover')}."
+        )
+    able.sort(key=lambda name: (shard.members[name].priority, holders[name], name == record.primary), reverse=True)
+    return (named,) if named else tuple(able)
+
+
+def _why_not_counted(name: str, record: Record, seen: Sightings) -> str:
+    member = seen[name]
+    if not member.enrolled:
+        return why_no_vote(member)
+    if member.writable:
+        return "it runs as a primary"
+    if not on_history(name, member, record):
+        return "it has left the shard's history"
+    return member.error or "it could not be frozen"
+
+
+def _explain_shortfall(
+    shard: Shard,
+    record: Record,
+    seen: Sightings,
+    needed: set[str],
+    claimed: Collection[str],
+    holders: dict[str, Position],
+) -> str:
+    if record.phase is Phase.PROMOTE and record.primary not in holders:
+        danger = f"{record.primary} was already chosen, and may have acknowledged commits as the primary"
+    else:
+        needed = needed - {record.primary} or needed
+        danger = "commits may have been acknowledged that no frozen member has"
+    states = "; ".join(f"{name}: {_why_not_counted(name, record, seen)}" for name in sorted(needed))
+    text = (
+        f"A failover needs {listed(needed)} ({states}), because {danger}. "
+        f"Bring that back, or the primary, and run {shard.command('failover')}."
+    )
+    if not holders:
+        return text
+    positions = ", ".join(f"{name} at {position}" for name, position in sorted(holders.items()))
+    clones = {record.primary, *(set(record.replicas) - set(claimed))} - set(holders)
+    return (
+        f"{text} Last known: {positions}. To give up any commit past that, and rebuild {listed(clones)} afterwards: "
+        f"{shard.command('failover', f'pgha_accept_data_loss={shard.name}')}."
+    )
+
+
+def promotion_record(
+    shard: Shard,
+    record: Record,
+    seen: Sightings,
+    claimed: Collection[str],
+    frozen: Collection[str],
+    winner: str,
+    forced: bool,
+) -> Record:
+    """The record that names the winner, which has caught up."""
+    if record.phase is Phase.PROMOTE and winner == record.primary and not forced:
+        return record
+    followers = [
+        name
+        for name in frozen
+        if name != winner
+        and name not in record.kept_out
+        and on_history(name, seen[name], record)
+        and seen[name].position <= seen[winner].position
+    ]
+    rule = plan_rule(shard, winner, followers, record.acks)
+    out = [Teardown(name, needs_clone=True) for name in claimed if _left_by_hand(name, record, seen)]
+    if record.primary not in rule.everyone:
+        out.append(Teardown(record.primary, needs_clone=forced))
+    if forced:
+        out += [Teardown(name, needs_clone=True) for name in record.replicas if name not in claimed]
+        record = replace(record, rules=())
+    promoted = record.with_rule(rule).with_teardown(out).without_teardown(rule.everyone)
+    return replace(promoted, phase=Phase.PROMOTE, timelines=seen[winner].timelines)
+
+
+def _left_by_hand(name: str, record: Record, seen: Sightings) -> bool:
+    return _left_history(name, record, seen) and (seen[name].writable or not on_history(name, seen[name], record))

@@ -1,0 +1,134 @@
+"""Whether a pass should go on after its look, and to do what."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import Enum
+from typing import Optional
+
+from .election import forecast, voters
+from .quorum import missing_for_quorum
+from .record import Phase, Record
+from .shard import Refusal, Shard, listed
+from .sighting import Contact, Sightings, why_no_vote
+from .upkeep import Amendment, chores
+from .verdict import AILING, Judgement, Verdict
+
+FRESH_PROMISE = 5.0
+
+
+class Work(str, Enum):
+    NONE = "none"
+    TEND = "tend"
+    FAIL_OVER = "fail_over"
+
+
+@dataclass(frozen=True)
+class Intent:
+    work: Work
+    judgement: Judgement
+    forced: bool = False
+    chores: tuple[str, ...] = ()
+
+
+def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optional[Judgement]:
+    """Why nothing can be concluded about this shard, if so."""
+    for name, member in seen.items():
+        if member.incompatible:
+            return Judgement(Verdict.INVALID, f"{name} {member.incompatible}")
+    if record is None:
+        if all(member.ok and not member.config_error for member in seen.values()):
+            return Judgement(Verdict.UNMANAGED, f"No member has a record. Run {shard.command('setup')}.")
+        causes = "; ".join(f"{name}: {why_no_vote(member)}" for name, member in seen.items())
+        denied = any(member.contact is Contact.DENIED for member in seen.values())
+        check = "pgha_admin_password and pgha_admin_networks" if denied else "the servers and the network"
+        return Judgement(
+            Verdict.UNKNOWN,
+            f"No record could be read ({causes}), so this run protects nothing here. "
+            f"Check {check}, then run {shard.command('status')}; a new shard needs {shard.command('setup')}.",
+        )
+    if absent := set(record.roster) - set(shard.members):
+        return Judgement(
+            Verdict.INVALID,
+            f"The shard's record names {listed(absent)}, which this inventory does not put in shard {shard.name}. "
+            f"A partial inventory says nothing about who is alive. Run {shard.command('status')} with the whole one.",
+        )
+    if len({member.system_id for member in seen.values() if member.enrolled}) > 1:
+        clusters = ", ".join(f"{name}: {member.system_id}" for name, member in seen.items() if member.enrolled)
+        return Judgement(
+            Verdict.INVALID,
+            f"The members belong to different clusters ({clusters}). "
+            f"Correct their addresses in the inventory, then run {shard.command('status')}.",
+        )
+    return None
+
+
+def rival(record: Record, seen: Sightings, run: str) -> Optional[str]:
+    """Another run that claimed the shard a moment ago, and has not settled."""
+    for member in seen.values():
+        promise = member.promise
+        if member.enrolled and promise and promise.run != run and abs(member.promise_age) < FRESH_PROMISE:
+            if (promise, True) > record.order:
+                return promise.run
+    return None
+
+
+def intend(
+    shard: Shard,
+    record: Record,
+    seen: Sightings,
+    judgement: Judgement,
+    gone: Collection[str],
+    amendment: Amendment,
+    now: float,
+) -> Intent:
+    verdict, reason = judgement.verdict, judgement.reason
+    if verdict is Verdict.ALIVE:
+        return _intend_upkeep(shard, record, seen, judgement, chores(shard, record, seen, gone, amendment))
+    if verdict not in (Verdict.DEAD, Verdict.DEMOTED) and not (verdict in AILING and shard.request.candidate):
+        return Intent(Work.NONE, Judgement(verdict, reason + _advice(shard, record, seen, verdict)))
+    try:
+        election = forecast(shard, record, seen)
+    except Refusal as refusal:
+        return Intent(Work.NONE, Judgement(Verdict.REFUSED, f"{reason} {refusal}"))
+    asked = shard.request.candidate or shard.request.accept_data_loss
+    if verdict is Verdict.DEAD and record.phase is not Phase.PROMOTE:
+        by_hand = shard.command("failover", f"pgha_candidate={election.candidates[0]}")
+        if not shard.auto_failover and not shard.request.candidate:
+            held = f"{reason} It would fail over, but pgha_auto_failover is off. Run {by_hand}."
+            return Intent(Work.NONE, Judgement(Verdict.WOULD_FAIL_OVER, held))
+        if not asked and cooling_down(shard, record, now):
+            held = (
+                f"{reason} The last automatic failover was less than {shard.cooldown_seconds:g} s ago, and the same "
+                f"cause could take down every member in turn. To fail over anyway, run {by_hand}."
+            )
+            return Intent(Work.NONE, Judgement(Verdict.COOLING_DOWN, held))
+    return Intent(Work.FAIL_OVER, judgement, election.forced)
+
+
+def cooling_down(shard: Shard, record: Record, now: float) -> bool:
+    recent = any(event.automatic and now - event.at < shard.cooldown_seconds for event in record.history)
+    return recent and bool(record.teardown)
+
+
+def _intend_upkeep(shard: Shard, record: Record, seen: Sightings, judgement: Judgement, todo: list[str]) -> Intent:
+    needed = missing_for_quorum(record.rules, voters(record, seen))
+    if needed and shard.request.accept_data_loss:
+        return Intent(Work.TEND, judgement, forced=True, chores=(f"go on without {listed(needed)}",))
+    return Intent(Work.TEND if todo and not needed else Work.NONE, judgement, chores=tuple(todo))
+
+
+def _advice(shard: Shard, record: Record, seen: Sightings, verdict: Verdict) -> str:
+    if verdict in AILING:
+        able = [name for name in record.target.members if seen[name].ok and shard.members[name].promotable]
+        if able:
+            best = max(able, key=lambda name: shard.members[name].priority)
+            return f" To replace it, losing nothing, run {shard.command('failover', f'pgha_candidate={best}')}."
+    check = {
+        Verdict.UNSEEN: "the network from this controller",
+        Verdict.UNKNOWN: "the servers and the network",
+        Verdict.DENIED: "pgha_admin_password, pgha_admin_networks and its free connections",
+        **dict.fromkeys(AILING, "its host"),
+    }.get(verdict)
+    return f" Check {check}, then run {shard.command('status')}." if check else ""

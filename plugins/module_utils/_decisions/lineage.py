@@ -1,0 +1,45 @@
+"""Whether a member's WAL belongs to the shard's history."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from .record import Phase, Record, Timeline
+from .sighting import Position, Sighting, parse_lsn
+
+TIMELINES_KEPT = 50
+Timelines = tuple[Timeline, ...]
+
+
+def parse_history(timeline: int, history_file: str) -> Timelines:
+    """Each line of a history file names an ancestor and the position at which it ended."""
+    rows = [line.split() for line in history_file.splitlines() if line.strip()[:1].isdigit()]
+    numbers = [int(row[0]) for row in rows] + [timeline]
+    beginnings = [0] + [parse_lsn(row[1]) for row in rows]
+    return tuple(map(Timeline, numbers, beginnings))[-TIMELINES_KEPT:]
+
+
+def is_prefix(member: Sighting, timelines: Timelines) -> bool:
+    """By replay: a torn record past the fork is discarded when the member follows."""
+    if member.timelines[-1] not in timelines:
+        return False
+    later = timelines[timelines.index(member.timelines[-1]) + 1 :]
+    return not later or member.replayed <= later[0].began
+
+
+def on_history(name: str, member: Sighting, record: Record) -> bool:
+    if not member.ok or member.system_id != record.system_id:
+        return False
+    # An unsettled promotion has begun a timeline that the record does not name yet.
+    if record.phase is Phase.PROMOTE and name in record.target.everyone and record.timelines[-1] in member.timelines:
+        return True
+    return is_prefix(member, record.timelines)
+
+
+def fork_point(member: Sighting, timelines: Timelines) -> Optional[Position]:
+    """The last position that the member shares with these timelines."""
+    shared = [timeline for timeline in timelines if timeline in member.timelines]
+    if not shared:
+        return None
+    ends = [line[line.index(shared[-1]) + 1].began for line in (timelines, member.timelines) if line[-1] != shared[-1]]
+    return Position(shared[-1].number, min([*ends, member.lsn]))

@@ -1,0 +1,128 @@
+"""What members keep durably. Any change to these fields needs a new FORMAT and a migration."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Optional
+
+FORMAT = 1
+EVENTS_KEPT = 10
+
+
+@dataclass(frozen=True, order=True)
+class Ballot:
+    number: int
+    run: str
+
+
+class Phase(str, Enum):
+    PROMOTE = "promote"
+    CHANGE = "change"
+    SETTLED = "settled"
+
+
+class Durability(str, Enum):
+    SYNC = "sync"
+    ASYNC = "async"
+    DEGRADED = "degraded"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The primary runs with ANY acks (ackers). With fewer ackers than that, its commits wait."""
+
+    primary: str
+    members: tuple[str, ...]
+    ackers: tuple[str, ...]
+    acks: int
+    durability: Durability = Durability.SYNC
+
+    @property
+    def copies(self) -> int:
+        """How many ackers are known to hold every acknowledged commit."""
+        return min(self.acks, len(self.ackers))
+
+    @property
+    def everyone(self) -> frozenset[str]:
+        return frozenset((self.primary, *self.members))
+
+
+@dataclass(frozen=True)
+class Timeline:
+    number: int
+    began: int
+
+
+@dataclass(frozen=True)
+class Teardown:
+    """A member that is kept out. It is `returning` once the operator has asked for it back."""
+
+    member: str
+    needs_clone: bool = False
+    returning: bool = False
+
+
+@dataclass(frozen=True)
+class Event:
+    at: float
+    kind: str
+    by: str
+    old_primary: Optional[str]
+    new_primary: str
+    why: str
+    automatic: bool = False
+
+
+@dataclass(frozen=True)
+class Record:
+    ballot: Ballot
+    phase: Phase
+    rules: tuple[Rule, ...]
+    system_id: str
+    timelines: tuple[Timeline, ...]
+    roster: tuple[str, ...]
+    acks: int
+    teardown: tuple[Teardown, ...] = ()
+    history: tuple[Event, ...] = ()
+    format: int = FORMAT
+
+    @property
+    def target(self) -> Rule:
+        return self.rules[-1]
+
+    @property
+    def primary(self) -> str:
+        return self.target.primary
+
+    @property
+    def named_in_rules(self) -> frozenset[str]:
+        return frozenset(name for rule in self.rules for name in rule.everyone)
+
+    @property
+    def kept_out(self) -> frozenset[str]:
+        return frozenset(entry.member for entry in self.teardown if not entry.returning)
+
+    @property
+    def replicas(self) -> tuple[str, ...]:
+        """Everyone who should be streaming from the primary."""
+        return tuple(name for name in self.roster if name != self.primary and name not in self.kept_out)
+
+    @property
+    def order(self) -> tuple[Ballot, bool]:
+        return self.ballot, self.phase is Phase.SETTLED
+
+    def with_rule(self, rule: Rule) -> Record:
+        return replace(self, rules=(*(old for old in self.rules if old != rule), rule))
+
+    def with_event(self, event: Event) -> Record:
+        return replace(self, history=(*self.history, event)[-EVENTS_KEPT:])
+
+    def with_teardown(self, entries: Iterable[Teardown]) -> Record:
+        by_member = {entry.member: entry for entry in (*self.teardown, *entries)}
+        return replace(self, teardown=tuple(by_member[name] for name in sorted(by_member)))
+
+    def without_teardown(self, members: Iterable[str]) -> Record:
+        back = set(members)
+        return replace(self, teardown=tuple(entry for entry in self.teardown if entry.member not in back))

@@ -1,0 +1,91 @@
+"""What a run says about a shard: the shape of pgha_report_file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Optional
+
+from .health import Audit, ackers_wanting, describe_survival, problems, readiness
+from .intent import Intent, Work
+from .lineage import on_history
+from .record import Event, Record
+from .shard import Shard
+from .sighting import Sightings, format_lsn
+from .verdict import Verdict
+
+
+@dataclass(frozen=True)
+class MemberReport:
+    role: str
+    state: str
+    zone: Optional[str] = None
+    acker: bool = False
+    timeline: Optional[int] = None
+    lsn: Optional[str] = None
+    lag_bytes: Optional[int] = None
+    upstream: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Report:
+    verdict: Verdict
+    reason: str
+    primary: Optional[str] = None
+    members: dict[str, MemberReport] = field(default_factory=dict)
+    can_fail_over: bool = False
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    history: tuple[Event, ...] = ()
+
+
+def build_report(
+    shard: Shard, record: Optional[Record], seen: Sightings, intent: Intent, audits: Mapping[str, Audit], now: float
+) -> Report:
+    verdict, reason = intent.judgement.verdict, intent.judgement.reason
+    members = {name: _member_report(shard, record, seen, name) for name in shard.members}
+    if record is None:
+        return Report(verdict, reason, members=members)
+    if intent.work is Work.FAIL_OVER:
+        reason += f" It can fail over now: {shard.command('failover')}."
+    if verdict is not Verdict.ALIVE:
+        return Report(verdict, reason, record.primary, members, intent.work is Work.FAIL_OVER, history=record.history)
+    found = problems(shard, record, seen, audits, now)
+    if intent.work is Work.TEND:
+        found.append(f"A pass is due, to {'; '.join(intent.chores)}. Run {shard.command('failover')}.")
+    ready, reason = readiness(shard, record, seen, audits)
+    verdict = Verdict.HEALTHY if ready and not found else Verdict.AT_RISK
+    if waiting := ackers_wanting(shard, record, seen):
+        verdict, reason = Verdict.NO_ACKERS, waiting
+    notes = [describe_survival(shard, record.target)]
+    if not shard.auto_failover:
+        notes.append("It fails over only when a run names pgha_candidate.")
+    notes += [
+        f"{name} needs a restart for {', '.join(audit.pending_restart)}: "
+        f"{shard.command('setup', 'pgha_allow_restart=true')}."
+        for name, audit in audits.items()
+        if audit.pending_restart
+    ]
+    return Report(verdict, reason, record.primary, members, ready, tuple(found), tuple(notes), record.history)
+
+
+def _member_report(shard: Shard, record: Optional[Record], seen: Sightings, name: str) -> MemberReport:
+    member, zone = seen[name], shard.members[name].zone
+    role = "unknown"
+    if record and name in record.roster:
+        torn_down = any(entry.member == name for entry in record.teardown)
+        role = "primary" if name == record.primary else "teardown" if torn_down else "replica"
+    acker = bool(record and name in record.target.ackers)
+    if not member.ok:
+        return MemberReport(role, member.contact.value, zone, acker)
+    names = {peer.endpoint: peer.name for peer in shard.members.values()}
+    upstream = names.get(member.upstream, member.upstream.address) if member.standby and member.upstream else None
+    state = "streaming" if member.message_age is not None else "not streaming" if upstream else "frozen"
+    lag = None
+    if member.writable:
+        state = "writable"
+    elif record and not on_history(name, member, record):
+        state = "diverged"
+    elif record and record.primary in seen and seen[record.primary].writable:
+        lag = max(0, seen[record.primary].lsn - member.replayed)
+    return MemberReport(role, state, zone, acker, member.position.timeline, format_lsn(member.lsn), lag, upstream)

@@ -1,0 +1,97 @@
+"""A shard as the inventory describes it, and what this run was asked to do with it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Optional
+
+ADMIN_ROLE = "pgha_admin"
+REPLICATION_ROLE = "pgha_replicator"
+MARKER_PREFIX = "pghaself_"
+_NAME_BYTES = 63 - len(MARKER_PREFIX)
+
+
+def _slug(member: str) -> str:
+    slug = re.sub(r"[^a-z0-9_]", "_", member.lower())
+    if len(slug) <= _NAME_BYTES and member.isascii():
+        return slug
+    return f"{slug[: _NAME_BYTES - 9]}_{hashlib.sha256(member.encode()).hexdigest()[:8]}"
+
+
+def standby_name(member: str) -> str:
+    """The member's application_name, and the name of the slots kept for it."""
+    return f"pgha_{_slug(member)}"
+
+
+def marker_name(member: str) -> str:
+    """An empty slot on the member itself. Backups leave slots out, so a restored copy lacks it."""
+    return MARKER_PREFIX + _slug(member)
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names)) or "nobody"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: str
+    port: int = 5432
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    endpoint: Endpoint
+    zone: Optional[str] = None
+    promotable: bool = True
+    priority: int = 100
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the operator asked of one shard, in this run."""
+
+    candidate: Optional[str] = None
+    accept_data_loss: bool = False
+    allow_degraded: bool = False
+    selected: tuple[str, ...] = ()
+    inventory_sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shard:
+    name: str
+    members: dict[str, Member]
+    durability: Optional[str] = None
+    acks: int = 1
+    auto_failover: bool = True
+    failover_policy: str = "proven"
+    grace_seconds: float = 30
+    cooldown_seconds: float = 300
+    idle_slot_mb: Optional[int] = None
+    waive: tuple[str, ...] = ()
+    admin_tls: dict[str, str] = field(default_factory=dict)
+    request: Request = Request()
+
+    @property
+    def wanted_acks(self) -> int:
+        return 0 if self.durability == "async" else self.acks
+
+    def command(self, playbook: str, *variables: str, limit: Iterable[str] = ()) -> str:
+        """A command line that the operator can paste."""
+        words = ["ansible-playbook"]
+        for source in self.request.inventory_sources:
+            words += ["-i", source]
+        words += [f"pgha.shard.{playbook}", "--limit", ",".join(sorted(limit)) or next(iter(self.members))]
+        for variable in variables:
+            name, _equals, value = variable.partition("=")
+            words += ["-e", f"{name}={shlex.quote(value)}"]
+        return f"`{shlex.join(words)}`"
+
+
+class Refusal(Exception):
+    """What was seen, why it is not enough, and what to do next."""

@@ -1,0 +1,138 @@
+"""What one look at one member showed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Optional
+
+from .record import Ballot, Record, Timeline
+from .shard import Endpoint, standby_name
+
+
+class Contact(str, Enum):
+    OK = "ok"
+    DOWN = "down"  # The connection was refused or reset.
+    SILENT = "silent"  # Not even TCP answered.
+    HUNG = "hung"  # TCP answered, PostgreSQL did not.
+    STARTING = "starting"  # Starting, recovering or shutting down.
+    DENIED = "denied"  # PostgreSQL answered with an error.
+
+
+@dataclass(frozen=True, order=True)
+class Position:
+    timeline: int
+    lsn: int
+
+    def __str__(self) -> str:
+        return f"{format_lsn(self.lsn)} on timeline {self.timeline}"
+
+
+def format_lsn(lsn: int) -> str:
+    return f"{lsn >> 32:X}/{lsn & 0xFFFFFFFF:X}"
+
+
+def parse_lsn(text: str) -> int:
+    high, low = text.split("/")
+    return int(high, 16) << 32 | int(low, 16)
+
+
+@dataclass(frozen=True)
+class Sender:
+    name: str
+    slot: Optional[str] = None
+    caught_up: bool = True
+    flushed: int = 0
+    replayed: int = 0
+    acknowledges: bool = False
+
+
+@dataclass(frozen=True)
+class Slot:
+    name: str
+    active: bool = False
+    restart: Optional[int] = None
+    lost: bool = False
+
+
+@dataclass(frozen=True)
+class Sighting:
+    contact: Contact = Contact.OK
+    error: str = ""
+    system_id: str = ""
+    standby: bool = False
+    uptime: float = 0
+    timelines: tuple[Timeline, ...] = ()
+    lsn: int = 0  # The end of the WAL on its disk.
+    replayed: int = 0
+
+    promise: Optional[Ballot] = None
+    promise_age: float = 0
+    record: Optional[Record] = None
+    marked: bool = False
+    foreign_marker: Optional[str] = None
+    config_error: Optional[str] = None  # Voids every reload, and can hide the promise.
+    incompatible: Optional[str] = None
+
+    upstream: Optional[Endpoint] = None
+    wired: bool = False  # Its login, name and slot are the ones that setup gave it.
+    message_age: Optional[float] = None  # None unless it is streaming.
+    streamed_since_boot: bool = True
+    saw_clean_shutdown: bool = False
+    restore_suspended: bool = False
+    replay_paused: bool = False
+    replaced_slot: Optional[str] = None
+
+    standby_list: str = ""
+    senders: tuple[Sender, ...] = ()
+    slots: tuple[Slot, ...] = ()
+    waiting_on_wal: bool = False
+    max_wal_bytes: int = 1 << 30
+
+    @property
+    def ok(self) -> bool:
+        return self.contact is Contact.OK
+
+    @property
+    def writable(self) -> bool:
+        return self.ok and not self.standby
+
+    @property
+    def enrolled(self) -> bool:
+        """It remembers its promises and the WAL it acknowledged. No promise is not "never promised"."""
+        return self.marked and bool(self.promise and self.record) and not self.config_error
+
+    @property
+    def position(self) -> Position:
+        return Position(self.timelines[-1].number, self.lsn)
+
+    def sender_to(self, member: str) -> Optional[Sender]:
+        """Any client can take a member's name, but only one can hold its slot."""
+        name = standby_name(member)
+        return next((sender for sender in self.senders if sender.name == name == sender.slot), None)
+
+
+Sightings = Mapping[str, Sighting]
+
+
+def newest_record(seen: Sightings) -> Optional[Record]:
+    """Members that are not enrolled may hold a copy of anyone's record, so they speak last."""
+    held = [(sighting.enrolled, sighting.record) for sighting in seen.values() if sighting.record]
+    return max(held, key=lambda pair: (pair[0], pair[1].order))[1] if held else None
+
+
+def highest_ballot(seen: Sightings) -> int:
+    return max((sighting.promise.number for sighting in seen.values() if sighting.promise), default=0)
+
+
+def why_no_vote(sighting: Sighting) -> str:
+    if not sighting.ok:
+        return sighting.error
+    if sighting.config_error:
+        return f"its configuration does not load: {sighting.config_error}"
+    if sighting.foreign_marker:
+        return f"it carries another member's marker slot, {sighting.foreign_marker}"
+    if not sighting.enrolled:
+        return "it is not admitted: it is new, restored from a backup, or has lost its record or marker slot"
+    return "it did not answer in time"

@@ -1,0 +1,133 @@
+"""What a shard with a running primary needs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Optional
+
+from .lineage import is_prefix
+from .record import Phase, Record, Teardown
+from .rules import plan_rule, standby_list
+from .shard import Shard, listed
+from .sighting import Sighting, Sightings
+
+ABSENCE_CONFIRMATION = 3.0
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """Changes that only an operator's playbook makes, never a scheduled pass."""
+
+    acks: Optional[int] = None
+    joining: tuple[str, ...] = ()
+
+
+def amended(record: Record, amendment: Amendment) -> Record:
+    acks = record.acks if amendment.acks is None else amendment.acks
+    return replace(record, acks=acks, roster=tuple(sorted({*record.roster, *amendment.joining})))
+
+
+def can_follow(member: Sighting, primary: Sighting) -> bool:
+    return member.standby and member.system_id == primary.system_id and is_prefix(member, primary.timelines)
+
+
+def can_enrol(member: Sighting) -> bool:
+    return member.ok and not (member.enrolled or member.config_error or member.foreign_marker)
+
+
+def unheard(record: Record, seen: Sightings) -> set[str]:
+    """Recorded standbys that do not stream. The primary is asked, since the run's own view may be broken."""
+    return {name for name in record.target.members if not seen[record.primary].sender_to(name)}
+
+
+def applicants(record: Record, seen: Sightings) -> set[str]:
+    """Replicas that stream, and do not count yet."""
+    primary = seen[record.primary]
+    return {
+        name
+        for name in record.replicas
+        if (can_enrol(seen[name]) or (seen[name].enrolled and name not in record.target.members))
+        and can_follow(seen[name], primary)
+        and (sender := primary.sender_to(name))
+        and sender.caught_up
+    }
+
+
+def misdirected(shard: Shard, record: Record, seen: Sightings, joining: Collection[str]) -> set[str]:
+    """Standbys that are frozen, or point anywhere but at the primary."""
+    return {
+        name
+        for name in record.replicas
+        if (seen[name].enrolled or name in joining)
+        and can_follow(seen[name], seen[record.primary])
+        and not (seen[name].wired and seen[name].upstream == shard.members[record.primary].endpoint)
+    }
+
+
+def may_use_archive(record: Record, seen: Sightings) -> set[str]:
+    """Before a member is on the primary's timeline, a segment that the old primary archived could fork it."""
+    current = seen[record.primary].timelines[-1:]
+    names = (record.primary, *record.replicas)
+    return {name for name in names if seen[name].restore_suspended and seen[name].timelines[-1:] == current}
+
+
+def wrong_lists(record: Record, seen: Sightings) -> set[str]:
+    names = [record.primary, *(name for name in record.replicas if seen[name].standby)]
+    return {
+        name for name in names if seen[name].enrolled and seen[name].standby_list != standby_list(record.target, name)
+    }
+
+
+def tended_record(
+    shard: Shard, record: Record, seen: Sightings, gone: Collection[str], admitted: Collection[str]
+) -> Record:
+    """The record with the gone replicas dropped and the admitted ones added."""
+    primary, current = seen[record.primary], record.target
+    strays = [name for name in record.replicas if seen[name].writable and seen[name].system_id == record.system_id]
+    returning = {entry.member for entry in record.teardown}
+    record = record.with_teardown(Teardown(name, needs_clone=True) for name in strays if name not in returning)
+    unfit = {
+        name
+        for name in current.members
+        if seen[name].ok and not (seen[name].enrolled and can_follow(seen[name], primary))
+    }
+    present = (set(current.members) - unfit - set(gone) - record.kept_out) | set(admitted)
+    staying = replace(
+        current,
+        members=tuple(name for name in current.members if name not in record.kept_out),
+        ackers=tuple(name for name in current.ackers if name not in record.kept_out),
+    )
+    rule = plan_rule(shard, record.primary, present, record.acks, staying)
+    return record.with_rule(rule).without_teardown(admitted)
+
+
+def describe_change(before: Record, after: Record) -> list[str]:
+    old, new = before.target, after.target
+    changes = {
+        "admit": set(new.members) - set(old.members),
+        "stop counting on": (set(old.members) - set(new.members)) | (set(old.ackers) - set(new.members)),
+        "keep out": after.kept_out - before.kept_out,
+        "record the new member": set(after.roster) - set(before.roster),
+    }
+    lines = [f"{verb} {listed(names)}" for verb, names in changes.items() if names]
+    if (old.ackers, old.acks, old.durability, before.acks) != (new.ackers, new.acks, new.durability, after.acks):
+        lines.append(f"wait for {new.acks} of {listed(new.ackers)}" if new.acks else "commit without a replica")
+    return lines
+
+
+def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str], amendment: Amendment) -> list[str]:
+    """Everything that a pass would do, in words. Empty for a healthy shard."""
+    wanted = amended(record, amendment)
+    waiting = applicants(wanted, seen)
+    serving = (wanted.primary, *wanted.replicas)
+    needs = {
+        "enrol": {name for name in (*waiting, wanted.primary) if can_enrol(seen[name])},
+        "repoint": misdirected(shard, wanted, seen, amendment.joining),
+        "correct the standby list on": wrong_lists(wanted, seen),
+        "resume restore_command on": may_use_archive(wanted, seen),
+        "update the record on": {name for name in serving if seen[name].enrolled and seen[name].record != record},
+    }
+    lines = [] if record.phase is Phase.SETTLED else ["finish an interrupted pass"]
+    lines += describe_change(record, tended_record(shard, wanted, seen, gone, waiting))
+    return lines + [f"{verb} {listed(names)}" for verb, names in needs.items() if names]

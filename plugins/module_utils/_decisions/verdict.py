@@ -1,0 +1,132 @@
+"""Is the primary dead?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from .record import Record
+from .shard import Shard, listed
+from .sighting import Contact, Sighting, Sightings
+
+RECEIVER_TIMEOUT = 3.0
+DEATH_CONFIRMATION = 0.5
+STALL_CONFIRMATION = 3.0
+
+
+class Verdict(str, Enum):
+    # What a look says of the primary.
+    ALIVE = "alive"
+    DENIED = "denied"
+    UNSEEN = "unseen"
+    NO_CONNECTIONS = "no_connections"
+    CANNOT_COMMIT = "cannot_commit"
+    NO_ACKERS = "no_ackers"
+    RESTARTING = "restarting"
+    SUSPECT = "suspect"
+    UNKNOWN = "unknown"
+    REPLACED = "replaced"
+    DEMOTED = "demoted"
+    DEAD = "dead"
+    # What a run says of the shard.
+    HEALTHY = "healthy"
+    AT_RISK = "at_risk"
+    FAILED_OVER = "failed_over"
+    WOULD_FAIL_OVER = "would_fail_over"
+    COOLING_DOWN = "cooling_down"
+    REFUSED = "refused"
+    UNFINISHED = "unfinished"
+    UNMANAGED = "unmanaged"
+    INVALID = "invalid"
+
+
+SERVING = frozenset(
+    {Verdict.ALIVE, Verdict.DENIED, Verdict.UNSEEN, Verdict.HEALTHY, Verdict.AT_RISK, Verdict.FAILED_OVER}
+)
+# A primary that is up and of no use: only the operator may replace it.
+AILING = frozenset({Verdict.NO_CONNECTIONS, Verdict.CANNOT_COMMIT, Verdict.REPLACED})
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True)
+class Elapsed:
+    """For how many seconds each has been so."""
+
+    unreachable: float = 0
+    streams_broken: float = 0
+    wal_stalled: float = 0
+    in_grace: float = 0
+
+
+def witnesses(shard: Shard, record: Record, seen: Sightings) -> dict[str, Sighting]:
+    """Reachable replicas that stream from the primary, try to, or were frozen while they did."""
+    upstreams = (shard.members[record.primary].endpoint, None)
+    return {
+        name: seen[name]
+        for name in record.replicas
+        if seen[name].standby and seen[name].system_id == record.system_id and seen[name].upstream in upstreams
+    }
+
+
+def heard_within(replicas: Sightings, seconds: float) -> list[str]:
+    return [name for name, seen in replicas.items() if seen.message_age is not None and seen.message_age < seconds]
+
+
+def streams_broken(replicas: Sightings) -> bool:
+    """A stalled receiver says "streaming" for ever, so an old message counts as none."""
+    return bool(replicas) and not heard_within(replicas, RECEIVER_TIMEOUT)
+
+
+def judge(shard: Shard, record: Record, seen: Sightings, elapsed: Elapsed) -> Judgement:
+    name, primary = record.primary, seen[record.primary]
+    replicas = witnesses(shard, record, seen)
+    if primary.ok:
+        return _judge_reachable(record, primary, replicas, elapsed)
+    if primary.contact is Contact.DENIED:
+        return Judgement(Verdict.DENIED, f"{name} is up, but turns this run away ({primary.error}).")
+    lost = f"{name} cannot be reached ({primary.error})"
+    if not replicas:
+        return Judgement(Verdict.UNKNOWN, f"{lost}, and no replica of it can be asked whether it is dead.")
+    if streams_broken(replicas):
+        return _judge_silent(shard, lost, primary, replicas, elapsed)
+    # Only a message that came after the primary stopped answering proves it alive.
+    hearing = heard_within(replicas, min(elapsed.unreachable, RECEIVER_TIMEOUT))
+    if hearing and primary.contact in (Contact.DOWN, Contact.SILENT) and elapsed.unreachable >= DEATH_CONFIRMATION:
+        return Judgement(Verdict.UNSEEN, f"{lost}, but it streams to {listed(hearing)}: only this run is cut off.")
+    if hearing and elapsed.unreachable >= STALL_CONFIRMATION:
+        reason = f"{name} streams to {listed(hearing)}, but accepts no connection ({primary.error})."
+        return Judgement(Verdict.NO_CONNECTIONS, reason)
+    return Judgement(Verdict.SUSPECT, f"{lost}; waiting for word from its replicas.")
+
+
+def _judge_reachable(record: Record, primary: Sighting, replicas: Sightings, elapsed: Elapsed) -> Judgement:
+    name = record.primary
+    vouched_for = primary.marked or (primary.writable and not streams_broken(replicas))
+    if primary.system_id != record.system_id or not vouched_for:
+        return Judgement(Verdict.REPLACED, f"{name} answers, but its data directory is not the one that was admitted.")
+    if primary.standby:
+        return Judgement(Verdict.DEMOTED, f"{name}, the recorded primary, runs as a standby.")
+    if elapsed.wal_stalled >= STALL_CONFIRMATION:
+        return Judgement(Verdict.CANNOT_COMMIT, f"{name} answers, but its WAL writes hang.")
+    return Judgement(Verdict.ALIVE, f"{name} is the primary.")
+
+
+def _judge_silent(shard: Shard, lost: str, primary: Sighting, replicas: Sightings, elapsed: Elapsed) -> Judgement:
+    excuse = ""
+    if primary.contact is Contact.STARTING:
+        excuse = "it is starting or recovering"
+    elif any(replica.saw_clean_shutdown for replica in replicas.values()):
+        excuse = "it was shut down cleanly"
+    elif all(not replica.streamed_since_boot and replica.uptime < shard.grace_seconds for replica in replicas.values()):
+        excuse = "its replicas have all just started"
+    if excuse and elapsed.in_grace < shard.grace_seconds and not shard.request.candidate:
+        return Judgement(Verdict.RESTARTING, f"{lost}; {excuse}, so it gets {shard.grace_seconds:g} s to come back.")
+    if elapsed.streams_broken < DEATH_CONFIRMATION:
+        return Judgement(Verdict.SUSPECT, f"{lost}; waiting for word from its replicas.")
+    overdue = f"; {excuse}, and is not back in time" if excuse else ""
+    return Judgement(Verdict.DEAD, f"{lost}, and its stream to {listed(replicas)} is broken{overdue}.")

@@ -1,0 +1,176 @@
+"""Giving a running member the roles, pg_hba lines, password file and settings that the protocol needs."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import hmac
+import ipaddress
+import re
+import socket
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Optional
+
+from .._decisions.setup import needed_settings, with_hba_block
+from .._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE, Endpoint, Refusal
+from .._postgres import stored
+from .._postgres.driver import psycopg2, sql
+from .._postgres.session import WRITE_SECONDS, Session
+from . import access, auto_conf
+from .host import Host, read_text, write_durably
+
+# ALTER SYSTEM would take "a, b" for one name in these.
+_QUOTED_LISTS = re.compile(
+    r"(shared|session|local)_preload_libraries|search_path|temp_tablespaces|unix_socket_directories"
+)
+_REWIND_FUNCTIONS = (
+    "pg_ls_dir(text, boolean, boolean)",
+    "pg_stat_file(text, boolean)",
+    "pg_read_binary_file(text)",
+    "pg_read_binary_file(text, bigint, bigint, boolean)",
+)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    primary: Optional[Endpoint]  # None on the primary itself.
+    peers: tuple[str, ...]
+    admin_networks: tuple[str, ...]
+    replication_networks: tuple[str, ...] = ()
+    admin_tls: dict[str, str] = field(default_factory=dict)
+    replication_tls: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+Diff = dict[str, str]
+
+
+def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mode: bool) -> list[Diff]:
+    """Returns what differed. No password or hash of one is in it."""
+    if check_mode and not host.running():
+        return [_diff("configuration", "", "roles, pg_hba lines, password file and settings\n")]
+    networks = wanted.replication_networks or _addresses(wanted.peers)
+    with host.connect() as session:
+        diffs = _settings(host, session, wanted, check_mode) + _hba(session, wanted, networks, check_mode)
+        if diffs and not check_mode:
+            session.reload()
+        if wanted.primary is None:
+            diffs += _role(session, ADMIN_ROLE, passwords[ADMIN_ROLE], True, check_mode)
+            diffs += _role(session, REPLICATION_ROLE, passwords[REPLICATION_ROLE], False, check_mode)
+    if access.store_password(host, passwords[REPLICATION_ROLE], check_mode):
+        diffs.append(_diff(str(host.passfile), "", "the replication password\n"))
+    if wanted.primary and not check_mode:
+        access.identify(host, wanted.replication_tls, wanted.primary)
+    return diffs
+
+
+def _diff(header: str, before: str, after: str) -> Diff:
+    return {"before_header": header, "after_header": header, "before": before, "after": after}
+
+
+def _addresses(peers: Iterable[str]) -> tuple[str, ...]:
+    """pg_hba matches a host name only through reverse DNS, so it gets addresses."""
+    found = set()
+    for peer in peers:
+        try:
+            found |= {
+                ipaddress.ip_address(str(entry[4][0]).partition("%")[0]) for entry in socket.getaddrinfo(peer, None)
+            }
+        except OSError as error:
+            raise Refusal(f"It cannot resolve its peer {peer} ({error}). Check pgha_address.") from None
+    if any(address.is_loopback and address.version == 4 for address in found):
+        found.add(ipaddress.ip_address("127.0.0.1"))  # Where connections to 127.x.y.z come from.
+    return tuple(sorted(f"{address}/{address.max_prefixlen}" for address in found))
+
+
+def _settings(host: Host, session: Session, wanted: Wanted, check_mode: bool) -> list[Diff]:
+    current = session.value(
+        "SELECT json_object_agg(lower(name), reset_val) FROM pg_settings WHERE reset_val IS NOT NULL"
+    )
+    foreign_slots = session.value("SELECT count(*) FROM pg_replication_slots WHERE slot_name !~ '^pgha(self)?_'")
+    settings = {
+        **needed_settings(current, len(wanted.peers), foreign_slots),
+        stored.CONNINFO: access.base_conninfo(host, wanted.replication_tls),
+        **wanted.settings,
+    }
+    own = auto_conf.read(host.data_dir)
+    changes = {name: value for name, value in settings.items() if _parts(name, own.get(name)) != _parts(name, value)}
+    if not changes:
+        return []
+    if not check_mode:
+        original = host.state_dir / f"{auto_conf.NAME}.before-setup"
+        if not original.exists():
+            host.make_directory(host.state_dir)
+            write_durably(original, read_text(host.data_dir / auto_conf.NAME))
+        for name, value in changes.items():
+            session.alter_system(name, *_parts(name, value))
+
+    def shown(values: Mapping[str, str]) -> str:
+        return "".join(f"{name} = {values[name]}\n" for name in changes if name in values)
+
+    return [_diff(str(host.data_dir / auto_conf.NAME), shown({**current, **own}), shown(changes))]
+
+
+def _parts(name: str, value: Optional[str]) -> list[str]:
+    if value is None:
+        return []
+    return [part.strip().strip('"') for part in value.split(",")] if _QUOTED_LISTS.fullmatch(name) else [value]
+
+
+def _hba(session: Session, wanted: Wanted, peers: Iterable[str], check_mode: bool) -> list[Diff]:
+    path = Path(session.value("SHOW hba_file"))
+    before = read_text(path)
+    tls = [
+        options.get("sslmode", "").startswith(("require", "verify"))
+        for options in (wanted.admin_tls, wanted.replication_tls)
+    ]
+    if any(tls) and "on" not in (session.value("SHOW ssl"), wanted.settings.get("ssl")):
+        raise Refusal("The inventory requires TLS, and the server has ssl = off.")
+    after = with_hba_block(before, wanted.admin_networks, peers, *tls)
+    if after == before:
+        return []
+    # One bad line makes the server ignore the whole file, and refuse to start.
+    if errors := session.rows("SELECT line_number, error FROM pg_hba_file_rules WHERE error IS NOT NULL"):
+        raise Refusal(f"{path}, line {errors[0][0]}, is wrong: {errors[0][1]}.")
+    if not check_mode:
+        write_durably(path, after)
+    # The user's own lines may hold an LDAP or RADIUS secret.
+    ours = ["".join(line for line in text.splitlines(True) if " pgha_" in line) for text in (before, after)]
+    return [_diff(str(path), *ours)]
+
+
+def _role(session: Session, name: str, password: str, superuser: bool, check_mode: bool) -> list[Diff]:
+    rows = session.rows(
+        "SELECT rolpassword, rolcanlogin AND rolreplication AND rolsuper = %s AND "
+        "(SELECT bool_and(has_function_privilege(a.oid, f, 'EXECUTE')) FROM unnest(%s) f) "
+        "FROM pg_authid a WHERE rolname = %s",
+        superuser,
+        list(_REWIND_FUNCTIONS),
+        name,
+    )
+    if rows and rows[0][1] and _is_verifier_of(rows[0][0] or "", password):
+        return []
+    if not check_mode:
+        verifier = psycopg2.extensions.encrypt_password(password, name, session.connection, "scram-sha-256")
+        statements = (
+            f"{'ALTER' if rows else 'CREATE'} ROLE {{role}} LOGIN REPLICATION {'' if superuser else 'NO'}SUPERUSER "
+            f"PASSWORD {{verifier}}; GRANT EXECUTE ON FUNCTION {', '.join(_REWIND_FUNCTIONS)} TO {{role}}"
+        )
+        query = sql.SQL(statements).format(role=sql.Identifier(name), verifier=sql.Literal(verifier))
+        session.rows(query, seconds=WRITE_SECONDS)
+    return [_diff(f"role {name}", "another password or rights\n" if rows else "", "as the inventory says\n")]
+
+
+def _is_verifier_of(verifier: str, password: str) -> bool:
+    found = re.fullmatch(r"SCRAM-SHA-256\$(\d+):(.+)\$(.+):.+", verifier)
+    if not found:
+        return False
+    # libpq normalises a password where SASLprep allows, and takes it as it is otherwise.
+    for spelling in (password, unicodedata.normalize("NFKC", password)):
+        salted = hashlib.pbkdf2_hmac("sha256", spelling.encode(), base64.b64decode(found[2]), int(found[1]))
+        if hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest() == base64.b64decode(found[3]):
+            return True
+    return False

@@ -1,0 +1,65 @@
+"""What setup must know about a host before anything changes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._decisions.setup import HostFacts
+from .._decisions.shard import Refusal
+from .._postgres.observe import Observer
+from .._steps.member import MemberError
+from .build import is_empty
+from .host import Host
+
+_TOOL_FILES = {"patroni.dynamic.json": "Patroni", "postgresql-auto-failover.conf": "pg_auto_failover"}
+_TOOL_LIBRARIES = {"repmgr": "repmgr", "pgautofailover": "pg_auto_failover"}
+_TOOL_SESSIONS = {"Patroni": "Patroni", "repmgrd": "repmgr", "pgautofailover": "pg_auto_failover"}
+
+
+def gather(host: Host) -> HostFacts:
+    facts = HostFacts(str(host.data_dir), host.version())
+    if is_empty(host.data_dir):
+        return replace(facts, empty=True)
+    if not (host.data_dir / "PG_VERSION").exists():
+        raise Refusal(f"{host.data_dir} is neither empty nor a data directory. Check pgha_data_dir.")
+    if not host.running():
+        return facts
+    try:
+        with host.connect() as session:
+            observer = Observer(host.name, session, lambda: 1)
+            seen = observer.sight()
+            if seen.incompatible:
+                raise Refusal(f"It {seen.incompatible}")
+            obstacles = [*observer.audit().obstacles]
+            port, libraries, clients = session.rows(
+                "SELECT current_setting('port')::int, current_setting('shared_preload_libraries'), "
+                "array(SELECT DISTINCT application_name FROM pg_stat_activity WHERE backend_type = 'client backend')"
+            )[0]
+            version = session.connection.server_version
+    except MemberError as error:
+        raise Refusal(
+            f"The user {host.owner.pw_name} cannot log in over the local socket as a superuser ({error}). "
+            f"Allow it in pg_hba.conf: local postgres {host.owner.pw_name} peer."
+        ) from None
+    signs = [
+        f"{tool} ({host.data_dir / name})" for name, tool in _TOOL_FILES.items() if (host.data_dir / name).exists()
+    ]
+    signs += [f"{tool} (shared_preload_libraries)" for name, tool in _TOOL_LIBRARIES.items() if name in libraries]
+    signs += [
+        f"{tool} (a session)" for name, tool in _TOOL_SESSIONS.items() if any(c.startswith(name) for c in clients)
+    ]
+    obstacles += [f"another failover tool manages it: {sign}; stop the tool and remove that" for sign in signs]
+    if seen.config_error:
+        obstacles.append(f"its configuration does not load: {seen.config_error}")
+    if port != host.options.port:
+        obstacles.append(f"it listens on port {port}, and pgha_port is {host.options.port}")
+    return replace(
+        facts,
+        version=version,
+        running=True,
+        system_id=seen.system_id,
+        standby=seen.standby,
+        standby_list=seen.standby_list,
+        record=seen.record,
+        obstacles=tuple(obstacles),
+    )

@@ -1,0 +1,98 @@
+"""Stopping a standby from taking WAL, and proving that it has stopped."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, Optional
+
+from .._decisions.sighting import Contact
+from .._steps.member import MemberError, StillReplaying
+from . import stored
+from .session import Session
+
+_STATE = """
+SELECT json_build_object(
+  'standby', pg_is_in_recovery(),
+  'conninfo_empty', current_setting('primary_conninfo') = '',
+  'restore_command', current_setting('restore_command'),
+  'receiver', EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'walreceiver'),
+  'startup_waits_on', (SELECT wait_event FROM pg_stat_activity WHERE backend_type = 'startup'),
+  'replayed', pg_last_wal_replay_lsn()::text)
+"""
+
+# The startup process stops the receiver only when it next needs WAL, so nothing may hold replay up.
+_CLEAR_THE_WAY = """
+SELECT CASE WHEN pg_is_in_recovery() THEN pg_wal_replay_resume() END, (
+  SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+  WHERE backend_type = 'slotsync worker' OR (
+    backend_type = 'client backend' AND xact_start IS NOT NULL AND usename <> current_user AND EXISTS (
+      SELECT FROM pg_stat_activity WHERE backend_type = 'startup'
+        AND (wait_event_type IN ('Lock', 'BufferPin') OR starts_with(wait_event, 'RecoveryConflict')))))
+"""
+
+_OWN_RESTORE_COMMAND = """
+SELECT setting, sourcefile = current_setting('data_directory') || '/postgresql.auto.conf'
+FROM pg_file_settings WHERE lower(name) = 'restore_command' ORDER BY seqno DESC LIMIT 1
+"""
+
+
+def clear_the_way(session: Session) -> None:
+    session.rows(_CLEAR_THE_WAY)
+
+
+def cut_sources(session: Session) -> None:
+    session.alter_system("primary_conninfo", "")
+    for command, in_auto_conf in session.rows(_OWN_RESTORE_COMMAND):
+        if command and not command.startswith(stored.SUSPENDED):
+            session.alter_system("restore_command", stored.suspend_restore(command if in_auto_conf else None))
+
+
+def resume_restore(session: Session) -> None:
+    for command, _in_auto_conf in session.rows(_OWN_RESTORE_COMMAND):
+        if command.startswith(stored.SUSPENDED):
+            session.alter_system("restore_command", stored.resume_restore(command))
+
+
+def why_not_frozen(state: dict[str, Any]) -> Optional[str]:
+    if not state["standby"]:
+        return "it runs as a primary"
+    if not state["conninfo_empty"]:
+        return "its primary_conninfo does not follow ALTER SYSTEM"
+    if state["restore_command"] and not state["restore_command"].startswith(stored.SUSPENDED):
+        return "its restore_command does not follow ALTER SYSTEM"
+    if state["receiver"]:
+        return "its WAL receiver has not stopped"
+    if state["startup_waits_on"] != "RecoveryRetrieveRetryInterval":
+        return f"its replay has not reached the end of its WAL (waiting on {state['startup_waits_on'] or 'nothing'})"
+    return None
+
+
+def prove_frozen(session: Session, seconds: float) -> None:
+    """The startup process can sleep with unread WAL on disk, so it is woken until replay stands still."""
+    deadline = time.monotonic() + seconds
+    first = previous = session.value(_STATE)["replayed"]
+    standstills = 0
+    while standstills < 3:
+        clear_the_way(session)
+        session.reload()
+        time.sleep(0.005)
+        state = session.value(_STATE)
+        obstacle = why_not_frozen(state)
+        if state["replayed"] != previous or state["receiver"]:
+            standstills = 0
+        elif not obstacle:
+            standstills += 1
+        previous = state["replayed"]
+        if obstacle and (time.monotonic() > deadline or not state["standby"]):
+            if state["conninfo_empty"] and (previous != first or not state["standby"]):
+                raise StillReplaying(Contact.OK, obstacle)
+            raise MemberError(Contact.OK, obstacle)
+        if obstacle and time.monotonic() > deadline - seconds + 0.2:
+            time.sleep(0.05)  # Each reload is a line in the server's log.
+
+
+def confirm_frozen(session: Session) -> None:
+    """For a member that was proved frozen under the same ballot: nothing has been switched back on."""
+    state = {**session.value(_STATE), "startup_waits_on": "RecoveryRetrieveRetryInterval"}
+    if obstacle := why_not_frozen(state):
+        raise MemberError(Contact.OK, f"it is not frozen: {obstacle}")

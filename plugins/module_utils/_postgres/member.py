@@ -1,0 +1,247 @@
+"""The member interface, over psycopg2."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Any, Optional
+
+from .._decisions.health import Audit
+from .._decisions.record import Ballot, Phase, Record
+from .._decisions.rules import standby_list
+from .._decisions.shard import ADMIN_ROLE, Endpoint, Member, marker_name, standby_name
+from .._decisions.sighting import Contact, Position, Sighting
+from .._decisions.slots import SlotChanges
+from .._steps.member import MemberError, Outbid
+from . import freeze, stored
+from .observe import Observer
+from .session import READ_SECONDS, WRITE_SECONDS, Session
+
+_LOCK = 0x70676861  # "pgha"
+_LOCK_PATIENCE = 0.2
+_SESSION_SETTINGS = """
+    SET search_path = pg_catalog; SET synchronous_commit = local; SET default_transaction_read_only = off;
+    SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0;
+    SET idle_session_timeout = 0; SET tcp_keepalives_idle = 30; SET jit = off
+"""
+_EVICT = """
+    SELECT pg_terminate_backend(pid) FROM pg_locks
+    WHERE locktype = 'advisory' AND classid = 0 AND objid = %s AND objsubid = 1 AND pid <> pg_backend_pid()
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+
+
+class PostgresMember:
+    def __init__(self, member: Member, password: str, tls: dict[str, str]) -> None:
+        self.name = member.name
+        self._login: dict[str, Any] = {
+            **tls,
+            "host": member.endpoint.address,
+            "port": member.endpoint.port,
+            "user": ADMIN_ROLE,
+            "password": password,
+            "dbname": "postgres",
+            "application_name": "pgha-control",
+        }
+        self._open: Optional[tuple[Session, Observer]] = None
+
+    def close(self) -> None:
+        if self._open:
+            self._open[0].close()
+        self._open = None
+
+    def sight(self) -> Sighting:
+        was_open = bool(self._open and self._open[0].open)
+        try:
+            return self._connect()[1].sight()
+        except MemberError as error:
+            if was_open and error.contact is Contact.DOWN:
+                self.close()
+                return self.sight()
+            return Sighting(error.contact, str(error))
+
+    def audit(self) -> Audit:
+        return self._connect()[1].audit()
+
+    def wait_for_exit(self, seconds: float) -> None:
+        if self._open and self._open[0].open:
+            self._open[0].wait_for_hangup(seconds)
+        else:
+            time.sleep(seconds)
+
+    def write_wal(self) -> int:
+        session = self._connect()[0]
+        # Leaves nothing behind, not even in a logical stream.
+        session.rows("SELECT lo_unlink(lo_create(0))", seconds=WRITE_SECONDS)
+        return int(session.value("SELECT pg_current_wal_flush_lsn() - '0/0'"))
+
+    def change_slots(self, changes: SlotChanges) -> None:
+        session = self._connect()[0]
+        for name in changes.drop:
+            session.rows(
+                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = %s AND NOT active",
+                name,
+                seconds=WRITE_SECONDS,
+            )
+        for name in (*changes.create, *changes.create_empty):
+            self._create_slot(session, name, reserve=name in changes.create)
+        for name, lsn in changes.advance:
+            session.rows(
+                "SELECT pg_replication_slot_advance(slot_name, goal) FROM pg_replication_slots, "
+                "(SELECT '0/0'::pg_lsn + %s) AS wanted (goal) WHERE slot_name = %s AND restart_lsn < goal AND NOT active",
+                lsn,
+                name,
+                seconds=WRITE_SECONDS,
+            )
+
+    def claim(self, ballot: Ballot) -> Sighting:
+        with self._raising(ballot) as (session, sighting):
+            if not sighting.enrolled:
+                raise MemberError(Contact.OK, "it has lost its promise")
+            self._promise(session, ballot)
+            return sighting
+
+    def enrol(self, ballot: Ballot, record: Record, holding: int) -> None:
+        with self._raising(ballot) as (session, sighting):
+            if sighting.config_error or sighting.foreign_marker or sighting.lsn < holding:
+                raise MemberError(Contact.OK, "it has changed since it was checked")
+            self._promise(session, ballot)
+            session.alter_system(stored.RECORD, stored.dump_record(record))
+            self._create_slot(session, marker_name(self.name), reserve=False)
+
+    def write_record(self, record: Record) -> None:
+        with self._holding(record.ballot) as (session, _files):
+            session.alter_system(stored.RECORD, stored.dump_record(record))
+
+    def freeze(self, ballot: Ballot, seconds: float) -> Sighting:
+        with self._holding(ballot) as (session, _files):
+            freeze.cut_sources(session)
+            freeze.prove_frozen(session, seconds)
+            return self._connect()[1].sight()
+
+    def follow(self, ballot: Ballot, upstream: Endpoint, use_slot: bool = True) -> None:
+        with self._holding(ballot, or_unenrolled=True) as (session, files):
+            if not files.get(stored.CONNINFO):
+                raise MemberError(Contact.OK, "it has no replication login; run setup")
+            slot, old_slot = standby_name(self.name), files.get("primary_slot_name", "")
+            if old_slot and not old_slot.startswith("pgha_"):
+                session.alter_system(stored.REPLACED_SLOT, old_slot)
+            conninfo = stored.conninfo_to(upstream, self.name, files[stored.CONNINFO])
+            self._apply(session, files, primary_slot_name=slot if use_slot else "", primary_conninfo=conninfo)
+
+    def forget_replaced_slot(self) -> None:
+        self._connect()[0].alter_system(stored.REPLACED_SLOT, None)
+
+    def resume_restore(self, ballot: Ballot) -> None:
+        with self._holding(ballot) as (session, _files):
+            freeze.resume_restore(session)
+            session.reload()
+
+    def set_standby_list(self, ballot: Ballot, names: str) -> None:
+        with self._holding(ballot) as (session, files):
+            self._apply(session, files, synchronous_standby_names=names)
+
+    def promote(self, ballot: Ballot, goal: Position, seconds: float) -> None:
+        with self._holding(ballot) as (session, _files):
+            here = self._connect()[1].sight()
+            record = here.record
+            if not (
+                record and record.ballot == ballot and record.phase is Phase.PROMOTE and record.primary == self.name
+            ):
+                raise MemberError(Contact.OK, "its record does not name it for promotion under this ballot")
+            if here.standby_list != standby_list(record.target, self.name):
+                raise MemberError(Contact.OK, "the new rule's standby list is not in force on it")
+            if here.position < goal:
+                raise MemberError(Contact.OK, f"it is at {here.position}, short of {goal}")
+            if not here.standby:
+                return
+            freeze.confirm_frozen(session)
+            # pg_promote's own wait rounds up to 100 ms.
+            session.rows("SELECT pg_promote(wait => false)")
+            deadline = time.monotonic() + seconds
+            while session.value("SELECT pg_is_in_recovery()"):
+                if time.monotonic() > deadline:
+                    raise MemberError(Contact.OK, f"its promotion is still going on after {seconds:g} s")
+                time.sleep(0.005)
+
+    def _connect(self) -> tuple[Session, Observer]:
+        if not (self._open and self._open[0].open):
+            session = Session(**self._login)
+            session.rows(_SESSION_SETTINGS)
+            self._open = session, Observer(self.name, session, self._identify_timeline)
+        return self._open
+
+    def _identify_timeline(self) -> int:
+        """No SQL function gives a standby's current timeline."""
+        with contextlib.closing(Session(**self._login, replication="database")) as session:
+            return int(session.rows("IDENTIFY_SYSTEM")[0][1])
+
+    @contextlib.contextmanager
+    def _locked(self, ballot: Ballot) -> Iterator[Session]:
+        """A holder that has stalled is ended: whatever it does next fails, for it needs this same session."""
+        session = self._connect()[0]
+        started = time.monotonic()
+        while not session.value("SELECT pg_try_advisory_lock(%s)", _LOCK):
+            waited = time.monotonic() - started
+            if waited > READ_SECONDS:
+                raise MemberError(Contact.HUNG, "another session holds its lock, and does not end")
+            if waited > _LOCK_PATIENCE:
+                self._check_promise(session.value(stored.FILE_SETTINGS), ballot)
+                session.rows(_EVICT, _LOCK)
+            time.sleep(0.01)
+        try:
+            yield session
+        finally:
+            if session.open:
+                session.rows("SELECT pg_advisory_unlock(%s)", _LOCK)
+
+    @contextlib.contextmanager
+    def _raising(self, ballot: Ballot) -> Iterator[tuple[Session, Sighting]]:
+        with self._locked(ballot) as session:
+            sighting = self._connect()[1].sight()
+            if sighting.promise and sighting.promise > ballot:
+                raise Outbid(Contact.OK, f"it has promised run {sighting.promise.run}")
+            yield session, sighting
+
+    @contextlib.contextmanager
+    def _holding(self, ballot: Ballot, or_unenrolled: bool = False) -> Iterator[tuple[Session, dict[str, str]]]:
+        with self._locked(ballot) as session:
+            files = session.value(stored.FILE_SETTINGS)
+            if self._check_promise(files, ballot) != ballot:
+                if not or_unenrolled or self._connect()[1].sight().enrolled:
+                    raise MemberError(Contact.OK, "it is not claimed by this run")
+            yield session, files
+
+    @staticmethod
+    def _check_promise(files: dict[str, str], ballot: Ballot) -> Optional[Ballot]:
+        promise, _at = stored.load_promise(files.get(stored.PROMISE))
+        if promise and promise > ballot:
+            raise Outbid(Contact.OK, f"it has promised run {promise.run}")
+        return promise
+
+    @staticmethod
+    def _promise(session: Session, ballot: Ballot) -> None:
+        now = float(session.value("SELECT extract(epoch FROM clock_timestamp())"))
+        session.alter_system(stored.PROMISE, stored.dump_promise(ballot, now))
+
+    @staticmethod
+    def _apply(session: Session, files: dict[str, str], **settings: str) -> None:
+        for name, value in settings.items():
+            if files.get(name, "") != value:
+                session.alter_system(name, value)
+        session.reload()
+        for name, value in settings.items():
+            if session.value("SELECT current_setting(%s)", name) != value:
+                raise MemberError(Contact.OK, f"its {name} does not follow ALTER SYSTEM")
+
+    @staticmethod
+    def _create_slot(session: Session, name: str, reserve: bool) -> None:
+        session.rows(
+            "SELECT pg_create_physical_replication_slot(%s, %s) "
+            "WHERE NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = %s)",
+            name,
+            reserve,
+            name,
+            seconds=WRITE_SECONDS,
+        )

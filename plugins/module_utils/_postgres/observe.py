@@ -1,0 +1,172 @@
+"""The read-only queries on a member."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Optional
+
+from .._decisions.health import Audit
+from .._decisions.lineage import Timelines, parse_history
+from .._decisions.shard import MARKER_PREFIX, marker_name, standby_name
+from .._decisions.sighting import Sender, Sighting, Slot
+from .._decisions.versions import unsupported
+from . import stored
+from .session import Session
+from .wal import ends_in_shutdown
+
+_SIGHT = """
+WITH files AS MATERIALIZED (SELECT * FROM pg_file_settings), state AS (SELECT pg_is_in_recovery() AS standby)
+SELECT json_build_object(
+  'standby', standby,
+  'now', extract(epoch FROM clock_timestamp()),
+  'uptime', extract(epoch FROM clock_timestamp() - pg_postmaster_start_time()),
+  'system_id', (SELECT system_identifier::text FROM pg_control_system()),
+  'segment_bytes', pg_size_bytes(current_setting('wal_segment_size')),
+  'max_wal_bytes', pg_size_bytes(current_setting('max_wal_size')),
+  'received', pg_last_wal_receive_lsn() - '0/0',
+  'replayed', pg_last_wal_replay_lsn() - '0/0',
+  'flushed', CASE WHEN NOT standby THEN pg_current_wal_flush_lsn() - '0/0' END,
+  'wal_file', CASE WHEN NOT standby THEN pg_walfile_name(pg_current_wal_lsn()) END,
+  'paused', CASE WHEN standby THEN pg_is_wal_replay_paused() ELSE false END,
+  'stored', (SELECT json_object_agg(name, setting ORDER BY seqno) FROM files WHERE starts_with(name, 'pgha.')),
+  'config_error', (
+    SELECT concat(error, ' in ', sourcefile, ', line ', sourceline) FROM files
+    WHERE error IS NOT NULL AND (name IS NULL OR error = 'unrecognized configuration parameter') LIMIT 1),
+  'conninfo', current_setting('primary_conninfo'),
+  'slot_name', current_setting('primary_slot_name'),
+  'restore_command', current_setting('restore_command'),
+  'standby_list', current_setting('synchronous_standby_names'),
+  'receiver', (
+    SELECT json_build_object(
+      'timeline', received_tli, 'age', extract(epoch FROM clock_timestamp() - last_msg_receipt_time))
+    FROM pg_stat_wal_receiver WHERE status = 'streaming'),
+  'senders', (
+    SELECT json_agg(json_build_object(
+      'name', application_name, 'slot', slot_name, 'caught_up', r.state = 'streaming',
+      'flushed', coalesce(flush_lsn - '0/0', 0), 'replayed', coalesce(replay_lsn - '0/0', 0),
+      'acknowledges', sync_priority > 0))
+    FROM pg_stat_replication r LEFT JOIN pg_replication_slots ON active_pid = pid
+    WHERE r.state IN ('catchup', 'streaming', 'stopping')),
+  'slots', (
+    SELECT json_agg(json_build_object(
+      'name', slot_name, 'active', active, 'restart', restart_lsn - '0/0',
+      'lost', wal_status IS NOT DISTINCT FROM 'lost'))
+    FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary),
+  'waiting_on_wal', EXISTS (
+    SELECT FROM pg_stat_get_activity(NULL) WHERE lower(wait_event) IN
+      ('walwrite', 'walsync', 'walinitwrite', 'walinitsync'))
+) FROM state
+"""
+
+_AUDIT = """
+SELECT (
+  SELECT json_object_agg(name, json_build_object('value', reset_val, 'source', source, 'pending', pending_restart))
+  FROM pg_settings
+), (
+  SELECT json_agg(json_build_array(rolname, datname, setting))
+  FROM pg_db_role_setting
+    LEFT JOIN pg_roles r ON r.oid = setrole LEFT JOIN pg_database d ON d.oid = setdatabase, unnest(setconfig) setting
+  WHERE starts_with(setting, 'synchronous_commit=')
+)
+"""
+_DURABLE_COMMIT = ("on", "true", "yes", "1", "remote_apply")
+_STEERED = ("primary_conninfo", "primary_slot_name", "restore_command", "synchronous_standby_names")
+
+
+class Observer:
+    """Lives as long as one session, and so as long as one start of the server at most."""
+
+    def __init__(self, name: str, session: Session, identify_timeline: Callable[[], int]) -> None:
+        self._name = name
+        self._session = session
+        self._identify_timeline = identify_timeline
+        self._timelines: Timelines = ()
+        self._identified_at: Optional[int] = None
+
+    def sight(self) -> Sighting:
+        if complaint := unsupported(self._session.connection.server_version, any_minor=True):
+            return Sighting(incompatible=complaint, timelines=parse_history(1, ""))
+        row = self._session.value(_SIGHT)
+        files = row["stored"] or {}
+        slots = tuple(Slot(**slot) for slot in row["slots"] or ())
+        markers = {slot.name for slot in slots if slot.name.startswith(MARKER_PREFIX)}
+        sighting = Sighting(
+            system_id=row["system_id"],
+            standby=row["standby"],
+            uptime=row["uptime"],
+            timelines=self._read_timelines(row),
+            lsn=row["flushed"] or max(row["received"] or 0, row["replayed"] or 0),
+            replayed=row["flushed"] or row["replayed"] or 0,
+            marked=marker_name(self._name) in markers,
+            foreign_marker=min(markers - {marker_name(self._name)}, default=None),
+            config_error=row["config_error"],
+            restore_suspended=row["restore_command"].startswith(stored.SUSPENDED),
+            replay_paused=row["paused"],
+            replaced_slot=files.get(stored.REPLACED_SLOT),
+            standby_list=row["standby_list"],
+            senders=tuple(Sender(**sender) for sender in row["senders"] or ()),
+            slots=slots,
+            waiting_on_wal=row["waiting_on_wal"],
+            max_wal_bytes=row["max_wal_bytes"],
+        )
+        if sighting.standby:
+            sighting = self._with_receiver(sighting, row, files.get(stored.CONNINFO))
+        try:
+            promise, promised_at = stored.load_promise(files.get(stored.PROMISE))
+            record = stored.load_record(files.get(stored.RECORD))
+        except stored.UnreadableRecord as complaint:
+            return replace(sighting, incompatible=str(complaint))
+        return replace(sighting, promise=promise, promise_age=row["now"] - promised_at, record=record)
+
+    def _with_receiver(self, sighting: Sighting, row: dict[str, Any], base: Optional[str]) -> Sighting:
+        upstream, own_login = stored.read_conninfo(row["conninfo"], self._name, base)
+        receiver, segment_bytes = row["receiver"], row["segment_bytes"]
+        return replace(
+            sighting,
+            upstream=upstream,
+            wired=own_login and row["slot_name"] == standby_name(self._name),
+            message_age=receiver["age"] if receiver else None,
+            # An attempt that failed leaves the start of a segment here.
+            streamed_since_boot=bool((row["received"] or 0) % segment_bytes),
+            saw_clean_shutdown=not receiver and ends_in_shutdown(self._session, sighting.lsn, segment_bytes),
+        )
+
+    def _read_timelines(self, row: dict[str, Any]) -> Timelines:
+        known = self._timelines[-1].number if self._timelines else None
+        if row["wal_file"]:
+            timeline = int(row["wal_file"][:8], 16)
+        elif known and (row["replayed"] == self._identified_at or (row["receiver"] or {}).get("timeline") == known):
+            timeline = known
+        else:
+            timeline = self._identify_timeline()
+            self._identified_at = row["replayed"]
+        if timeline != known:
+            history = self._session.value(
+                "SELECT pg_read_file(%s, 0, 1e7::int, true)", f"pg_wal/{timeline:08X}.history"
+            )
+            self._timelines = parse_history(timeline, history or "")
+        return self._timelines
+
+    def audit(self) -> Audit:
+        settings, overrides = self._session.rows(_AUDIT)[0]
+        value = {name: entry["value"] for name, entry in settings.items()}
+        weakened = {}
+        # Our own session overrides it, and reset_val is the value underneath.
+        if value["synchronous_commit"] not in _DURABLE_COMMIT:
+            weakened["server"] = f"synchronous_commit={value['synchronous_commit']}"
+        if value["fsync"] != "on":
+            weakened["fsync"] = "fsync=off"
+        for role, database, setting in overrides or ():
+            if setting.partition("=")[2].lower() not in _DURABLE_COMMIT:
+                weakened[f"role:{role}" if role else f"database:{database}" if database else "server"] = setting
+                if database == "postgres" and not role and weakened.get("server") == setting:
+                    del weakened["server"]
+        obstacles = [
+            f"{name} is set on its command line" for name in _STEERED if settings[name]["source"] == "command line"
+        ]
+        if value.get("allow_alter_system") == "off":
+            obstacles.append("allow_alter_system is off")
+        if value["recovery_min_apply_delay"] != "0":
+            obstacles.append("recovery_min_apply_delay is set")
+        return Audit(weakened, tuple(obstacles), tuple(name for name, entry in settings.items() if entry["pending"]))

@@ -1,0 +1,95 @@
+"""How the promise, the record and a member's own wiring are kept in postgresql.auto.conf."""
+
+from __future__ import annotations
+
+import json
+from typing import Optional
+
+from .._codec import from_plain, to_plain
+from .._decisions.record import FORMAT, Ballot, Record
+from .._decisions.shard import Endpoint, standby_name
+from .driver import psycopg2
+
+PROMISE = "pgha.promise"
+RECORD = "pgha.record"
+CONNINFO = "pgha.conninfo"  # Its primary_conninfo, less the upstream. Kept here so that a failover needs no SSH.
+REPLACED_SLOT = "pgha.replaced_slot"  # The slot that it used before adoption.
+
+# A suspended restore_command carries its own undoing, so that both are written at once.
+SUSPENDED = "exit 1 # suspended by pgha"
+_ORIGINAL = ", was: "
+
+# The last line wins. SHOW would lag behind ALTER SYSTEM.
+FILE_SETTINGS = """
+    SELECT coalesce(json_object_agg(lower(name), setting ORDER BY seqno), '{}')
+    FROM pg_file_settings WHERE name IS NOT NULL
+"""
+
+
+class UnreadableRecord(ValueError):
+    pass
+
+
+def dump_promise(ballot: Ballot, at: float) -> str:
+    return json.dumps({"number": ballot.number, "run": ballot.run, "at": round(at, 3)}, separators=(",", ":"))
+
+
+def load_promise(text: Optional[str]) -> tuple[Optional[Ballot], float]:
+    """The ballot, and when it was promised by the member's clock."""
+    if not text:
+        return None, 0
+    try:
+        fields = json.loads(text)
+        return Ballot(int(fields["number"]), str(fields["run"])), float(fields["at"])
+    except (KeyError, TypeError, ValueError):
+        raise UnreadableRecord(_damaged(PROMISE)) from None
+
+
+def dump_record(record: Record) -> str:
+    return json.dumps(to_plain(record), separators=(",", ":"))
+
+
+def load_record(text: Optional[str]) -> Optional[Record]:
+    if not text:
+        return None
+    try:
+        fields = json.loads(text)
+        if fields["format"] <= FORMAT:
+            return from_plain(Record, fields)
+    except (KeyError, TypeError, ValueError):
+        raise UnreadableRecord(_damaged(RECORD)) from None
+    raise UnreadableRecord(
+        f"holds a record of format {fields['format']}, and this release reads up to {FORMAT}. Upgrade the collection."
+    )
+
+
+def _damaged(setting: str) -> str:
+    return f"has a damaged {setting}. Run ALTER SYSTEM RESET {setting} on it; the next pass admits it again."
+
+
+def suspend_restore(own_command: Optional[str]) -> str:
+    """`own_command` is the one in postgresql.auto.conf, if it is there."""
+    return SUSPENDED if own_command is None else SUSPENDED + _ORIGINAL + own_command
+
+
+def resume_restore(suspended: str) -> Optional[str]:
+    return suspended.partition(_ORIGINAL)[2] or None
+
+
+def conninfo_to(upstream: Endpoint, member: str, base: str) -> str:
+    return psycopg2.extensions.make_dsn(
+        base, host=upstream.address, port=upstream.port, application_name=standby_name(member)
+    )
+
+
+def read_conninfo(conninfo: str, member: str, base: Optional[str]) -> tuple[Optional[Endpoint], bool]:
+    """Its upstream, and whether the rest of it is what setup gave the member."""
+    if not conninfo:
+        return None, False
+    parse = psycopg2.extensions.parse_dsn
+    try:
+        fields = parse(conninfo)
+        upstream = Endpoint(fields.get("host") or fields.get("hostaddr", ""), int(fields.get("port", 5432)))
+        return upstream, bool(base) and fields == parse(conninfo_to(upstream, member, base or ""))
+    except (psycopg2.Error, ValueError):
+        return Endpoint("?"), False

@@ -1,0 +1,36 @@
+"""Whether a standby's WAL ends in a shutdown checkpoint: the only trace of a clean stop once the primary is gone."""
+
+from __future__ import annotations
+
+import struct
+
+from .session import Session
+
+_PAGE, _PAGE_HEADER, _SEGMENT_HEADER = 8192, 24, 40
+_CHECKPOINT_BYTES, _CHECKPOINT_ALIGNED = 114, 120
+
+_READ = """
+    SELECT pg_read_binary_file('pg_wal/' || name, %s, %s, true)
+    FROM pg_ls_dir('pg_wal') name WHERE name ~ ('^[0-9A-F]{8}' || %s || '$') ORDER BY name DESC LIMIT 1
+"""
+
+
+def last_record_spans(end: int, segment_bytes: int) -> list[tuple[int, int]]:
+    """Where a checkpoint record that ends here would lie, as (start, length), around any page header."""
+    page = (end - 1) // _PAGE * _PAGE
+    header = _PAGE_HEADER if page % segment_bytes else _SEGMENT_HEADER
+    here = min(end - page - header, _CHECKPOINT_ALIGNED)
+    spans = [(page - (_CHECKPOINT_ALIGNED - here), _CHECKPOINT_ALIGNED - here), (end - here, here)]
+    return [(start, length) for start, length in spans if length > 0 and start >= 0]
+
+
+def ends_in_shutdown(session: Session, end: int, segment_bytes: int) -> bool:
+    record = b""
+    for start, length in last_record_spans(end, segment_bytes):
+        segment = f"{start >> 32:08X}{(start & 0xFFFFFFFF) // segment_bytes:08X}"
+        rows = session.rows(_READ, start % segment_bytes, length, segment)
+        record += bytes(rows[0][0] or b"") if rows else b""
+    if len(record) != _CHECKPOINT_ALIGNED:
+        return False
+    length, transaction, _previous, info, resource_manager = struct.unpack_from("<IIQBB", record)
+    return bool((length, transaction, info & 0xF0, resource_manager) == (_CHECKPOINT_BYTES, 0, 0, 0))

@@ -1,0 +1,88 @@
+"""Putting a proposed record into effect."""
+
+from __future__ import annotations
+
+from .._decisions.intent import Work
+from .._decisions.lineage import on_history
+from .._decisions.record import Phase
+from .._decisions.rules import standby_list
+from .._decisions.shard import listed
+from .._decisions.slots import SlotChanges, plan_slots
+from .._decisions.upkeep import misdirected, wrong_lists
+from .._decisions.verdict import Verdict
+from .ballot import proposed_record
+from .context import Context, describe
+from .state import Stop
+
+_PROMOTION_SECONDS = 5.0
+
+
+def enforce_rule(ctx: Context) -> None:
+    attempt, record = ctx.state.attempt, proposed_record(ctx)
+    if attempt.thawing:
+        return
+    wrong = wrong_lists(record, ctx.sight(attempt.claimed))
+    done, errors = ctx.each(
+        wrong, lambda name: ctx.servers[name].set_standby_list(record.ballot, standby_list(record.target, name))
+    )
+    ctx.state.changes += bool(done)
+    if record.primary in errors:
+        raise Stop(Verdict.UNFINISHED, f"Could not set the standby list ({describe(errors)}).", retry=True)
+
+
+def tend_slots(ctx: Context) -> None:
+    """Needs no ballot: no promise rests on a physical slot. Advancing one is not a change."""
+    attempt = ctx.state.attempt
+    record = attempt.record
+    if record is None or ctx.check_mode or not set(record.roster) <= set(ctx.shard.members):
+        return
+    seen = ctx.last_look[1] if ctx.last_look and attempt.ballot is None else ctx.sight()
+    if not (attempt.proposed or (record.phase is Phase.SETTLED and seen[record.primary].writable)):
+        return
+    holders = [name for name in (record.primary, *record.replicas) if seen[name].enrolled]
+    plans = {name: plan_slots(ctx.shard, record, seen, name) for name in holders}
+    done, errors = ctx.each(
+        [name for name in holders if plans[name] != SlotChanges()],
+        lambda name: ctx.servers[name].change_slots(plans[name]),
+    )
+    for name in done:
+        plan = plans[name]
+        created, dropped = set(plan.create), {*plan.drop, *plan.create_empty} - set(plan.create)
+        changes = [f"{verb} {listed(slots)}" for verb, slots in (("created", created), ("released", dropped)) if slots]
+        if changes:
+            ctx.did(f"Slots on {name}: {'; '.join(changes)}.")
+    if errors and attempt.proposed:
+        ctx.say(f"Could not tend the slots ({describe(errors)}).")
+    if record.primary in holders:
+        left = {slot.name for slot in seen[record.primary].slots}
+        stale = [name for name in holders if seen[name].replaced_slot not in (None, *left)]
+        ctx.each(stale, lambda name: ctx.servers[name].forget_replaced_slot())
+
+
+def promote(ctx: Context) -> None:
+    attempt, record = ctx.state.attempt, proposed_record(ctx)
+    goal = attempt.goal
+    if attempt.work is not Work.FAIL_OVER or attempt.thawing or goal is None:
+        return
+    ctx.on(record.primary, "promote", lambda server: server.promote(record.ballot, goal, _PROMOTION_SECONDS))
+    ctx.did(f"Promoted {record.primary}.")
+
+
+def repoint(ctx: Context) -> None:
+    attempt, record = ctx.state.attempt, proposed_record(ctx)
+    upstream, seen = ctx.shard.members[record.primary].endpoint, ctx.sight()
+    if attempt.thawing:
+        names = {*attempt.frozen, *attempt.unfrozen} & set(record.replicas)
+        current = [name for name in names if seen[name].timelines[-1:] == record.timelines[-1:]]
+        ctx.each(current, lambda name: ctx.servers[name].resume_restore(record.ballot))
+        names = {name for name in names if on_history(name, seen[name], record)}
+    elif seen[record.primary].writable:
+        names = misdirected(ctx.shard, record, seen, ctx.state.amendment.joining)
+    else:
+        raise Stop(Verdict.UNFINISHED, f"{record.primary} does not run as the primary.", retry=True)
+    done, errors = ctx.each(names, lambda name: ctx.servers[name].follow(record.ballot, upstream))
+    attempt.repointed = tuple(done)
+    if done:
+        ctx.did(f"{'Thawed' if attempt.thawing else 'Repointed'} {listed(done)}, to follow {record.primary}.")
+    if errors:
+        ctx.say(f"Could not repoint ({describe(errors)}).")

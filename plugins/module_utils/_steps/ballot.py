@@ -1,0 +1,125 @@
+"""Claim, propose and settle: the steps that make concurrent runs agree."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from .._decisions.election import voters
+from .._decisions.intent import Work
+from .._decisions.quorum import missing_for_quorum
+from .._decisions.record import Ballot, Phase, Record
+from .._decisions.rules import standby_list
+from .._decisions.shard import listed, standby_name
+from .._decisions.sighting import Sighting
+from .._decisions.upkeep import may_use_archive
+from .._decisions.verdict import Judgement, Verdict
+from .context import Context, describe
+from .state import Stop
+
+# A forced record must outrank whatever the members that it could not reach have promised.
+_FORCE_STRIDE = 1_000_000
+_SETTLE_SECONDS = 5.0
+_STRAGGLER_SECONDS = 2.0
+
+
+def claim(ctx: Context) -> None:
+    attempt = ctx.state.attempt
+    record = found_record(ctx)
+    ballot = Ballot(attempt.highest_ballot + (_FORCE_STRIDE if attempt.forced else 1), ctx.state.run)
+    ctx.say(attempt.why)
+    seen, errors = ctx.each(voters(record, ctx.sight()), lambda name: ctx.servers[name].claim(ballot))
+    attempt.ballot, attempt.claimed = ballot, tuple(seen)
+    ctx.state.changes += 1
+    if any(member.record and member.record.order > record.order for member in seen.values()):
+        raise Stop(Verdict.UNFINISHED, "Another run changed the shard since this one looked.", retry=True)
+    if not attempt.forced:
+        _need_quorum(record, seen, f"claim a quorum ({describe(errors) or 'a member went away'})")
+
+
+def propose(ctx: Context) -> None:
+    attempt = ctx.state.attempt
+    record = found_record(ctx)
+    if record.ballot != attempt.ballot:
+        raise Stop(Verdict.REFUSED, "Nothing was decided under this run's ballot. Claim and elect first.")
+    # Written to less than a quorum, a new rule would only be in the way of the next run.
+    _need_quorum(record, attempt.claimed, "propose the new rule")
+    _write(ctx, record)
+    attempt.proposed = True
+
+
+def settle(ctx: Context) -> None:
+    """Once the new ackers hold WAL written under the new rule, they hold all that the old rules acknowledged."""
+    attempt = ctx.state.attempt
+    record = proposed_record(ctx)
+    if attempt.thawing:
+        return
+    name, rule = record.primary, record.target
+    primary = Sighting()
+
+    def holds(condition: bool) -> bool:
+        if not primary.writable:
+            raise Stop(Verdict.UNFINISHED, f"{name} does not run as the primary.", retry=True)
+        return condition
+
+    def look_at_primary() -> Sighting:
+        nonlocal primary
+        primary = ctx.sight([name])[name]
+        return primary
+
+    def rule_in_force() -> bool:
+        # Each WAL sender reads the list for itself, and releases commits by the one it has.
+        wanted = {standby_name(acker) for acker in rule.ackers} if rule.acks else set()
+        lagging = [sender for sender in look_at_primary().senders if sender.acknowledges and sender.name not in wanted]
+        return holds(primary.standby_list == standby_list(rule, name) and not lagging)
+
+    def flushed_by(names: Collection[str]) -> int:
+        senders = map(look_at_primary().sender_to, names)
+        return sum(holds(sender is not None and sender.flushed >= mark) for sender in senders)
+
+    if not ctx.wait_until(rule_in_force, _SETTLE_SECONDS):
+        raise Stop(Verdict.UNFINISHED, f"{name} still takes acknowledgements by its old list.", retry=True)
+    mark = ctx.on(name, "write WAL on", lambda server: server.write_wal())
+    if not ctx.wait_until(lambda: flushed_by(rule.ackers) >= rule.copies, _SETTLE_SECONDS):
+        reason = f"{name} is the primary, but fewer than {rule.copies} of {listed(rule.ackers)} confirm its WAL."
+        raise Stop(Verdict.UNFINISHED, reason, retry=True)
+    _write(ctx, replace(record, phase=Phase.SETTLED, rules=(rule,), timelines=primary.timelines))
+    if record.phase is Phase.PROMOTE:
+        ctx.state.achieved = Judgement(Verdict.FAILED_OVER, record.history[-1].why)
+    ctx.say(f"Settled: {name} is the primary" + (f", acknowledged by {listed(rule.ackers)}." if rule.ackers else "."))
+    ctx.wait_until(lambda: flushed_by(attempt.repointed) == len(attempt.repointed), _STRAGGLER_SECONDS)
+    ready = may_use_archive(record, ctx.sight()) & set(attempt.claimed)
+    ctx.each(ready, lambda member: ctx.servers[member].resume_restore(record.ballot))
+
+
+def found_record(ctx: Context) -> Record:
+    record = ctx.state.attempt.record
+    if record is None or ctx.state.attempt.work is Work.NONE:
+        raise Stop(Verdict.REFUSED, "No look has found anything to do.")
+    return record
+
+
+def held_ballot(ctx: Context) -> Ballot:
+    ballot = ctx.state.attempt.ballot
+    if ballot is None:
+        raise Stop(Verdict.REFUSED, "This run has not claimed the shard.")
+    return ballot
+
+
+def proposed_record(ctx: Context) -> Record:
+    if not ctx.state.attempt.proposed:
+        raise Stop(Verdict.REFUSED, "No quorum has accepted a record from this run.")
+    return found_record(ctx)
+
+
+def _write(ctx: Context, record: Record) -> None:
+    attempt = ctx.state.attempt
+    written, errors = ctx.each(attempt.claimed, lambda name: ctx.servers[name].write_record(record))
+    ctx.state.changes += 1
+    _need_quorum(record, written, f"write the record to a quorum ({describe(errors)})")
+    attempt.record = record
+
+
+def _need_quorum(record: Record, present: Collection[str], what: str) -> None:
+    if needed := missing_for_quorum(record.rules, present):
+        raise Stop(Verdict.UNFINISHED, f"Could not {what}: it needs {listed(needed)}.", retry=True)

@@ -1,0 +1,122 @@
+"""What a step works with: one shard's servers, the clock, and the operator's attention."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Optional, TypeVar
+
+from .._decisions.intent import Intent
+from .._decisions.record import Record
+from .._decisions.sighting import Contact, Sighting
+from .._decisions.verdict import Verdict
+from .member import MemberError, Outbid, Server
+from .state import Pass, Stop
+from .timers import Timers
+
+T = TypeVar("T")
+
+_LOOK_SECONDS = 7.0
+_NOT_ASKED = Sighting(Contact.SILENT, "it did not answer earlier in this pass")
+
+
+class Context:
+    def __init__(
+        self,
+        state: Pass,
+        servers: Mapping[str, Server],
+        say: Callable[[str], None],
+        cancelled: Callable[[], bool] = lambda: False,
+        check_mode: bool = False,
+    ) -> None:
+        self.state = state
+        self.shard = state.shard
+        self.servers = servers
+        self.say = say
+        self.cancelled = cancelled
+        self.check_mode = check_mode
+        self.timers = Timers()
+        self.last_look: Optional[tuple[Optional[Record], dict[str, Sighting], Intent]] = None
+        self._pool = ThreadPoolExecutor(len(servers))
+        self._probes: dict[str, Future[Sighting]] = {}
+        self._latest: dict[str, Sighting] = {}
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False)
+        for name, server in self.servers.items():
+            if name not in self._probes:
+                server.close()
+
+    def did(self, change: str) -> None:
+        self.state.changes += 1
+        self.say(change)
+
+    def look(self) -> dict[str, Sighting]:
+        """Ask everyone. A member that missed its deadline is asked on in the background, and not waited for."""
+        for name, server in self.servers.items():
+            if name not in self._probes:
+                self._probes[name] = self._pool.submit(server.sight)
+        slow = {name for name, seen in self._latest.items() if seen.contact in (Contact.SILENT, Contact.HUNG)}
+        wait([probe for name, probe in self._probes.items() if name not in slow], _LOOK_SECONDS)
+        for name, probe in list(self._probes.items()):
+            if probe.done():
+                self._latest[name] = self._probes.pop(name).result()
+            elif name not in slow:
+                self._latest[name] = Sighting(Contact.SILENT, f"no answer within {_LOOK_SECONDS:g} s")
+        return {name: self._latest[name] for name in self.servers}
+
+    def sight(self, names: Optional[Iterable[str]] = None) -> dict[str, Sighting]:
+        """Look again, within a pass."""
+        attempt = self.state.attempt
+        seen, _none = self.each(attempt.reachable if names is None else names, lambda name: self.servers[name].sight())
+        attempt.reachable = tuple(name for name in attempt.reachable if name not in seen or seen[name].ok)
+        return {name: seen.get(name, _NOT_ASKED) for name in self.servers}
+
+    def each(self, names: Iterable[str], operation: Callable[[str], T]) -> tuple[dict[str, T], dict[str, MemberError]]:
+        """Run it on the members at once. Being outbid on any one of them ends the pass."""
+        attempt = self.state.attempt
+        wanted = sorted(names)
+        futures = {name: self._pool.submit(operation, name) for name in wanted if name in attempt.reachable}
+        errors = {name: MemberError(Contact.SILENT, _NOT_ASKED.error) for name in wanted if name not in futures}
+        results = {}
+        for name, future in futures.items():
+            try:
+                results[name] = future.result()
+            except MemberError as error:
+                errors[name] = error
+        late = {name for name, error in errors.items() if error.contact in (Contact.SILENT, Contact.HUNG)}
+        attempt.reachable = tuple(name for name in attempt.reachable if name not in late)
+        for name, failure in errors.items():
+            if isinstance(failure, Outbid):
+                raise Stop(Verdict.UNFINISHED, f"Another run has taken over ({name}: {failure}).", retry=True)
+        return results, errors
+
+    def on(self, name: str, what: str, operation: Callable[[Server], T]) -> T:
+        """Run it on one member, without which the pass cannot go on."""
+        results, errors = self.each([name], lambda _name: operation(self.servers[name]))
+        if errors:
+            raise Stop(Verdict.UNFINISHED, f"Could not {what} {name}: {errors[name]}.", retry=True)
+        return results[name]
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def wall_clock(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
+        started = self.now()
+        while not condition():
+            waited = self.now() - started
+            if waited > seconds or self.cancelled():
+                return False
+            self.sleep(min(0.1, 0.005 + waited / 10))
+        return True
+
+
+def describe(errors: Mapping[str, object]) -> str:
+    return "; ".join(f"{name}: {error}" for name, error in sorted(errors.items()))

@@ -1,0 +1,159 @@
+"""Freeze and decide: from the claimed members to the record that this run will propose."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._decisions.election import Election, elect, promotion_record
+from .._decisions.intent import Work
+from .._decisions.quorum import missing_for_quorum
+from .._decisions.record import Ballot, Durability, Event, Phase, Record, Teardown
+from .._decisions.shard import Refusal, listed
+from .._decisions.sighting import Sighting
+from .._decisions.upkeep import amended, applicants, can_enrol, tended_record, unheard
+from .._decisions.verdict import Judgement, Verdict
+from .ballot import found_record, held_ballot
+from .context import Context
+from .member import StillReplaying
+from .state import Stop
+
+_FREEZE_SECONDS = 3.0
+_CATCH_UP_SECONDS = 3.0
+_ADMISSION_SECONDS = 2.0
+
+
+def freeze(ctx: Context) -> None:
+    attempt, ballot = ctx.state.attempt, held_ballot(ctx)
+    if attempt.work is not Work.FAIL_OVER:
+        return
+    standbys = [name for name, member in ctx.sight(attempt.claimed).items() if member.standby]
+    frozen, errors = ctx.each(standbys, lambda name: ctx.servers[name].freeze(ballot, _FREEZE_SECONDS))
+    attempt.frozen = tuple(frozen)
+    attempt.unfrozen = {name: f"it could not be frozen: {error}" for name, error in errors.items()}
+    attempt.worth_retrying = any(isinstance(error, StillReplaying) for error in errors.values())
+    ctx.did(f"Froze {', '.join(f'{name} at {member.position}' for name, member in frozen.items()) or 'nobody'}.")
+
+
+def decide(ctx: Context) -> None:
+    attempt, ballot, record = ctx.state.attempt, held_ballot(ctx), found_record(ctx)
+    if attempt.work is Work.TEND:
+        attempt.record = replace(_tend(ctx, ballot, record), ballot=ballot)
+        return
+    try:
+        attempt.record = replace(_fail_over(ctx, ballot, record), ballot=ballot)
+        attempt.worth_retrying = False
+    except Refusal as refusal:
+        if record.phase is Phase.PROMOTE or missing_for_quorum(record.rules, attempt.claimed):
+            raise Stop(Verdict.REFUSED, f"{attempt.why} {refusal}", attempt.worth_retrying) from None
+        # A bare thaw loses commits: a stalled run could still promote by the positions that it froze.
+        attempt.record = replace(record, ballot=ballot, phase=Phase.CHANGE)
+        attempt.thawing = True
+        attempt.setback = Judgement(Verdict.REFUSED, f"{attempt.why} {refusal}")
+        ctx.say(str(refusal))
+
+
+def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:
+    attempt, shard = ctx.state.attempt, ctx.shard
+    seen = ctx.sight()
+    for name, reason in attempt.unfrozen.items():
+        seen[name] = replace(seen[name], error=reason)
+    frozen = [name for name in attempt.frozen if _still_frozen(seen[name], ballot)]
+    if attempt.worth_retrying:
+        # Force is for members that cannot be had, not for one that needs a moment more.
+        shard = replace(shard, failover_policy="proven", request=replace(shard.request, accept_data_loss=False))
+    election = elect(shard, record, seen, attempt.claimed, frozen)
+    winner = _catch_up(ctx, ballot, election, seen)
+    attempt.goal = election.goal
+    decided = promotion_record(shard, record, seen, attempt.claimed, frozen, winner, election.forced)
+    if decided is record:
+        return record
+    risk = "nothing acknowledged was lost"
+    if election.forced or any(rule.durability is Durability.ASYNC for rule in record.rules):
+        risk = f"commits that {record.primary} made past {election.goal} are lost"
+    kind = "forced failover" if election.forced else "failover"
+    why = f"{attempt.why} {winner} took over; {risk}."
+    ctx.say(f"Chose {winner}, at {seen[winner].position}.")
+    event = Event(ctx.wall_clock(), kind, ctx.state.operator, record.primary, winner, why[-400:], attempt.automatic)
+    return decided.with_event(event)
+
+
+def _still_frozen(member: Sighting, ballot: Ballot) -> bool:
+    return member.standby and member.promise == ballot and member.upstream is None
+
+
+def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, Sighting]) -> str:
+    """The best candidate that holds, or can be given, all the WAL. Updates `seen`."""
+    for name in election.candidates:
+        before = seen[name].position
+        if before >= election.goal:
+            return name
+        ctx.did(f"{name} is at {before}; it streams the rest from {election.source}.")
+        seen[name] = _stream(ctx, ballot, name, election)
+        if seen[name].position >= election.goal:
+            return name
+        if seen[name].position > before:
+            ctx.state.attempt.worth_retrying = True
+            raise Refusal(f"{name} is still catching up from {election.source}. Run {ctx.shard.command('failover')}.")
+    raise Refusal(
+        f"Only {election.source} has all the WAL, and {listed(election.candidates)} could not stream it from there; "
+        f"their server logs say why. Mend that, or let {election.source} be promoted, and run "
+        f"{ctx.shard.command('failover')}."
+    )
+
+
+def _stream(ctx: Context, ballot: Ballot, name: str, election: Election) -> Sighting:
+    source = ctx.shard.members[election.source].endpoint
+
+    def arrived() -> bool:
+        member = ctx.sight([name])[name]
+        return not member.ok or member.position >= election.goal
+
+    ctx.on(name, "repoint", lambda server: server.follow(ballot, source, use_slot=False))
+    ctx.wait_until(arrived, _CATCH_UP_SECONDS)
+    return ctx.on(name, "freeze", lambda server: server.freeze(ballot, _FREEZE_SECONDS))
+
+
+def _tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
+    attempt = ctx.state.attempt
+    record = amended(found, ctx.state.amendment)
+    seen = ctx.sight()
+    primary = seen[record.primary]
+    if not (primary.writable and (record.primary in attempt.claimed or can_enrol(primary))):
+        raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be claimed as the running primary.", retry=True)
+    proved = _prove_applicants(ctx, record.primary, applicants(record, seen))
+    newcomers = {name: proved.get(name, 0) for name in (*proved, record.primary) if can_enrol(seen[name])}
+    enrolled, _errors = ctx.each(newcomers, lambda name: ctx.servers[name].enrol(ballot, found, newcomers[name]))
+    attempt.claimed += tuple(enrolled)
+    seen = ctx.sight() if enrolled else seen
+    if record.primary not in attempt.claimed or not seen[record.primary].writable:
+        raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be enrolled.", retry=True)
+    gone = unheard(record, seen) & set(attempt.gone)
+    if attempt.forced:
+        missing = [name for name in record.replicas if name not in attempt.claimed]
+        why = f"Went on without {listed(missing)}."
+        event = Event(ctx.wall_clock(), "forced change", ctx.state.operator, None, record.primary, why)
+        record = record.with_teardown(Teardown(name, needs_clone=True) for name in missing).with_event(event)
+    record = tended_record(ctx.shard, record, seen, gone, set(proved) & set(attempt.claimed))
+    if attempt.forced:
+        record = replace(record, rules=(record.target,))
+    return record if record.phase is Phase.PROMOTE else replace(record, phase=Phase.CHANGE)
+
+
+def _prove_applicants(ctx: Context, primary: str, names: set[str]) -> dict[str, int]:
+    """Those that flush and replay new WAL, each with what it must hold. A timeline's number proves no ancestry."""
+    if not names:
+        return {}
+    before = ctx.sight([primary])[primary]
+    mark = ctx.on(primary, "write WAL on", lambda server: server.write_wal())
+    proved: dict[str, int] = {}
+
+    def all_proved() -> bool:
+        after = ctx.sight([primary])[primary]
+        for name in names:
+            then, now = before.sender_to(name), after.sender_to(name)
+            if then and now and now.flushed >= mark and now.replayed > then.replayed:
+                proved[name] = mark
+        return len(proved) == len(names)
+
+    ctx.wait_until(all_proved, _ADMISSION_SECONDS)
+    return proved

@@ -1,0 +1,93 @@
+"""Setup's part in the protocol: the first record, new members, and a changed number of acknowledgements."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Optional
+
+from .._decisions.election import voters
+from .._decisions.quorum import missing_for_quorum
+from .._decisions.record import Ballot, Event, Phase, Record, Rule
+from .._decisions.report import Report
+from .._decisions.shard import listed
+from .._decisions.sighting import Sightings, highest_ballot, newest_record
+from .._decisions.upkeep import Amendment, can_follow
+from .._decisions.verdict import Verdict
+from .context import Context, describe
+from .passes import admit
+from .state import Stop
+
+
+def enlist(ctx: Context, seconds: float) -> None:
+    if ctx.check_mode and newest_record(ctx.look()) is None:
+        ctx.did(f"Would adopt {listed(ctx.shard.members)}.")
+        ctx.state.report = Report(Verdict.UNMANAGED, "Setup would build or adopt it.")
+        return
+    _amend(ctx)
+    admit(ctx, ctx.state.amendment.joining, seconds)
+
+
+def _amend(ctx: Context) -> None:
+    """Ordinary passes do the rest."""
+    shard, seen = ctx.shard, ctx.look()
+    ctx.state.attempt.reachable = tuple(name for name, member in seen.items() if member.ok)
+    record = newest_record(seen)
+    if record and not set(record.roster) <= set(shard.members):
+        return
+    out = record.kept_out if record else frozenset()
+    inside = {name: member for name, member in seen.items() if name not in out}
+    if record is None or (missing_for_quorum(record.rules, voters(record, seen)) and _all_up(record, inside)):
+        if ctx.check_mode:
+            ctx.did(f"Would adopt {listed(inside)} again.")
+            return
+        record = _adopt(ctx, record, inside, highest_ballot(seen))
+    primary = seen[record.primary]
+    standbys = [name for name, member in inside.items() if primary.writable and can_follow(member, primary)]
+    if shard.wanted_acks > max(record.acks, len(standbys)):
+        raise Stop(Verdict.REFUSED, _too_few(ctx, standbys))
+    ctx.state.amendment = Amendment(shard.wanted_acks, tuple(standbys))
+
+
+def _all_up(record: Record, seen: Sightings) -> bool:
+    return seen[record.primary].writable and all(member.ok for member in seen.values())
+
+
+def _adopt(ctx: Context, lost: Optional[Record], seen: Sightings, highest: int) -> Record:
+    """With every member in sight there is nobody to be outvoted by, so no quorum is needed."""
+    shard = ctx.shard
+    again = f"Mend that, then run {shard.command('setup')} again."
+    if errors := {name: member.error for name, member in seen.items() if not member.ok}:
+        raise Stop(
+            Verdict.REFUSED,
+            f"Adoption needs every member, and the controller cannot log in to all ({describe(errors)}). "
+            f"See pgha_address, pgha_admin_networks and listen_addresses. {again}",
+        )
+    primaries = [name for name, member in seen.items() if member.writable]
+    if len(primaries) != 1:
+        raise Stop(Verdict.REFUSED, f"Adoption needs exactly one primary, and found {listed(primaries)}. {again}")
+    name, primary = primaries[0], seen[primaries[0]]
+    standbys = tuple(sorted(set(seen) - {name}))
+    if strangers := [other for other in standbys if not can_follow(seen[other], primary)]:
+        raise Stop(Verdict.REFUSED, f"{listed(strangers)} cannot follow {name}: the WAL is not a prefix. {again}")
+    if len(standbys) < shard.wanted_acks and lost is None:
+        raise Stop(Verdict.REFUSED, _too_few(ctx, list(standbys)))
+    ballot = Ballot(highest + 1, ctx.state.run)
+    # Nothing is known of who acknowledged so far. Until a pass settles, only the primary itself can vouch.
+    rules = (Rule(name, standbys, (), acks=1),)
+    record = Record(ballot, Phase.CHANGE, rules, primary.system_id, primary.timelines, (), shard.wanted_acks)
+    if lost:
+        record = replace(record, roster=lost.roster, acks=lost.acks, teardown=lost.teardown, history=lost.history)
+    event = Event(ctx.wall_clock(), "adoption", ctx.state.operator, None, name, "Set up.")
+    record = replace(record, roster=tuple(sorted({*record.roster, *seen}))).with_event(event)
+    _done, failures = ctx.each(seen, lambda member: ctx.servers[member].enrol(ballot, record, 0))
+    ctx.did(f"Adopted {listed(seen)}, with {name} as the primary.")
+    if failures:
+        raise Stop(Verdict.REFUSED, f"Could not give every member the record ({describe(failures)}). {again}")
+    return record
+
+
+def _too_few(ctx: Context, standbys: list[str]) -> str:
+    return (
+        f"Commits would wait for {ctx.shard.wanted_acks} replicas, and only {listed(standbys)} can stream. "
+        f"Bring more up, or lower pgha_acks, then run {ctx.shard.command('setup')}."
+    )

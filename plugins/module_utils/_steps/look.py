@@ -1,0 +1,104 @@
+"""The look that opens every pass. It changes nothing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Optional
+
+from .._decisions.intent import Intent, Work, intend, rival, unusable
+from .._decisions.record import Record
+from .._decisions.report import build_report
+from .._decisions.sighting import Sightings, highest_ballot, newest_record
+from .._decisions.upkeep import chores, unheard
+from .._decisions.verdict import SERVING, Judgement, Verdict, judge
+from .context import Context
+from .state import Attempt
+
+_QUICK, _SLOW = 0.04, 0.25
+_PATIENCE_PAST_GRACE = 30.0
+
+
+def look(ctx: Context) -> None:
+    """Look until the evidence is conclusive, and start an attempt at whatever needs doing."""
+    _look(ctx, acting=True, longest_pause=_SLOW)
+
+
+def look_briefly(ctx: Context) -> None:
+    """The same, for a step that other shards wait on: a shard that needs a long wait drops out, undecided."""
+    _look(ctx, acting=True, longest_pause=_QUICK)
+
+
+def inspect(ctx: Context) -> None:
+    """Look only for as long as it takes to tell what state the primary is in."""
+    _look(ctx, acting=False, longest_pause=_QUICK)
+
+
+def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
+    deadline = ctx.now() + ctx.shard.grace_seconds + _PATIENCE_PAST_GRACE
+    announced = None
+    while True:
+        seen = ctx.look()
+        record = newest_record(seen)
+        intent, gone, pause = _weigh(ctx, record, seen, acting)
+        judgement = intent.judgement
+        if pause is None or pause > longest_pause or ctx.now() > deadline or ctx.cancelled():
+            break
+        if judgement.verdict is Verdict.RESTARTING and announced is None:
+            announced = judgement.reason
+            ctx.say(announced)
+        if record and seen[record.primary].ok:
+            ctx.servers[record.primary].wait_for_exit(pause)
+        else:
+            ctx.sleep(pause)
+    ctx.last_look = record, seen, intent
+    ctx.state.attempt = Attempt(
+        work=intent.work if acting and pause is None else Work.NONE,
+        why=f"{'; '.join(intent.chores).capitalize()}." if intent.chores else judgement.reason,
+        undecided=pause is not None,
+        record=record,
+        reachable=tuple(name for name, member in seen.items() if member.ok),
+        gone=tuple(sorted(gone)),
+        forced=intent.forced,
+        automatic=judgement.verdict is Verdict.DEAD and not ctx.shard.request.candidate,
+        highest_ballot=highest_ballot(seen),
+    )
+
+
+def _weigh(
+    ctx: Context, record: Optional[Record], seen: Sightings, acting: bool
+) -> tuple[Intent, set[str], Optional[float]]:
+    """The intent, the replicas that are gone, and how soon to look again if it is too early to say."""
+    shard, amendment, now = ctx.shard, ctx.state.amendment, ctx.now()
+    if (complaint := unusable(shard, record, seen)) or record is None:
+        return Intent(Work.NONE, complaint or Judgement(Verdict.UNKNOWN, "")), set(), None
+    judgement = judge(shard, record, seen, ctx.timers.elapsed(shard, record, seen, now))
+    ctx.timers.note(judgement.verdict, now)
+    gone = ctx.timers.gone(record, seen, now)
+    intent = intend(shard, record, seen, judgement, gone, amendment, ctx.wall_clock())
+    alive = judgement.verdict is Verdict.ALIVE
+    if judgement.verdict is Verdict.SUSPECT or (alive and ctx.timers.may_be_stalled(seen[record.primary])):
+        return intent, gone, _QUICK
+    if not acting:
+        return intent, gone, None
+    if judgement.verdict is Verdict.RESTARTING:
+        return intent, gone, _SLOW
+    if intent.work is not Work.NONE and rival(record, seen, ctx.state.run):
+        return intent, gone, _SLOW
+    going = unheard(record, seen) if alive and not intent.chores else gone
+    return intent, gone, _SLOW if going != gone and chores(shard, record, seen, going, amendment) else None
+
+
+def report(ctx: Context) -> None:
+    """Describe the shard as the last look found it, and what this run achieved or was refused."""
+    if ctx.last_look is None:
+        return
+    record, seen, intent = ctx.last_look
+    state = ctx.state
+    alive = intent.judgement.verdict is Verdict.ALIVE
+    audits, _errors = ctx.each(state.attempt.reachable if alive else (), lambda name: ctx.servers[name].audit())
+    found = build_report(ctx.shard, record, seen, intent, audits, ctx.wall_clock())
+    if state.achieved and found.verdict in (Verdict.HEALTHY, Verdict.AT_RISK):
+        found = replace(found, verdict=state.achieved.verdict, reason=f"{state.achieved.reason} {found.reason}")
+    elif state.achieved and found.verdict not in SERVING:
+        found = replace(found, reason=f"{state.achieved.reason} {found.reason}")
+    state.report = found

@@ -1,0 +1,111 @@
+"""The order of the steps, and passes repeated until a shard is done."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from .._decisions.intent import Work
+from .._decisions.shard import listed
+from .._decisions.upkeep import ABSENCE_CONFIRMATION
+from .._decisions.verdict import SERVING, Verdict
+from .act import enforce_rule, promote, repoint, tend_slots
+from .ballot import claim, propose, settle
+from .context import Context
+from .decide import decide, freeze
+from .look import inspect, look, report
+from .state import Stop
+
+Step = Callable[[Context], None]
+
+# The failover role has one task for each of these, after its look.
+STEPS: tuple[Step, ...] = (claim, freeze, decide, propose, enforce_rule, tend_slots, promote, repoint, settle)
+
+TICK = 1.0
+
+
+def take(step: Step, ctx: Context) -> None:
+    """Take one step, if this shard still has work."""
+    attempt = ctx.state.attempt
+    if attempt.work is Work.NONE and step is not tend_slots:
+        return
+    if ctx.check_mode:
+        if step is claim:
+            ctx.did(f"Would {'fail over' if attempt.work is Work.FAIL_OVER else 'tend the shard'}: {attempt.why}")
+        return
+    try:
+        step(ctx)
+    except Stop as stop:
+        attempt.work, attempt.proposed = Work.NONE, False
+        attempt.setback, attempt.worth_retrying = attempt.setback or stop.judgement, stop.retry
+        ctx.say(stop.judgement.reason)
+
+
+def run_pass(ctx: Context) -> None:
+    look(ctx)
+    for step in STEPS:
+        if not ctx.cancelled():
+            take(step, ctx)
+
+
+def finish(ctx: Context, seconds: float) -> None:
+    """Pick up a shard that dropped out of its pass, or whose pass left more to do, and report on it."""
+    state, deadline = ctx.state, ctx.now() + seconds
+    if ctx.check_mode:
+        if state.report and state.attempt.work is Work.FAIL_OVER:
+            state.report = replace(state.report, verdict=Verdict.WOULD_FAIL_OVER)
+        return
+    if state.attempt.ballot or state.attempt.setback:
+        _repeat(ctx, deadline)
+        conclude(ctx)
+
+
+def admit(ctx: Context, names: Collection[str], seconds: float) -> None:
+    """Pass after pass, until these members count or have stopped streaming, and report."""
+    deadline, waiting = ctx.now() + seconds, set(names)
+    while True:
+        run_pass(ctx)
+        _repeat(ctx, deadline)
+        if ctx.check_mode or ctx.last_look is None or ctx.last_look[0] is None:
+            break
+        record, seen = ctx.last_look[0], ctx.last_look[1]
+        waiting = {name for name in names if not (name in record.target.members and seen[name].enrolled)}
+        streaming = any(seen[record.primary].sender_to(name) for name in waiting)
+        if not streaming or ctx.now() > deadline or ctx.cancelled():
+            break
+        ctx.sleep(TICK / 4)
+    if waiting and not ctx.check_mode:
+        ctx.state.failures += (f"{listed(waiting)} did not stream and catch up in time, and so is not admitted.",)
+    conclude(ctx)
+
+
+def _repeat(ctx: Context, deadline: float) -> None:
+    state = ctx.state
+    futile_since = ctx.now()
+    while (attempt := state.attempt).ballot and ctx.now() < deadline and not ctx.cancelled():
+        if attempt.setback and not attempt.worth_retrying:
+            break
+        if attempt.setback:
+            ctx.sleep(random.uniform(0.05, 0.3))
+        run_pass(ctx)
+        if state.attempt.why != attempt.why or state.attempt.automatic or state.attempt.frozen:
+            futile_since = ctx.now()
+        elif ctx.now() - futile_since > ABSENCE_CONFIRMATION + 1:
+            break
+        elif state.attempt.ballot:
+            ctx.sleep(TICK)
+
+
+def conclude(ctx: Context) -> None:
+    setback = ctx.state.attempt.setback
+    inspect(ctx)
+    report(ctx)
+    found = ctx.state.report
+    if setback is None or found is None:
+        return
+    advice = f" Run {ctx.shard.command('failover')} again." if setback.verdict is Verdict.UNFINISHED else ""
+    if found.verdict in SERVING or found.verdict is Verdict.NO_ACKERS:
+        ctx.state.report = replace(found, notes=(*found.notes, setback.reason + advice))
+    else:
+        ctx.state.report = replace(found, verdict=setback.verdict, reason=setback.reason + advice, can_fail_over=False)

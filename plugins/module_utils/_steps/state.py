@@ -1,0 +1,67 @@
+"""How far a pass over one shard has come. Modules hand this to each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Optional
+
+from .._decisions.intent import Work
+from .._decisions.record import Ballot, Record
+from .._decisions.report import Report
+from .._decisions.shard import Shard
+from .._decisions.sighting import Position
+from .._decisions.upkeep import Amendment
+from .._decisions.verdict import Judgement, Verdict
+
+
+@dataclass
+class Attempt:
+    """What one pass has established. Each step checks here that what it rests on was done."""
+
+    work: Work = Work.NONE
+    why: str = ""
+    undecided: bool = False
+    record: Optional[Record] = None  # As found; once decided, as proposed.
+    reachable: tuple[str, ...] = ()
+    gone: tuple[str, ...] = ()
+    forced: bool = False
+    automatic: bool = False
+    highest_ballot: int = 0
+    ballot: Optional[Ballot] = None
+    claimed: tuple[str, ...] = ()
+    frozen: tuple[str, ...] = ()
+    unfrozen: dict[str, str] = field(default_factory=dict)  # With the reason.
+    goal: Optional[Position] = None
+    thawing: bool = False
+    proposed: bool = False
+    repointed: tuple[str, ...] = ()
+    setback: Optional[Judgement] = None
+    worth_retrying: bool = False
+
+
+@dataclass
+class Pass:
+    shard: Shard
+    run: str
+    operator: str
+    amendment: Amendment = Amendment()
+    attempt: Attempt = field(default_factory=Attempt)
+    changes: int = 0
+    achieved: Optional[Judgement] = None
+    report: Optional[Report] = None
+    failures: tuple[str, ...] = ()  # Of work on its hosts. They fail the run, and do not stop the shard.
+    excluded: bool = False
+
+    def exclude(self, verdict: Verdict, reason: str) -> None:
+        """No later step touches the shard."""
+        self.excluded = True
+        self.report = replace(self.report or Report(verdict, reason), verdict=verdict, reason=reason)
+
+
+class Stop(Exception):
+    """Ends the pass for one shard."""
+
+    def __init__(self, verdict: Verdict, reason: str, retry: bool = False) -> None:
+        super().__init__(reason)
+        self.judgement = Judgement(verdict, reason)
+        self.retry = retry

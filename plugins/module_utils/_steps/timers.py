@@ -1,0 +1,59 @@
+"""For how long things have been so. A run keeps this from one look to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from .._decisions.record import Record
+from .._decisions.shard import Shard
+from .._decisions.sighting import Sighting, Sightings
+from .._decisions.upkeep import ABSENCE_CONFIRMATION, unheard
+from .._decisions.verdict import Elapsed, Verdict, streams_broken, witnesses
+
+# A primary must stay up this long to earn a new grace, so that a crash loop never does.
+_GRACE_RENEWAL = 10.0
+
+
+class Timers:
+    def __init__(self) -> None:
+        self._since: dict[Hashable, float] = {}
+        self._primary = ""
+        self._flushed = 0
+        self._wal_moved = False
+
+    def held(self, key: Hashable, condition: bool, now: float) -> float:
+        if not condition:
+            self._since.pop(key, None)
+            return 0
+        return now - self._since.setdefault(key, now)
+
+    def elapsed(self, shard: Shard, record: Record, seen: Sightings, now: float) -> Elapsed:
+        if record.primary != self._primary:
+            self._primary, self._since = record.primary, {}
+        primary = seen[record.primary]
+        stalled = primary.writable and primary.waiting_on_wal and primary.lsn == self._flushed
+        self._wal_moved = bool(self._flushed) and primary.lsn != self._flushed
+        self._flushed = primary.lsn
+        return Elapsed(
+            unreachable=self.held("unreachable", not primary.ok, now),
+            streams_broken=self.held("broken", not primary.ok and streams_broken(witnesses(shard, record, seen)), now),
+            wal_stalled=self.held("stalled", stalled, now),
+            in_grace=now - self._since.get("grace", now),
+        )
+
+    def may_be_stalled(self, primary: Sighting) -> bool:
+        """A busy primary always has someone waiting on WAL, but its position moves."""
+        return primary.waiting_on_wal and not self._wal_moved
+
+    def note(self, verdict: Verdict, now: float) -> None:
+        if verdict is Verdict.RESTARTING:
+            self._since.setdefault("grace", now)
+        if self.held("alive", verdict is Verdict.ALIVE, now) > _GRACE_RENEWAL:
+            self._since.pop("grace", None)
+
+    def gone(self, record: Record, seen: Sightings, now: float) -> set[str]:
+        """Standbys that the running primary has not heard from for long enough."""
+        quiet = unheard(record, seen) if seen[record.primary].writable else set()
+        return {
+            name for name in record.roster if self.held(("quiet", name), name in quiet, now) >= ABSENCE_CONFIRMATION
+        }

@@ -1,0 +1,120 @@
+#!/usr/bin/python
+# Copyright: pgha.shard maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: member_configure
+short_description: Give a running member its roles, access rules and settings
+version_added: 0.1.0
+description:
+  - Writes the collection's block in C(pg_hba.conf), the password file, and those settings that fall short. On the
+    primary it creates the two roles. It reloads, and never restarts.
+  - On a standby it then checks that the replication login works. It supports diff mode, which shows no password.
+options:
+  admin_password:
+    description: The password of the role C(pgha_admin). The default is the member's C(pgha_admin_password).
+    type: str
+  primary:
+    description: The shard's primary. Leave it out on the primary itself.
+    type: dict
+    suboptions:
+      address:
+        description: Its address.
+        type: str
+        required: true
+      port:
+        description: Its port.
+        type: int
+        default: 5432
+  peers:
+    description: The addresses of all the shard's members.
+    type: list
+    elements: str
+    required: true
+  admin_networks:
+    description: Where controllers connect from.
+    type: list
+    elements: str
+    required: true
+  replication_networks:
+    description: Where peers connect from, if not from their addresses.
+    type: list
+    elements: str
+    default: []
+  admin_tls:
+    description: libpq's TLS options as the controllers use them. If they require TLS, so does C(pg_hba.conf).
+    type: dict
+    default: {}
+extends_documentation_fragment:
+  - pgha.shard.common
+  - pgha.shard.common.host
+  - pgha.shard.common.replication
+  - pgha.shard.common.settings
+author:
+  - pgha.shard maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Configure a standby
+  pgha.shard.member_configure:
+    member:
+      name: db2
+      address: db2.example.com
+    primary:
+      address: db1.example.com
+    peers: [db1.example.com, db2.example.com]
+    admin_networks: [192.0.2.0/24]
+"""
+
+RETURN = r"""
+member:
+  description: The member's name.
+  returned: always
+  type: str
+done:
+  description: True. It tells success from failure in a loop that goes on after failures.
+  returned: success
+  type: bool
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.host import Host
+from ..module_utils._host_module import run_host_module
+from ..module_utils._codec import from_plain
+from ..module_utils._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE
+from ..module_utils._host.configure import Wanted, configure
+from ..module_utils._host_module import ENDPOINT, REPLICATION, password
+
+OPTIONS: dict[str, Any] = {
+    **REPLICATION,
+    "admin_password": {"type": "str", "no_log": True},
+    "primary": {"type": "dict", "options": ENDPOINT},
+    "peers": {"type": "list", "elements": "str", "required": True},
+    "admin_networks": {"type": "list", "elements": "str", "required": True},
+    "replication_networks": {"type": "list", "elements": "str", "default": []},
+    "admin_tls": {"type": "dict", "default": {}},
+    "settings": {"type": "dict", "default": {}},
+}
+
+
+def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
+    wanted = from_plain(Wanted, {name: module.params[name] for name in OPTIONS if not name.endswith("password")})
+    passwords = {
+        ADMIN_ROLE: password(module, "admin_password"),
+        REPLICATION_ROLE: password(module, "replication_password"),
+    }
+    diffs = configure(host, wanted, passwords, module.check_mode)
+    return {"changed": bool(diffs), "diff": diffs}
+
+
+def main() -> None:
+    run_host_module(OPTIONS, work)
+
+
+if __name__ == "__main__":
+    main()

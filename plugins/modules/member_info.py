@@ -1,0 +1,65 @@
+#!/usr/bin/python
+# Copyright: pgha.shard maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: member_info
+short_description: Examine a member's host
+version_added: 0.1.0
+description:
+  - Finds the member's files and programs, and says whether it is empty, stopped or running, and what stands in the
+    way of managing it.
+extends_documentation_fragment:
+  - pgha.shard.common
+  - pgha.shard.common.host
+author:
+  - pgha.shard maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Examine the host
+  pgha.shard.member_info:
+    member:
+      name: db2
+      address: db2.example.com
+"""
+
+RETURN = r"""
+member:
+  description: The member's name.
+  returned: always
+  type: str
+done:
+  description: True. It tells success from failure in a loop that goes on after failures.
+  returned: success
+  type: bool
+facts:
+  description: Its data directory, version, state, system identifier, record and obstacles.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.host import Host
+from ..module_utils._host_module import run_host_module
+from ..module_utils._codec import to_plain
+from ..module_utils._host.facts import gather
+
+OPTIONS: dict[str, Any] = {}
+
+
+def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
+    return {"changed": False, "facts": to_plain(gather(host))}
+
+
+def main() -> None:
+    run_host_module(OPTIONS, work)
+
+
+if __name__ == "__main__":
+    main()

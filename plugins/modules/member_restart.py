@@ -1,0 +1,85 @@
+#!/usr/bin/python
+# Copyright: pgha.shard maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: member_restart
+short_description: Restart a member if a setting waits for it
+version_added: 0.1.0
+description:
+  - Checkpoints, restarts the server in place, and waits until a standby streams again. It refuses while a peer is
+    down.
+options:
+  peers:
+    description: The members that must be up.
+    type: list
+    elements: dict
+    required: true
+    suboptions:
+      address:
+        description: Its address.
+        type: str
+        required: true
+      port:
+        description: Its port.
+        type: int
+        default: 5432
+extends_documentation_fragment:
+  - pgha.shard.common
+  - pgha.shard.common.host
+author:
+  - pgha.shard maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Restart
+  pgha.shard.member_restart:
+    member:
+      name: db2
+      address: db2.example.com
+    peers:
+      - address: db1.example.com
+"""
+
+RETURN = r"""
+member:
+  description: The member's name.
+  returned: always
+  type: str
+done:
+  description: True. It tells success from failure in a loop that goes on after failures.
+  returned: success
+  type: bool
+pending:
+  description: The settings that were waiting.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.host import Host
+from ..module_utils._host_module import run_host_module
+from ..module_utils._decisions.shard import Endpoint
+from ..module_utils._host.restart import restart_if_pending
+from ..module_utils._host_module import ENDPOINT
+
+OPTIONS: dict[str, Any] = {"peers": {"type": "list", "elements": "dict", "required": True, "options": ENDPOINT}}
+
+
+def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
+    pending = restart_if_pending(host, [Endpoint(**peer) for peer in module.params["peers"]], module.check_mode)
+    return {"changed": bool(pending), "pending": pending}
+
+
+def main() -> None:
+    run_host_module(OPTIONS, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+#!/usr/bin/python
+# Copyright: pgha.shard maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: scope
+short_description: Read and check the shards in the inventory
+version_added: 0.1.0
+description:
+  - Reads each member's C(pgha_) variables, prints which shards the run covers, and connects to nothing.
+  - A shard whose variables are wrong is left out of the later steps, and fails the run at its end.
+options:
+  members:
+    description: Every member in the inventory.
+    type: list
+    elements: str
+    required: true
+  selected:
+    description: The hosts that the limit left. Each selects its whole shard.
+    type: list
+    elements: str
+    required: true
+  host_work:
+    description: Also require the variables that work on the hosts needs.
+    type: bool
+    default: false
+  candidate:
+    description: The members to promote, at most one in each shard.
+    type: list
+    elements: str
+    default: []
+  accept_data_loss:
+    description: The shards that may go on without proof that nothing is lost.
+    type: list
+    elements: str
+    default: []
+  allow_degraded:
+    description: The shards that may commit with too few replicas.
+    type: list
+    elements: str
+    default: []
+  report_file:
+    description: A file on the controller for the report, as JSON.
+    type: path
+extends_documentation_fragment:
+  - pgha.shard.common
+author:
+  - pgha.shard maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Read the inventory
+  pgha.shard.scope:
+    members: "{{ groups.pgha }}"
+    selected: "{{ ansible_play_hosts_all }}"
+  run_once: true
+  register: previous
+"""
+
+RETURN = r"""
+shards:
+  description: The shards, to pass on to the next step.
+  returned: success
+  type: list
+  elements: dict
+hosts:
+  description: For each member, the arguments that the host modules take. They hold no password.
+  returned: success
+  type: list
+  elements: dict
+"""

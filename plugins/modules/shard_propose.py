@@ -1,0 +1,56 @@
+#!/usr/bin/python
+# Copyright: pgha.shard maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: shard_propose
+short_description: Write the decision to a quorum
+version_added: 0.1.0
+description:
+  - Once a quorum of each rule has the record, any later run finishes it and never picks again.
+extends_documentation_fragment:
+  - pgha.shard.common
+  - pgha.shard.common.shards
+  - pgha.shard.common.sql
+author:
+  - pgha.shard maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Propose
+  pgha.shard.shard_propose:
+    shards: "{{ previous.shards }}"
+  delegate_to: localhost
+  run_once: true
+  register: previous
+"""
+
+RETURN = r"""
+shards:
+  description: The shards, to pass on to the next step.
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._steps.context import Context
+from ..module_utils._steps.ballot import propose
+from ..module_utils._steps.passes import take
+
+
+def step(ctx: Context, params: Params) -> None:
+    take(propose, ctx)
+
+
+MODULE = ShardModule(step)
+
+
+def main() -> None:
+    MODULE.main()
+
+
+if __name__ == "__main__":
+    main()

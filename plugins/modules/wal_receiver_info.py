@@ -1,0 +1,63 @@
+#!/usr/bin/python
+# Copyright: pgha.shard maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: wal_receiver_info
+short_description: Ask the replicas whether their primary is dead
+version_added: 0.1.0
+description:
+  - Reads every member's record and WAL receiver, and keeps looking until the evidence is conclusive.
+  - A shard that needs a long wait, such as a restarting primary's grace, is left to M(pgha.shard.shard_finish).
+  - It opens a pass. The later steps act only on shards where it found work that the reachable members can carry
+    through.
+extends_documentation_fragment:
+  - pgha.shard.common
+  - pgha.shard.common.shards
+  - pgha.shard.common.sql
+author:
+  - pgha.shard maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Look
+  pgha.shard.wal_receiver_info:
+    shards: "{{ previous.shards }}"
+  delegate_to: localhost
+  run_once: true
+  register: previous
+"""
+
+RETURN = r"""
+shards:
+  description: The shards, to pass on to the next step.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    report:
+      description: The verdict, its reason, the primary and each member's state, as in C(pgha_report_file).
+      type: dict
+"""
+
+from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._steps.context import Context
+from ..module_utils._steps.look import look_briefly, report
+
+
+def step(ctx: Context, params: Params) -> None:
+    look_briefly(ctx)
+    report(ctx)
+
+
+MODULE = ShardModule(step)
+
+
+def main() -> None:
+    MODULE.main()
+
+
+if __name__ == "__main__":
+    main()

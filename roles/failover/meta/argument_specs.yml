@@ -1,0 +1,17 @@
+---
+argument_specs:
+  main:
+    short_description: Fail over dead primaries, and tend the other shards
+    options:
+      pgha_candidate:
+        type: list
+        elements: str
+        description: The members to promote, at most one in each shard.
+      pgha_accept_data_loss:
+        type: list
+        elements: str
+        description: The shards that may go on without proof that nothing is lost.
+      pgha_allow_degraded:
+        type: list
+        elements: str
+        description: The shards that may commit with too few replicas.

@@ -1,0 +1,12 @@
+---
+- name: Read the inventory
+  pgha.shard.scope:
+    members: "{{ query('ansible.builtin.inventory_hostnames', pgha_hosts) }}"
+    selected: "{{ ansible_play_hosts_all }}"
+    host_work: "{{ _pgha_host_work | default(false) }}"
+    candidate: "{{ pgha_candidate | default(omit) }}"
+    accept_data_loss: "{{ pgha_accept_data_loss | default(omit) }}"
+    allow_degraded: "{{ pgha_allow_degraded | default(omit) }}"
+    report_file: "{{ pgha_report_file | default(omit) }}"
+  run_once: true
+  register: _pgha

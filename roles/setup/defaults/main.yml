@@ -1,0 +1,2 @@
+---
+pgha_allow_restart: false

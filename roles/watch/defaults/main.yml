@@ -1,0 +1,2 @@
+---
+pgha_watch_seconds: 3600

@@ -1,0 +1,22 @@
+---
+- name: Find the shards
+  ansible.builtin.import_role:
+    name: pgha.shard.scope
+
+- name: Pass after pass
+  run_once: true
+  delegate_to: "{{ pgha_control_host }}"
+  become: false
+  block:
+    - name: Watch
+      pgha.shard.shard_watch:
+        shards: "{{ _pgha.shards }}"
+        seconds: "{{ pgha_watch_seconds }}"
+      register: _pgha
+
+- name: Report
+  pgha.shard.shard_report:
+    shards: "{{ _pgha.shards }}"
+    require: serving
+    report_file: "{{ pgha_report_file | default(omit) }}"
+  run_once: true

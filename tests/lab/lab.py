@@ -1,0 +1,151 @@
+"""A controller, database hosts and an inventory."""
+
+import fcntl
+import hashlib
+import json
+import shutil
+import time
+
+from .database import DATA_DIR, Database, bin_dir, make_keys
+from .ledger import Ledger
+from .network import CLIENT, Machine, run, until
+from .runs import Run, environment
+
+ADMIN_PASSWORD = 'adm1n\'s \\ "pass:word"'
+REPLICATION_PASSWORD = "re:pl\\ica 'pass' wörd"
+SMALL = {"shared_buffers": "16MB", "max_connections": 40, "autovacuum": False, "min_wal_size": "32MB"}
+
+
+class Lab:
+    def __init__(self, root, templates):
+        self.root, self._templates = root, templates
+        root.chmod(0o755)
+        self.hosts, self.runs, self.ledger = [], [], None
+        self.keys = root / "keys"
+        make_keys(self.keys)
+        self.env = environment(root)
+        self.controller = Machine(9)
+        self.controller.boot("mount -t tmpfs tmpfs /run; echo up; sleep infinity & wait")
+        self.hostvars = {}
+        self.vars = {
+            "ansible_user": "root",
+            "ansible_python_interpreter": "/usr/bin/python3",
+            "ansible_ssh_private_key_file": str(self.keys / "user"),
+            "ansible_ssh_common_args": f"-o UserKnownHostsFile={self.keys / 'known_hosts'}",
+            "pgha_admin_password": ADMIN_PASSWORD,
+            "pgha_replication_password": REPLICATION_PASSWORD,
+            "pgha_admin_networks": [self.controller.address],
+            "pgha_settings": SMALL,
+        }
+
+    def close(self):
+        if self.ledger:
+            self.ledger.stop()
+        for machine in (self.controller, *self.hosts):
+            machine.power_off()
+
+    def add_hosts(self, count=3, version=15, shard="orders", zones=None, systemd=False, names=None):
+        """Empty ones, named db1, db2 and so on."""
+        added = []
+        for index in range(count):
+            number = len(self.hosts) + 1
+            name = names[index] if names else f"db{number}"
+            host = Database(name, 10 + number, self.root / f"host{number}", self.keys, version, systemd)
+            self.hosts.append(host)
+            added.append(host)
+            host.power_on()
+            self.hostvars[name] = {"ansible_host": host.address, "pgha_shard": shard}
+            if not systemd:
+                self.hostvars[name].update(pgha_data_dir=DATA_DIR, pgha_bin_dir=str(bin_dir(version)))
+            if zones:
+                self.hostvars[name]["pgha_zone"] = zones[index]
+        return added
+
+    def shard(self, count=3, version=15, name="orders", zones=None, writers=True, **variables):
+        """A running shard, its primary first. `setup` builds each kind once, and tests get copies."""
+        kind = json.dumps([len(self.hosts), count, version, zones, variables])
+        template = self._templates / hashlib.sha256(kind.encode()).hexdigest()[:16]
+        hosts = self.add_hosts(count, version, name, zones)
+        for host in hosts:
+            self.hostvars[host.name].update(variables)
+        with template.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not template.exists():
+                self._build(hosts, template)
+        for host in hosts:
+            run("cp", "-a", f"{template / host.name}/.", host.root / "lib")
+            host.start()
+        primary, *replicas = hosts
+        until(lambda: all(replica.streams_from(primary) for replica in replicas), "the replicas to stream")
+        primary.sql("INSERT INTO ledger VALUES (0)")
+        for replica in replicas:
+            replica.catch_up_with(primary)
+        if writers:
+            self.start_writers(hosts)
+        return hosts
+
+    def _build(self, hosts, template):
+        self.play("setup", "--limit", hosts[0].name).ok()
+        self.open_to_tests(hosts)
+        draft = template.with_suffix(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        for host in hosts:
+            host.stop()
+            run("cp", "-a", host.root / "lib", draft / host.name)
+        draft.rename(template)
+
+    def open_to_tests(self, hosts):
+        for host in hosts:
+            debian = host.path(f"/etc/postgresql/{host.version}/main/pg_hba.conf")
+            with (debian if debian.exists() else host.data / "pg_hba.conf").open("a") as hba:
+                hba.write(f"host all,replication all {CLIENT}/32 trust\n")
+            host.pg_ctl("reload")
+            until(host.answers, f"{host.name} to let the tests in")
+        for host in hosts:
+            if host.writable:
+                host.sql("CREATE TABLE IF NOT EXISTS ledger (id bigint PRIMARY KEY)")
+
+    def start_writers(self, hosts):
+        self.ledger = Ledger({host.name: {"host": host.address, "user": "postgres"} for host in hosts})
+        until(lambda: len(self.ledger.commits) > 5, "the first commits")
+
+    def wait_for_commits(self, host, count=5):
+        now = time.monotonic()
+        until(lambda: len(self.ledger.sent_to(host.name, now)) >= count, f"commits on {host.name}")
+
+    def assert_serves(self, primary, *replicas):
+        """It commits, the replicas follow it, and it has every commit that anyone ever acknowledged."""
+        self.wait_for_commits(primary)
+        for replica in replicas:
+            until(lambda replica=replica: replica.streams_from(primary), f"{replica.name} to stream")
+            replica.catch_up_with(primary)
+            assert not replica.frozen
+        acknowledged = {commit.id for commit in self.ledger.commits}
+        assert not acknowledged - {row[0] for row in primary.sql("SELECT id FROM ledger")}, "commits were lost"
+
+    def primary_of(self, finished):
+        return next(host for host in self.hosts if host.name == finished.shard["primary"])
+
+    def inventory(self):
+        path = self.root / f"inventory{len(self.runs)}.json"
+        path.write_text(json.dumps({"pgha": {"hosts": self.hostvars, "vars": self.vars}}))
+        return path
+
+    def start(self, playbook, *arguments, pause_before="", inventory=None, **variables):
+        playbook = playbook if "/" in str(playbook) else f"pgha.shard.{playbook}"
+        arguments = [playbook, *arguments, "-i", inventory or self.inventory(), "-e", json.dumps(variables)]
+        env = {**self.env, "LAB_PAUSE_BEFORE": pause_before}
+        self.runs.append(Run(self.controller, self.root / f"run{len(self.runs)}", arguments, env))
+        return self.runs[-1]
+
+    def play(self, playbook, *arguments, **variables):
+        return self.start(playbook, *arguments, **variables).wait()
+
+    def watch(self, **variables):
+        """Returns once it has had its first look."""
+        watcher = self.start("watch", **{"pgha_watch_seconds": 600, **variables})
+        query = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgha-control' AND state = 'idle'"
+        watcher.says(": Watch]")
+        until(lambda: any(host.answers() and host.value(query) for host in self.hosts), "the watch to connect")
+        return watcher

@@ -1,0 +1,191 @@
+"""Building, adopting and extending shards."""
+
+import pytest
+
+from lab.database import DATA_DIR
+from lab.lab import ADMIN_PASSWORD, REPLICATION_PASSWORD
+from lab.network import run as run_here
+from lab.network import until
+
+
+def build_by_hand(lab, primary, *replicas, standby_list="FIRST 1 (old_a, old_b)"):
+    primary.as_postgres("initdb", "-D", DATA_DIR, "--no-sync")
+    with (primary.data / "postgresql.conf").open("a") as config:
+        config.write("listen_addresses = '*'\nshared_buffers = 16MB\nmax_slot_wal_keep_size = 7GB\n")
+    with (primary.data / "pg_hba.conf").open("a") as hba:
+        hba.write("# mine\nhost all,replication postgres 10.77.0.0/24 trust\n")
+    primary.start()
+    primary.sql("CREATE TABLE ledger (id bigint PRIMARY KEY)", "SELECT pg_create_physical_replication_slot('backup')")
+    for replica, name in zip(replicas, ("old_a", "old_b")):
+        source = f"host={primary.address} user=postgres password=hand-made application_name={name}"
+        replica.as_postgres("pg_basebackup", "-D", DATA_DIR, "-d", source, "-R", "-C", "-S", name, "-c", "fast")
+        replica.start()
+    primary.set(synchronous_standby_names=standby_list, work_mem="7MB")
+    del lab.vars["pgha_settings"]
+
+
+def files(*hosts):
+    return [(host.data / name).read_text() for host in hosts for name in ("postgresql.auto.conf", "pg_hba.conf")]
+
+
+def started(*hosts):
+    return [host.value("SELECT pg_postmaster_start_time()") for host in hosts]
+
+
+def test_a_shard_is_built_from_nothing_and_no_password_shows(lab):
+    a, p = lab.add_hosts(2, names=["10.77.0.11", "Ünïcode.db-" + "x" * 60])
+    lab.hostvars[p.name]["pgha_priority"] = "101"
+    assert lab.play("setup", "--check", "--diff").ok().changed and not p.data.exists()
+    runs = [lab.play(playbook, "-vvvvv", "--diff").ok() for playbook in ("setup", "status")]
+    runs.append(lab.play("failover", "-vvvvv", pgha_control_host=a.name).ok())
+    assert [run.shard["primary"] for run in runs] == [p.name] * 3
+    for text in (*(run.output for run in runs), p.log(), a.log(), *files(p, a)):
+        assert "adm1n" not in text and "ica 'pass'" not in text
+    lab.open_to_tests([p, a])
+    with pytest.raises(Exception, match="rejects"):
+        p.connect(user="pgha_admin", password=ADMIN_PASSWORD)
+    with pytest.raises(Exception, match="rejects"):
+        p.connect(user="pgha_replicator", password=REPLICATION_PASSWORD)
+
+
+def test_a_hand_built_shard_is_adopted_under_load(lab):
+    a, b, p = hosts = lab.add_hosts()
+    build_by_hand(lab, p, a, b)
+    lab.start_writers(hosts)
+    before, since = files(*hosts), started(*hosts)
+    preview = lab.play("setup", "--check", "--diff").ok()
+    assert "+wal_receiver_timeout = 3000" in preview.output and "+host all pgha_admin 10.77.0.9/32" in preview.output
+    assert files(*hosts) == before
+
+    run = lab.play("setup", "-vv").ok()
+    assert (run.verdict, run.shard["primary"]) == ("healthy", "db3") and "hand-made" not in run.output
+    assert "db1 needs a restart for wal_log_hints" in run.output and started(*hosts) == since
+    assert p.show("synchronous_standby_names") == 'ANY 1 ("pgha_db1", "pgha_db2")'
+    assert p.slots == {"backup", "pgha_db1", "pgha_db2", "pghaself_db3"}
+    assert (p.show("work_mem"), p.show("max_slot_wal_keep_size")) == ("7MB", "7GB")
+    assert (p.data / "pg_hba.conf").read_text().endswith(before[-1])
+    assert lab.play("setup").ok().changed == 0
+
+    watcher = lab.watch()
+    assert "needs a restart" not in lab.play("setup", pgha_allow_restart="yes").ok().output
+    assert {host.show("wal_log_hints") for host in hosts} == {"on"}
+    lab.assert_serves(p, a, b)
+    p.kill()
+    watcher.says("Promoted")
+    lab.assert_serves(a if a.writable else b)
+
+
+def test_adopting_an_asynchronous_shard_takes_a_stated_durability(lab):
+    p, a, b = hosts = lab.add_hosts()
+    build_by_hand(lab, p, a, standby_list="")
+    before = files(p, a)
+    assert "db1 commits without waiting for a replica" in lab.play("setup").failed().shard["reason"]
+    assert files(p, a) == before and not b.data.exists()
+    lab.play("setup", pgha_durability="async").ok()
+    lab.start_writers(hosts)
+    assert "asks for 1 acknowledgements" in lab.play("failover").ok().problems
+    assert p.show("synchronous_standby_names") == ""
+    assert lab.play("setup").ok().verdict == "healthy"
+    assert p.show("synchronous_standby_names") == 'ANY 1 ("pgha_db2", "pgha_db3")'
+    lab.assert_serves(p, a, b)
+
+
+def test_what_cannot_be_adopted_is_refused_before_anything_changes(lab):
+    p, a, b = lab.add_hosts()
+    build_by_hand(lab, p, a, b)
+    before = files(p, a, b)
+
+    def refusal():
+        run = lab.play("setup").failed()
+        assert (run.verdict, run.changed, files(p, a, b)) == ("refused", 0, before)
+        return run.shard["reason"]
+
+    (a.data / "patroni.dynamic.json").write_text("{}")
+    daemon = p.connect(application_name="repmgrd")
+    b.stop()
+    reason = refusal()
+    assert "db2: another failover tool manages it: Patroni" in reason and "db1: another failover tool" in reason
+    assert "db3 has data in /var/lib/postgresql/data and is not running" in reason
+    (a.data / "patroni.dynamic.json").unlink()
+    daemon.close()
+    b.start()
+    b.sql("SELECT pg_promote()")
+    assert "exactly one primary, and found db1, db3" in refusal()
+    b.cut_from(lab.controller, action="reject")
+    assert "db3: The host cannot be reached" in refusal()
+
+
+def test_names_that_collide_and_versions_that_are_not_supported_are_refused(lab):
+    one, other = lab.add_hosts(2, names=["db-1", "DB_1"])
+    assert "DB_1, db-1 would all be called pgha_db_1" in lab.play("setup").failed().shard["reason"]
+    lab.hostvars["db2"] = lab.hostvars.pop("DB_1")
+    old = lab.root / "old"
+    old.mkdir()
+    (old / "pg_ctl").write_text("#!/bin/sh\necho 'pg_ctl (PostgreSQL) 14.23'\n")
+    (old / "pg_ctl").chmod(0o755)
+    reason = lab.play("setup", pgha_bin_dir=str(old)).failed().shard["reason"]
+    assert "db2 has PostgreSQL 14; only 15 to 18 are supported" in reason
+    assert not one.data.exists() and not other.data.exists()
+
+
+def test_a_member_is_added_and_settings_are_applied(lab):
+    p, a, b = lab.shard()
+    (c,) = lab.add_hosts(1)
+    assert "db4 is not part of the shard yet" in lab.play("status").failed().problems
+    # What a clone that was killed leaves behind.
+    c.run("install", "-d", "-o", "postgres", DATA_DIR, f"{DATA_DIR}/pgha.staging", f"{DATA_DIR}/pgha.staging/base")
+    lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "search_path": "a, public", "cluster_name": "it's \\"}
+    assert lab.play("setup").ok().verdict == "healthy"
+    assert c.show("search_path") == "a, public" and c.show("cluster_name") == "it's \\"
+    assert p.record["rules"][0]["ackers"] == ["db2", "db3", "db4"]
+    assert lab.play("setup").ok().changed == 0
+    lab.assert_serves(p, a, b, c)
+
+
+def test_members_that_have_lost_their_records_are_admitted_again(lab):
+    p, a, b = lab.shard()
+    for host in (a, b):
+        host.sql("SET pgha.promise = ''", "ALTER SYSTEM RESET pgha.promise")
+    assert "db2 does not count" in lab.play("status").failed().problems
+    assert lab.play("failover").ok().changed == 0
+    assert lab.play("setup").ok().verdict == "healthy"
+    lab.assert_serves(p, a, b)
+
+
+def test_tls_is_verified_in_both_directions_of_use(lab):
+    p, a = hosts = lab.add_hosts(2)
+    key, certificate = lab.root / "server.key", lab.root / "server.crt"
+    names = f"subjectAltName=IP:{p.address},IP:{a.address}"
+    request = ("req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=lab", "-addext", names)
+    run_here("openssl", *request, "-keyout", key, "-out", certificate)
+    run_here("chown", "postgres", key)
+    tls = {"sslmode": "verify-full", "sslrootcert": str(certificate)}
+    settings = {**lab.vars["pgha_settings"], "ssl": True, "ssl_key_file": str(key), "ssl_cert_file": str(certificate)}
+    lab.vars.update(pgha_admin_tls=tls, pgha_replication_tls=tls, pgha_settings=settings)
+    lab.play("setup").ok()
+    lab.open_to_tests(hosts)
+    assert p.sql("SELECT ssl FROM pg_stat_ssl JOIN pg_stat_replication USING (pid)") == [(True,)]
+    assert "no encryption" in lab.play("status", pgha_admin_tls={"sslmode": "disable"}).failed().output
+
+
+def test_debians_layout_under_systemd(lab):
+    """db1 is as the package leaves it, db2 has had its cluster dropped, and db3 has only lost its data."""
+    p, a, b = hosts = lab.add_hosts(systemd=True)
+    for host in (p, b):
+        host.run("pg_createcluster", "15", "main", "-o", "listen_addresses=*", "--", "--no-sync")
+    p.run("systemctl", "start", "postgresql@15-main")
+    b.run("rm", "-r", b.data_dir)
+    lab.play("setup", pgha_durability="sync", pgha_allow_restart=True).ok()
+    lab.open_to_tests(hosts)
+    lab.start_writers(hosts)
+    for host in hosts:
+        assert host.show("config_file") == "/etc/postgresql/15/main/postgresql.conf"
+        unit = host.run("systemctl", "show", "--value", "-p", "MainPID", "postgresql@15-main")
+        assert unit.strip() == (host.data / "postmaster.pid").read_text().split()[0]
+    assert lab.play("setup").ok().changed == 0
+    p.power_off()
+    winner = lab.primary_of(lab.play("failover").ok())
+    lab.assert_serves(winner)
+    p.power_on()
+    until(p.answers, "systemd to start it")
+    lab.assert_serves(winner)

@@ -1,0 +1,109 @@
+"""What takes time to see: restarts, crash loops, and replicas that come and go."""
+
+import re
+
+import pytest
+
+from lab.network import until
+
+
+def events(run):
+    return re.findall(r"^\d{4}-\d\d-\d\dT[\d:.]+Z orders: (.*)$", run.output, re.MULTILINE)
+
+
+def new_primary(*replicas):
+    return until(lambda: next((host for host in replicas if host.writable), None), "a promotion")
+
+
+def test_it_is_silent_while_nothing_happens(lab):
+    lab.shard()
+    run = lab.play("watch", pgha_watch_seconds=3).ok()
+    assert (run.verdict, run.changed, events(run)) == ("healthy", 0, [])
+
+
+@pytest.mark.parametrize("version", [15, 18])
+@pytest.mark.parametrize("fault", ["kill", "freeze", "cut_from"])
+def test_two_watchers_fail_over_once(lab, fault, version):
+    p, a, b = lab.shard(version=version)
+    watchers = [lab.watch(), lab.watch()]
+    getattr(p, fault)()
+    winner = new_primary(a, b)
+    lab.assert_serves(winner, *({a, b} - {winner}))
+    until(lambda: winner.record["phase"] == "settled", "the settle")
+    assert [event["kind"] for event in winner.record["history"]] == ["adoption", "failover"]
+    assert any(f"Promoted {winner.name}." in events(watcher) for watcher in watchers)
+
+
+@pytest.mark.parametrize("version", [15, 18])
+def test_a_clean_restart_is_no_failover(lab, version):
+    p, a, b = lab.shard(version=version)
+    watcher = lab.watch()
+    p.pg_ctl("restart")
+    lab.assert_serves(p, a, b)
+    p.stop()
+    watcher.says("it was shut down cleanly")
+    assert lab.play("status").failed().verdict == "restarting"
+    p.start()
+    lab.assert_serves(p, a, b)
+    assert not any(line.startswith("Froze") for line in events(watcher))
+
+
+def test_a_primary_that_stays_stopped_is_replaced_after_the_grace(lab):
+    p, a, b = lab.shard()
+    p.stop()
+    run = lab.play("failover", pgha_grace_seconds=2).ok()
+    assert "is not back in time" in run.shard["reason"]
+    lab.assert_serves(lab.primary_of(run))
+
+
+def test_replicas_that_boot_first_wait_for_their_primary(lab):
+    p, a, b = lab.shard()
+    for host in (p, a, b):
+        host.power_off()
+    for host in (a, b):
+        host.power_on()
+        host.start()
+    watcher = lab.start("watch").says("its replicas have all just started")
+    p.power_on()
+    p.start()
+    watcher.says("db1 is the primary.")
+    lab.assert_serves(p, a, b)
+
+
+def test_a_full_disk_causes_one_failover_and_no_chain(lab):
+    p, a, b = lab.shard(writers=False)
+    p.move_wal_to_own_disk(120)
+    lab.start_writers([p, a, b])
+    watcher = lab.watch(pgha_grace_seconds=3)
+    # As a service manager would, with Restart=always.
+    p.restart_for_ever()
+    p.run("sh", "-c", f"cat /dev/zero >{p.data_dir}/pg_wal/filler", check=False)
+    with pytest.raises(Exception, match=r"No space left|closed the connection"):
+        p.write_segments(20)
+    winner = new_primary(a, b)
+    (last,) = {a, b} - {winner}
+    lab.assert_serves(winner, last)
+    watcher.says("Settled")
+    assert "db1 cannot be reached (" in winner.record["history"][-1]["why"]
+    winner.kill()
+    watcher.says("the same cause could take down every member")
+    assert lab.play("failover").failed().verdict == "cooling_down" and not last.writable
+    lab.play("failover", pgha_candidate=last.name, pgha_allow_degraded="orders").ok()
+    lab.assert_serves(last)
+
+
+@pytest.mark.parametrize("fault", ["kill", "cut_from"])
+def test_a_dead_acker_is_dropped_so_that_a_failover_can_go_ahead(lab, fault):
+    p, a, b, c = lab.shard(4)
+    watcher = lab.watch()
+    getattr(b, fault)()
+    watcher.says("Settled: db1 is the primary, acknowledged by db2, db4.")
+    p.kill()
+    winner = new_primary(a, c)
+    lab.assert_serves(winner, *({a, c} - {winner}))
+    if fault == "kill":
+        b.start()
+    else:
+        b.heal()
+    until(lambda: "db3" in winner.record["rules"][0]["ackers"], "db3 to be admitted again")
+    lab.assert_serves(winner, b)
