@@ -72,7 +72,7 @@ options:
         description: Who runs the server. The default is the data directory's owner, or C(postgres).
         type: str
       service:
-        description: Its systemd unit. The default is Debian's or RHEL's. If there is none, or it is empty, C(pg_ctl) is used.
+        description: Its systemd unit, by default Debian's or RHEL's. With none, or if empty, C(pg_ctl) is used.
         type: str
 requirements:
   - Python 3.9 and psycopg2 on the host

@@ -60,12 +60,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.host import Host
-from ..module_utils._host_module import run_host_module
 from ..module_utils._decisions.shard import Endpoint
 from ..module_utils._host.access import store_password
 from ..module_utils._host.build import clone, is_empty
-from ..module_utils._host_module import ENDPOINT, REPLICATION, password
+from ..module_utils._host.host import Host
+from ..module_utils._host_module import ENDPOINT, REPLICATION, password, run_host_module
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,

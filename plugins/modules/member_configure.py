@@ -83,12 +83,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.host import Host
-from ..module_utils._host_module import run_host_module
 from ..module_utils._codec import from_plain
 from ..module_utils._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE
 from ..module_utils._host.configure import Wanted, configure
-from ..module_utils._host_module import ENDPOINT, REPLICATION, password
+from ..module_utils._host.host import Host
+from ..module_utils._host_module import ENDPOINT, REPLICATION, password, run_host_module
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,

@@ -45,10 +45,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.host import Host
-from ..module_utils._host_module import run_host_module
 from ..module_utils._codec import to_plain
 from ..module_utils._host.facts import gather
+from ..module_utils._host.host import Host
+from ..module_utils._host_module import run_host_module
 
 OPTIONS: dict[str, Any] = {}
 

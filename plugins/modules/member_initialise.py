@@ -53,9 +53,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._host.build import initialise, is_empty
 from ..module_utils._host.host import Host
 from ..module_utils._host_module import run_host_module
-from ..module_utils._host.build import initialise, is_empty
 
 OPTIONS: dict[str, Any] = {
     "settings": {"type": "dict", "default": {}},

@@ -63,11 +63,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.host import Host
-from ..module_utils._host_module import run_host_module
 from ..module_utils._decisions.shard import Endpoint
+from ..module_utils._host.host import Host
 from ..module_utils._host.restart import restart_if_pending
-from ..module_utils._host_module import ENDPOINT
+from ..module_utils._host_module import ENDPOINT, run_host_module
 
 OPTIONS: dict[str, Any] = {"peers": {"type": "list", "elements": "dict", "required": True, "options": ENDPOINT}}
 

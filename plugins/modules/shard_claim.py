@@ -37,8 +37,8 @@ shards:
 """
 
 from ..module_utils._shard_module import Params, ShardModule
-from ..module_utils._steps.context import Context
 from ..module_utils._steps.ballot import claim
+from ..module_utils._steps.context import Context
 from ..module_utils._steps.passes import take
 
 

@@ -36,8 +36,8 @@ shards:
 """
 
 from ..module_utils._shard_module import Params, ShardModule
-from ..module_utils._steps.context import Context
 from ..module_utils._steps.ballot import propose
+from ..module_utils._steps.context import Context
 from ..module_utils._steps.passes import take
 
 

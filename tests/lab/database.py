@@ -196,13 +196,15 @@ _SYSTEMD = f"""
     printf '[Service]\\nExecStart={_SSHD}\\n' >sshd.service
     ln -s ../sshd.service lab.target.wants/
     for cluster in /etc/postgresql/*/*/; do
-        [ ! -d $cluster ] || ln -s ../postgresql@.service lab.target.wants/postgresql@$(echo ${{cluster#/etc/postgresql/}} | sed 's,/$,,;s,/,-,').service
+        unit=postgresql@$(basename $(dirname $cluster))-$(basename $cluster).service
+        [ ! -d $cluster ] || ln -s ../postgresql@.service lab.target.wants/$unit
     done
     mount -t tmpfs tmpfs /sys/fs/cgroup; mount -t cgroup2 cgroup2 /sys/fs/cgroup
     mkdir /sys/fs/cgroup/$LAB_CGROUP; echo $$ >/sys/fs/cgroup/$LAB_CGROUP/cgroup.procs
     mount -o bind,ro /proc/sys /proc/sys
     exec unshare --cgroup --uts bash -ec 'umount /sys/fs/cgroup; mount -t cgroup2 cgroup2 /sys/fs/cgroup
-        container=lab SYSTEMD_UNIT_PATH=/run/units SYSTEMD_GENERATOR_PATH=/run/none exec /lib/systemd/systemd --unit=lab.target'
+        export container=lab SYSTEMD_UNIT_PATH=/run/units SYSTEMD_GENERATOR_PATH=/run/none
+        exec /lib/systemd/systemd --unit=lab.target'
 """
 
 

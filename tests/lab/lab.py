@@ -124,6 +124,9 @@ class Lab:
         acknowledged = {commit.id for commit in self.ledger.commits}
         assert not acknowledged - {row[0] for row in primary.sql("SELECT id FROM ledger")}, "commits were lost"
 
+    def new_primary(self, *replicas):
+        return until(lambda: next((host for host in replicas if host.writable), None), "a promotion")
+
     def primary_of(self, finished):
         return next(host for host in self.hosts if host.name == finished.shard["primary"])
 

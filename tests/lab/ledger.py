@@ -45,10 +45,12 @@ class Ledger:
 
     def _write(self, member, login):
         while not self._stopping.wait(self._pause):
-            with contextlib.suppress(psycopg2.Error, InterruptedError):
-                with contextlib.closing(psycopg2.connect(async_=True, tcp_user_timeout=2000, **login)) as connection:
-                    self._finish(connection)
-                    self._commit_on(member, connection)
+            with (
+                contextlib.suppress(psycopg2.Error, InterruptedError),
+                contextlib.closing(psycopg2.connect(async_=True, tcp_user_timeout=2000, **login)) as connection,
+            ):
+                self._finish(connection)
+                self._commit_on(member, connection)
 
     def _commit_on(self, member, connection):
         cursor, standby = connection.cursor(), True

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 CLIENT = "10.77.0.1"  # The tests themselves. No fault cuts them off, so they stand for every host's local clients.
+_PATIENCE = int(os.environ.get("PGHA_LAB_PATIENCE", "90"))
 _CLONE_NEWNS, _CLONE_NEWNET = 0x20000, 0x40000000
 
 
@@ -18,7 +19,7 @@ def run(*command, check=True, **options):
     return result.stdout
 
 
-def until(condition, what="the condition", seconds=60):
+def until(condition, what="the condition", seconds=_PATIENCE):
     """The deadline only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -32,8 +33,8 @@ def enter_private_network():
     if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNS | _CLONE_NEWNET):
         raise OSError(ctypes.get_errno(), "the lab needs root")
     run("mount", "--make-rprivate", "/")
-    commands = f"link set lo up\nlink add lab address 02:00:00:00:00:01 type bridge\naddr add {CLIENT}/24 dev lab\nlink set lab up\n"
-    run("ip", "-batch", "-", input=commands)
+    bridge = f"link add lab address 02:00:00:00:00:01 type bridge\naddr add {CLIENT}/24 dev lab\nlink set lab up\n"
+    run("ip", "-batch", "-", input=f"link set lo up\n{bridge}")
 
 
 class Machine:

@@ -67,12 +67,12 @@ class Run:
         return self
 
     def says(self, text):
-        until(lambda: not self.running or text in self.output, f"the run to say {text!r}", 120)
+        until(lambda: not self.running or text in self.output, f"the run to say {text!r}")
         assert text in self.output
         return self
 
     def paused(self):
-        until(lambda: not self.running or (self._directory / "paused").exists(), "the run to pause", 120)
+        until(lambda: not self.running or (self._directory / "paused").exists(), "the run to pause")
         assert self.running
         return self
 

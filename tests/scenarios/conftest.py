@@ -7,6 +7,8 @@ import pytest
 from lab.lab import Lab
 from lab.network import enter_private_network, run
 
+_NOISE = ("TASK", "PLAY", "ok: ", "changed: ", "skipping: ", "Origin: ")
+
 
 @pytest.fixture(scope="session")
 def workplace(tmp_path_factory, worker_id):
@@ -35,10 +37,8 @@ def lab(workplace):
 def pytest_runtest_makereport(item, call):
     report = yield
     if report.failed and (lab := item.funcargs.get("lab")):
-        for finished in lab.runs[-4:]:
-            lines = [
-                line[:900] for line in finished.output.splitlines() if line and not line.startswith(("TASK", "ok: "))
-            ]
-            report.sections.append((finished.title[:60], "\n".join(lines[-50:])))
-        report.sections += [(host.name, "\n".join(host.log().splitlines()[-15:])) for host in lab.hosts]
+        logs = [(finished.title[:60], finished.output, 40) for finished in lab.runs[-2:]]
+        for title, text, count in logs + [(host.name, host.log(), 8) for host in lab.hosts]:
+            lines = [line[:600] for line in text.splitlines() if line and not line.startswith(_NOISE)]
+            report.sections.append((title, "\n".join(lines[-count:])))
     return report

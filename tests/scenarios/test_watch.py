@@ -11,10 +11,6 @@ def events(run):
     return re.findall(r"^\d{4}-\d\d-\d\dT[\d:.]+Z orders: (.*)$", run.output, re.MULTILINE)
 
 
-def new_primary(*replicas):
-    return until(lambda: next((host for host in replicas if host.writable), None), "a promotion")
-
-
 def test_it_is_silent_while_nothing_happens(lab):
     lab.shard()
     run = lab.play("watch", pgha_watch_seconds=3).ok()
@@ -27,7 +23,7 @@ def test_two_watchers_fail_over_once(lab, fault, version):
     p, a, b = lab.shard(version=version)
     watchers = [lab.watch(), lab.watch()]
     getattr(p, fault)()
-    winner = new_primary(a, b)
+    winner = lab.new_primary(a, b)
     lab.assert_serves(winner, *({a, b} - {winner}))
     until(lambda: winner.record["phase"] == "settled", "the settle")
     assert [event["kind"] for event in winner.record["history"]] == ["adoption", "failover"]
@@ -80,7 +76,7 @@ def test_a_full_disk_causes_one_failover_and_no_chain(lab):
     p.run("sh", "-c", f"cat /dev/zero >{p.data_dir}/pg_wal/filler", check=False)
     with pytest.raises(Exception, match=r"No space left|closed the connection"):
         p.write_segments(20)
-    winner = new_primary(a, b)
+    winner = lab.new_primary(a, b)
     (last,) = {a, b} - {winner}
     lab.assert_serves(winner, last)
     watcher.says("Settled")
@@ -99,7 +95,7 @@ def test_a_dead_acker_is_dropped_so_that_a_failover_can_go_ahead(lab, fault):
     getattr(b, fault)()
     watcher.says("Settled: db1 is the primary, acknowledged by db2, db4.")
     p.kill()
-    winner = new_primary(a, c)
+    winner = lab.new_primary(a, c)
     lab.assert_serves(winner, *({a, c} - {winner}))
     if fault == "kill":
         b.start()

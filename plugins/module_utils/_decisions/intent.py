@@ -68,9 +68,9 @@ def rival(record: Record, seen: Sightings, run: str) -> Optional[str]:
     """Another run that claimed the shard a moment ago, and has not settled."""
     for member in seen.values():
         promise = member.promise
-        if member.enrolled and promise and promise.run != run and abs(member.promise_age) < FRESH_PROMISE:
-            if (promise, True) > record.order:
-                return promise.run
+        fresh = member.enrolled and abs(member.promise_age) < FRESH_PROMISE
+        if fresh and promise and promise.run != run and (promise, True) > record.order:
+            return promise.run
     return None
 
 

@@ -80,7 +80,8 @@ class PostgresMember:
         session = self._connect()[0]
         for name in changes.drop:
             session.rows(
-                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = %s AND NOT active",
+                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots "
+                "WHERE slot_name = %s AND NOT active",
                 name,
                 seconds=WRITE_SECONDS,
             )
@@ -89,7 +90,8 @@ class PostgresMember:
         for name, lsn in changes.advance:
             session.rows(
                 "SELECT pg_replication_slot_advance(slot_name, goal) FROM pg_replication_slots, "
-                "(SELECT '0/0'::pg_lsn + %s) AS wanted (goal) WHERE slot_name = %s AND restart_lsn < goal AND NOT active",
+                "(SELECT '0/0'::pg_lsn + %s) AS wanted (goal) "
+                "WHERE slot_name = %s AND restart_lsn < goal AND NOT active",
                 lsn,
                 name,
                 seconds=WRITE_SECONDS,
@@ -208,9 +210,9 @@ class PostgresMember:
     def _holding(self, ballot: Ballot, or_unenrolled: bool = False) -> Iterator[tuple[Session, dict[str, str]]]:
         with self._locked(ballot) as session:
             files = session.value(stored.FILE_SETTINGS)
-            if self._check_promise(files, ballot) != ballot:
-                if not or_unenrolled or self._connect()[1].sight().enrolled:
-                    raise MemberError(Contact.OK, "it is not claimed by this run")
+            claimed = self._check_promise(files, ballot) == ballot
+            if not claimed and (not or_unenrolled or self._connect()[1].sight().enrolled):
+                raise MemberError(Contact.OK, "it is not claimed by this run")
             yield session, files
 
     @staticmethod

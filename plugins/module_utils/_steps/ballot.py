@@ -28,8 +28,9 @@ def claim(ctx: Context) -> None:
     record = found_record(ctx)
     ballot = Ballot(attempt.highest_ballot + (_FORCE_STRIDE if attempt.forced else 1), ctx.state.run)
     ctx.say(attempt.why)
+    attempt.ballot = ballot
     seen, errors = ctx.each(voters(record, ctx.sight()), lambda name: ctx.servers[name].claim(ballot))
-    attempt.ballot, attempt.claimed = ballot, tuple(seen)
+    attempt.claimed = tuple(seen)
     ctx.state.changes += 1
     if any(member.record and member.record.order > record.order for member in seen.values()):
         raise Stop(Verdict.UNFINISHED, "Another run changed the shard since this one looked.", retry=True)

@@ -30,7 +30,9 @@ def freeze(ctx: Context) -> None:
     frozen, errors = ctx.each(standbys, lambda name: ctx.servers[name].freeze(ballot, _FREEZE_SECONDS))
     attempt.frozen = tuple(frozen)
     attempt.unfrozen = {name: f"it could not be frozen: {error}" for name, error in errors.items()}
-    attempt.worth_retrying = any(isinstance(error, StillReplaying) for error in errors.values())
+    record = found_record(ctx)
+    being_promoted = record.phase is Phase.PROMOTE and record.primary in errors
+    attempt.worth_retrying = being_promoted or any(isinstance(error, StillReplaying) for error in errors.values())
     ctx.did(f"Froze {', '.join(f'{name} at {member.position}' for name, member in frozen.items()) or 'nobody'}.")
 
 

@@ -52,13 +52,15 @@ def run_pass(ctx: Context) -> None:
 def finish(ctx: Context, seconds: float) -> None:
     """Pick up a shard that dropped out of its pass, or whose pass left more to do, and report on it."""
     state, deadline = ctx.state, ctx.now() + seconds
-    if ctx.check_mode:
-        if state.report and state.attempt.work is Work.FAIL_OVER:
-            state.report = replace(state.report, verdict=Verdict.WOULD_FAIL_OVER)
-        return
+    if state.attempt.undecided:
+        run_pass(ctx)
     if state.attempt.ballot or state.attempt.setback:
         _repeat(ctx, deadline)
         conclude(ctx)
+    else:
+        report(ctx)
+    if ctx.check_mode and state.report and state.attempt.work is Work.FAIL_OVER:
+        state.report = replace(state.report, verdict=Verdict.WOULD_FAIL_OVER)
 
 
 def admit(ctx: Context, names: Collection[str], seconds: float) -> None:

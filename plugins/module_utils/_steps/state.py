@@ -44,7 +44,7 @@ class Pass:
     shard: Shard
     run: str
     operator: str
-    amendment: Amendment = Amendment()
+    amendment: Amendment = field(default_factory=Amendment)
     attempt: Attempt = field(default_factory=Attempt)
     changes: int = 0
     achieved: Optional[Judgement] = None

@@ -1,0 +1,7 @@
+---
+scenario:
+  test_sequence:
+    - converge
+    - idempotence
+    - side_effect
+    - verify

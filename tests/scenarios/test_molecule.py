@@ -1,0 +1,14 @@
+import pytest
+
+from lab.runs import PROJECT, TOOLS
+
+
+@pytest.mark.parametrize("scenario", sorted(path.name for path in (PROJECT / "molecule").iterdir()))
+def test_molecule(lab, scenario):
+    lab.add_hosts()
+    lab.hostvars["db1"]["pgha_priority"], lab.hostvars["db2"]["pgha_priority"] = 300, 200
+    env = {**lab.env, "LAB_INVENTORY": str(lab.inventory()), "NO_COLOR": "1"}
+    molecule = (TOOLS / "molecule", "--base-config", ".config/molecule/config.yml", "test", "--scenario-name", scenario)
+    output = lab.controller.run(f"--wdns={PROJECT}", *molecule, env=env, input="")
+    print(output)
+    assert " passed" in output
