@@ -143,7 +143,7 @@ class Database(Machine):
 
     @property
     def frozen(self):
-        return self.show("primary_conninfo") == "" or "pgha" in self.show("restore_command")
+        return self.show("primary_conninfo") == "" or "suspended" in self.show("restore_command")
 
     @property
     def record(self):

@@ -102,7 +102,7 @@ def problems(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str,
     found = [*_member_problems(shard, record, seen), *_rule_problems(shard, record, seen)]
     weakened: dict[tuple[str, str], list[str]] = {}
     for name, audit in audits.items():
-        found += [f"{name}: {obstacle}. Run {shard.command('setup')}." for obstacle in audit.obstacles]
+        found += [f"{name} could not be frozen or promoted: {obstacle}. Remove that." for obstacle in audit.obstacles]
         for where, setting in audit.weakened.items():
             weakened.setdefault((where, setting), []).append(name)
     found += [

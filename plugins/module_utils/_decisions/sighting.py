@@ -130,7 +130,7 @@ def why_no_vote(sighting: Sighting) -> str:
     if not sighting.ok:
         return sighting.error
     if sighting.config_error:
-        return f"its configuration does not load: {sighting.config_error}"
+        return f"its configuration cannot be changed: {sighting.config_error}"
     if sighting.foreign_marker:
         return f"it carries another member's marker slot, {sighting.foreign_marker}"
     if not sighting.enrolled:

@@ -50,7 +50,7 @@ def gather(host: Host) -> HostFacts:
     ]
     obstacles += [f"another failover tool manages it: {sign}; stop the tool and remove that" for sign in signs]
     if seen.config_error:
-        obstacles.append(f"its configuration does not load: {seen.config_error}")
+        obstacles.append(f"its configuration cannot be changed: {seen.config_error}")
     if port != host.options.port:
         obstacles.append(f"it listens on port {port}, and pgha_port is {host.options.port}")
     return replace(

@@ -30,9 +30,10 @@ SELECT json_build_object(
   'wal_file', CASE WHEN NOT standby THEN pg_walfile_name(pg_current_wal_lsn()) END,
   'paused', CASE WHEN standby THEN pg_is_wal_replay_paused() ELSE false END,
   'stored', (SELECT json_object_agg(name, setting ORDER BY seqno) FROM files WHERE starts_with(name, 'pgha.')),
-  'config_error', (
+  'config_error', coalesce(
+    CASE WHEN current_setting('allow_alter_system', true) = 'off' THEN 'allow_alter_system is off' END, (
     SELECT concat(error, ' in ', sourcefile, ', line ', sourceline) FROM files
-    WHERE error IS NOT NULL AND (name IS NULL OR error = 'unrecognized configuration parameter') LIMIT 1),
+    WHERE error IS NOT NULL AND (name IS NULL OR error = 'unrecognized configuration parameter') LIMIT 1)),
   'conninfo', current_setting('primary_conninfo'),
   'slot_name', current_setting('primary_slot_name'),
   'restore_command', current_setting('restore_command'),
@@ -165,8 +166,6 @@ class Observer:
         obstacles = [
             f"{name} is set on its command line" for name in _STEERED if settings[name]["source"] == "command line"
         ]
-        if value.get("allow_alter_system") == "off":
-            obstacles.append("allow_alter_system is off")
         if value["recovery_min_apply_delay"] != "0":
             obstacles.append("recovery_min_apply_delay is set")
         return Audit(weakened, tuple(obstacles), tuple(name for name, entry in settings.items() if entry["pending"]))

@@ -13,7 +13,7 @@ class CallbackModule(CallbackBase):
     CALLBACK_NAME = "pause"
 
     def v2_playbook_on_task_start(self, task, is_conditional):
-        if task.name == os.environ.get("LAB_PAUSE_BEFORE"):
+        if task.name and task.name == os.environ.get("LAB_PAUSE_BEFORE"):
             flag = Path(os.environ["LAB_RUN_DIR"]) / "paused"
             flag.touch()
             while flag.exists():
