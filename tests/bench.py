@@ -20,9 +20,10 @@ def measure(lab, playbook, fault):
         lab.watch()
     time.sleep(1 + random.random())  # Any moment of the watch's tick.
     struck = time.monotonic()
-    getattr(primary, fault)()
+    if fault:
+        getattr(primary, fault)()
     if playbook != "watch":
-        lab.play(playbook).ok()
+        lab.play(playbook, "--limit", primary.name).ok()
     winner = lab.new_primary(*replicas)
     lab.wait_for_commits(winner)
     lab.ledger.stop()
@@ -31,7 +32,7 @@ def measure(lab, playbook, fault):
 
 def main():
     enter_private_network()
-    cases = [(playbook, name) for playbook in ("watch", "failover") for name in FAULTS]
+    cases = [(playbook, name) for playbook in ("watch", "failover") for name in FAULTS] + [("switchover", "none")]
     print("| playbook | fault | median, s | worst, s | commits lost |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as templates:
         for playbook, name in (case for case in cases if case[0] in (sys.argv[1:] or case)):
@@ -40,7 +41,7 @@ def main():
                 with tempfile.TemporaryDirectory(dir="/var/tmp") as root:
                     lab = Lab(Path(root), Path(templates))
                     try:
-                        results.append(measure(lab, playbook, FAULTS[name]))
+                        results.append(measure(lab, playbook, FAULTS.get(name)))
                     finally:
                         lab.close()
             outages, losses = zip(*results)

@@ -120,9 +120,12 @@ def main():
         new = demo.play("failover")
         until(lambda: ledger.sent_to(new), "a commit on the new primary")
         outage = ledger.longest_gap(killed)
+        demo.play("rejoin")
         ledger.stop()
         lost = ledger.missing_from(demo.sql(new, "SELECT id FROM ledger"))
         print(f"\nWrites stopped for {outage:.1f} s, the start of Ansible included.")
+        back = demo.sql(old, "SELECT status FROM pg_stat_wal_receiver")[0][0]
+        print(f"{new} is the primary, and {old} is back as a replica ({back}).")
         print(f"Commits acknowledged: {len(ledger.commits)}. Lost: {len(lost)}.")
     sys.exit(bool(lost))
 

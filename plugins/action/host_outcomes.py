@@ -9,15 +9,28 @@ from ..module_utils._shard_module import SHARDS_OPTION, load_passes
 from ..plugin_utils._action import Action
 from ..plugin_utils._host_results import split_results
 
+_SPEC = {
+    **SHARDS_OPTION,
+    "loops": {"type": "list", "elements": "dict", "required": True},
+    "essential": {"type": "bool", "default": True},
+}
+
 
 class ActionModule(Action):
     def perform(self) -> dict[str, Any]:
-        params = self.validated({**SHARDS_OPTION, "loops": {"type": "list", "elements": "dict", "required": True}})
+        params = self.validated(_SPEC)
         passes = load_passes(params["shards"])
-        # A host's first failure is the cause of its later ones.
-        _done, failed = split_results(
-            result for loop in reversed(params["loops"]) for result in loop.get("results", ())
-        )
-        for state in passes:
-            state.failures += tuple(f"{name}: {failed[name]}" for name in state.shard.members if name in failed)
+        by_member = {name: state for state in passes for name in state.shard.members}
+        for loop in params["loops"]:
+            done, failed = split_results(loop.get("results", ()))
+            for name, result in done.items():
+                state = by_member[name]
+                state.changes += bool(result.get("changed"))
+                state.stuck += (name,) if result.get("stuck") else ()
+                state.outcomes.update({name: result["summary"]} if result.get("summary") else {})
+            for name, failure in failed.items():
+                # A host's first failure is the cause of its later ones.
+                (by_member[name].failures if params["essential"] else by_member[name].outcomes).setdefault(
+                    name, failure
+                )
         return {"changed": False, "shards": to_plain(passes)}

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
+from ..module_utils._host_module import HOST
 from ..plugin_utils._action import Action
-
-_PASSWORDS = {
-    "member_configure": ("admin_password", "replication_password"),
-    "member_clone": ("replication_password",),
-}
 
 
 class ActionModule(Action):
     _requires_connection = True
 
     def perform(self) -> dict[str, Any]:
-        name, arguments = self._task.action.rpartition(".")[2], dict(self._task.args)
-        member = arguments.get("member", {}).get("name")
-        # Handed over here, so that they never pass through a template or a registered result.
-        for option in _PASSWORDS.get(name, ()):
-            if option not in arguments and member in self.variables["hostvars"]:
-                arguments[option] = self.password(member, f"pgha_{option}")
-        return self.execute_remotely(name, arguments)
+        module, given = self._task.action.rpartition(".")[2], self._task.args
+        options = {**HOST, **importlib.import_module(f"..modules.{module}", __package__).OPTIONS}
+        # Filled in here, so that passwords pass through no template and no registered result.
+        known = self.read_member(given["name"]).values if given.get("name") in self.variables["hostvars"] else {}
+        defaults = {option: known[option] for option in options if known.get(option) is not None}
+        return {**self.execute_remotely(module, {**defaults, **given}), "name": given.get("name")}

@@ -16,7 +16,7 @@ from ..module_utils._decisions.verdict import Verdict
 from ..module_utils._shard_module import BadArguments
 from ..module_utils._steps.state import Pass
 from ..plugin_utils._action import Action
-from ..plugin_utils._inventory import PASSWORDS, HostReading, build_shard, endpoint_clashes, read_host, shard_errors
+from ..plugin_utils._inventory import HostReading, build_shard, endpoint_clashes, shard_errors
 from ..plugin_utils._rendering import as_document, write_report
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
@@ -27,9 +27,12 @@ _SPEC = {
     "candidate": _NAMES,
     "accept_data_loss": _NAMES,
     "allow_degraded": _NAMES,
+    "rebuild_members": _NAMES,
+    "rebuild_from": _NAMES,
+    "discard_data": _NAMES,
+    "must_be_aimed": {"type": "bool", "default": False},
     "report_file": {"type": "path"},
 }
-_LAYOUT = ("address", "port", "data_dir", "bin_dir", "config_dir", "state_dir", "os_user", "service")
 _SHARDS_NAMED = 20
 
 
@@ -46,7 +49,7 @@ class ActionModule(Action):
         return result
 
     def _scope(self, params: dict[str, Any]) -> tuple[dict[str, Any], list[Pass]]:
-        readings = {str(name): self._read_host(name, params["host_work"]) for name in params["members"]}
+        readings = {str(name): self.read_member(name, params["host_work"]) for name in params["members"]}
         if not readings:
             raise BadArguments("The inventory has no members: put them in the group pgha, or set pgha_hosts.")
         for name, clash in endpoint_clashes(readings).items():
@@ -70,17 +73,8 @@ class ActionModule(Action):
         names = [f"{name or '(no shard)'} ({', '.join(hosts)})" for name, hosts in chosen.items()]
         more = f"; and {len(names) - _SHARDS_NAMED} more" if len(names) > _SHARDS_NAMED else ""
         Display().display(f"Scope: {len(chosen)} of {len(shards)} shards: {'; '.join(names[:_SHARDS_NAMED])}{more}")
-        usable = [name for state in passes for name in state.shard.members]
-        hosts_used = [_host_options(name, readings[name]) for name in usable]
-        return {"changed": False, "shards": to_plain(passes), "hosts": to_plain(hosts_used)}, passes
-
-    def _read_host(self, name: str, host_work: bool) -> HostReading:
-        try:
-            variables = self.variables_of(name, "pgha_")
-            address = variables.get("pgha_address") or self.variables_of(name, "ansible_host").get("ansible_host")
-        except BadArguments as error:
-            return HostReading({"shard": self.variables_of(name, "pgha_shard").get("pgha_shard")}, [str(error)])
-        return read_host(name, variables, str(address or name), host_work)
+        errands = [{"name": name} for state in passes for name in state.shard.members]
+        return {"changed": False, "shards": to_plain(passes), "errands": errands}, passes
 
     def _requests(self, params: dict[str, Any], chosen: dict[str, dict[str, HostReading]]) -> dict[str, Request]:
         named = {
@@ -92,8 +86,16 @@ class ActionModule(Action):
                     f"pgha_{option} takes the names of shards, and {listed(unknown)} is not one in this run's scope. "
                     f"For example: -e pgha_{option}={next(iter(chosen), 'orders')}"
                 )
-        if unknown := named["candidate"] - {name for hosts in chosen.values() for name in hosts}:
-            raise BadArguments(f"pgha_candidate names {listed(unknown)}, which is not a member in this run's scope.")
+        in_scope = {name for hosts in chosen.values() for name in hosts}
+        for option in ("candidate", "rebuild_from", "rebuild_members", "discard_data"):
+            allowed = in_scope if option in ("candidate", "rebuild_from") else in_scope & set(params["selected"])
+            if unknown := named[option] - allowed:
+                raise BadArguments(f"pgha_{option} names {listed(unknown)}, which is not a member in this run's scope.")
+        if params["must_be_aimed"] and not named["candidate"] and in_scope <= set(params["selected"]):
+            raise BadArguments(
+                "Say where the primary should go: -e pgha_candidate=MEMBER, or --limit HOSTS to move it off those "
+                "hosts. A run that covers whole shards switches none."
+            )
         sources = tuple(map(str, self.variables.get("ansible_inventory_sources", ())))
         selected, requests = set(params["selected"]), {}
         for name, hosts in chosen.items():
@@ -104,6 +106,9 @@ class ActionModule(Action):
                 candidate=min(candidates, default=None),
                 accept_data_loss=name in named["accept_data_loss"],
                 allow_degraded=name in named["allow_degraded"],
+                rebuild=tuple(host for host in hosts if host in named["rebuild_members"]),
+                rebuild_from=min(named["rebuild_from"] & set(hosts), default=None),
+                discard=tuple(host for host in hosts if host in named["discard_data"]),
                 selected=tuple(host for host in hosts if host in selected),
                 inventory_sources=sources,
             )
@@ -111,10 +116,3 @@ class ActionModule(Action):
 
     def _operator(self) -> str:
         return f"{self.variables.get('awx_user_name') or getpass.getuser()}@{socket.gethostname()}"
-
-
-def _host_options(name: str, reading: HostReading) -> dict[str, Any]:
-    values = {key: value for key, value in reading.values.items() if key not in PASSWORDS}
-    wanted = ("settings", "initdb_options", "admin_networks", "replication_networks", "admin_tls", "replication_tls")
-    layout = {key: values[key] for key in _LAYOUT if values[key] is not None}
-    return {"member": {"name": name, **layout}, **{key: values[key] for key in wanted}}

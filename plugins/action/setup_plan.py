@@ -10,20 +10,16 @@ from ..module_utils._decisions.shard import Refusal, Shard
 from ..module_utils._decisions.verdict import Verdict
 from ..module_utils._shard_module import SHARDS_OPTION, load_passes
 from ..plugin_utils._action import Action
-from ..plugin_utils._host_results import RESULTS_OPTION, split_results
-
-_JOBS = ("initialise", "configure", "clone", "configure_clones", "restart")
+from ..plugin_utils._host_results import split_results
 
 
 class ActionModule(Action):
     def perform(self) -> dict[str, Any]:
-        params = self.validated({**SHARDS_OPTION, "examined": RESULTS_OPTION})
+        params = self.validated({**SHARDS_OPTION, "examined": {"type": "list", "elements": "dict", "default": []}})
         passes = load_passes(params["shards"])
         done, failed = split_results(params["examined"])
-        jobs: dict[str, list[dict[str, Any]]] = {job: [] for job in _JOBS}
-        for state in passes:
-            if state.excluded:
-                continue
+        errands: dict[str, list[dict[str, Any]]] = {"initialise": [], "configure": [], "clone": [], "restart": []}
+        for state in (state for state in passes if not state.excluded):
             names = state.shard.members
             facts = {name: from_plain(HostFacts, done[name]["facts"]) for name in names if name in done}
             failures = {name: failed[name] for name in names if name in failed}
@@ -32,33 +28,25 @@ class ActionModule(Action):
             except Refusal as refusal:
                 state.exclude(Verdict.REFUSED, str(refusal))
                 continue
-            state.failures += tuple(f"{name}: {failure}" for name, failure in failures.items())
-            for job, arguments in _arguments(state.shard, plan, {name: done[name]["item"] for name in facts}).items():
-                jobs[job] += arguments
-        return {"changed": False, "shards": to_plain(passes), **to_plain(jobs)}
+            state.failures.update(failures)
+            for job, arguments in _errands(state.shard, plan).items():
+                errands[job] += arguments
+        return {"changed": False, "shards": to_plain(passes), **to_plain(errands)}
 
 
-def _arguments(shard: Shard, plan: SetupPlan, hosts: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
-    """For each job, the arguments of its module on each host."""
-    primary = shard.members[plan.primary].endpoint
+def _errands(shard: Shard, plan: SetupPlan) -> dict[str, list[dict[str, Any]]]:
+    endpoints = {name: member.endpoint for name, member in shard.members.items()}
 
-    def own(name: str, *options: str) -> dict[str, Any]:
-        return {option: hosts[name][option] for option in ("member", *options)}
+    def place(name: str) -> dict[str, Any]:
+        upstream = {} if name == plan.primary else {"primary": endpoints[plan.primary]}
+        return {"name": name, "peers": [endpoint.address for endpoint in endpoints.values()], **upstream}
 
-    def configure(name: str) -> dict[str, Any]:
-        options = own(name, "settings", "admin_networks", "replication_networks", "admin_tls", "replication_tls")
-        peers = [member.endpoint.address for member in shard.members.values()]
-        return {**options, "peers": peers, **({} if name == plan.primary else {"primary": primary})}
-
-    # Standbys first: they must never have less capacity than their primary.
+    # A standby must never have less capacity than its primary: what is raised goes before it, what is lowered after.
     up = (*plan.clone, *reversed(plan.running))
-    first = {**own(plan.primary, "settings", "initdb_options"), "synchronous": bool(shard.wanted_acks)}
+    turns = (*up, *up[:-1])
     return {
-        "initialise": [first] if plan.initialise else [],
-        "configure": [configure(name) for name in plan.running],
-        "clone": [{**own(name, "settings", "replication_tls"), "primary": primary} for name in plan.clone],
-        "configure_clones": [configure(name) for name in plan.clone],
-        "restart": [
-            {**own(name), "peers": [shard.members[peer].endpoint for peer in up if peer != name]} for name in up
-        ],
+        "initialise": [{"name": plan.primary, "synchronous": bool(shard.wanted_acks)}] if plan.initialise else [],
+        "configure": [place(name) for name in plan.running],
+        "clone": [place(name) for name in plan.clone],
+        "restart": [{"name": name, "peers": [endpoints[peer] for peer in up if peer != name]} for name in turns],
     }

@@ -7,7 +7,7 @@ from typing import Any
 from ansible import constants
 from ansible.utils.display import Display
 
-from ..module_utils._decisions.verdict import SERVING, Verdict
+from ..module_utils._decisions.verdict import MANAGED, SERVING, Verdict
 from ..module_utils._shard_module import SHARDS_OPTION, load_passes
 from ..module_utils._steps.state import Pass
 from ..plugin_utils._action import Action
@@ -15,7 +15,7 @@ from ..plugin_utils._rendering import as_document, render, report_of, write_repo
 
 _ACCEPTED = {
     "healthy": {Verdict.HEALTHY},
-    "managed": {Verdict.HEALTHY, Verdict.AT_RISK},
+    "managed": MANAGED,
     "serving": SERVING,
 }
 _SPEC = {
@@ -39,7 +39,7 @@ class ActionModule(Action):
             Display().display(render(state, detailed=require != "serving" or not well or bool(state.changes)), colour)
         write_report(params["report_file"], as_document(passes))
         if failing:
-            return {"failed": True, "msg": f"Not {require}, for the reasons above: {', '.join(failing)}."}
+            return {"failed": True, "msg": f"See above for {', '.join(failing)}."}
         return {"changed": False}
 
     def _passes(self, state: Pass, require: str) -> bool:

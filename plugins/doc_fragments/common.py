@@ -39,51 +39,46 @@ notes:
 
     HOST = r"""
 options:
-  member:
-    description: The member on this host. M(pgha.shard.scope) returns this for each member.
-    type: dict
+  name:
+    description: The member's name in the inventory.
+    type: str
     required: true
-    suboptions:
-      name:
-        description: Its name in the inventory.
-        type: str
-        required: true
-      address:
-        description: Where peers and controllers reach it.
-        type: str
-        required: true
-      port:
-        description: Its port.
-        type: int
-        default: 5432
-      data_dir:
-        description: Its data directory. The default is that of the Debian or RHEL cluster with this port.
-        type: path
-      bin_dir:
-        description: The directory that has C(pg_ctl). The default is Debian's or RHEL's.
-        type: path
-      config_dir:
-        description: The directory that has C(postgresql.conf). The default is Debian's, or the data directory.
-        type: path
-      state_dir:
-        description: Where its password file and lock are. The default is the data directory's path plus C(.pgha).
-        type: path
-      os_user:
-        description: Who runs the server. The default is the data directory's owner, or C(postgres).
-        type: str
-      service:
-        description: Its systemd unit, by default Debian's or RHEL's. With none, or if empty, C(pg_ctl) is used.
-        type: str
+  address:
+    description: Where peers and controllers reach it. The default is its name.
+    type: str
+  port:
+    description: Its port.
+    type: int
+    default: 5432
+  data_dir:
+    description: Its data directory. The default is that of the Debian or RHEL cluster with this port.
+    type: path
+  bin_dir:
+    description: The directory that has C(pg_ctl). The default is Debian's or RHEL's.
+    type: path
+  config_dir:
+    description: The directory that has C(postgresql.conf). The default is Debian's, or the data directory.
+    type: path
+  state_dir:
+    description: Where its password file and lock are. The default is the data directory's path plus C(.pgha).
+    type: path
+  os_user:
+    description: Who runs the server. The default is the data directory's owner, or C(postgres).
+    type: str
+  service:
+    description: Its systemd unit, by default Debian's or RHEL's. With none, or if empty, C(pg_ctl) is used.
+    type: str
 requirements:
   - Python 3.9 and psycopg2 on the host
 notes:
   - It must run as root, or as the user who runs the server.
+  - An option that is left out takes the value of the member's inventory variable with the prefix C(pgha_).
 """
 
     REPLICATION = r"""
 options:
   replication_password:
-    description: The password of the role C(pgha_replicator). The default is the member's C(pgha_replication_password).
+    description: The password of the role C(pgha_replicator).
     type: str
   replication_tls:
     description: libpq's TLS options, such as C(sslmode), for the member's connections to its peers.
@@ -97,4 +92,12 @@ options:
     description: Further server settings, by name.
     type: dict
     default: {}
+"""
+
+    SYSTEM_ID = r"""
+options:
+  system_id:
+    description: The shard's system identifier. A data directory that has another is never touched.
+    type: str
+    required: true
 """

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import encodings.idna  # noqa: F401  Sockets import it late, when the owner may be unable to read Python's files.
 from collections.abc import Callable
-from typing import Any
+from dataclasses import fields
+from typing import Any, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
@@ -16,18 +17,24 @@ from ._postgres.driver import HAS_PSYCOPG2
 from ._shard_module import exit_unmasked
 from ._steps.member import MemberError
 
-_MEMBER = {
+T = TypeVar("T")
+
+# Each has a fragment of documentation by the same name.
+HOST: dict[str, Any] = {
     "name": {"type": "str", "required": True},
-    "address": {"type": "str", "required": True},
+    "address": {"type": "str"},
     "port": {"type": "int", "default": 5432},
     **{name: {"type": "path"} for name in ("data_dir", "bin_dir", "config_dir", "state_dir")},
     **{name: {"type": "str"} for name in ("os_user", "service")},
 }
-ENDPOINT = {"address": {"type": "str", "required": True}, "port": {"type": "int", "default": 5432}}
 REPLICATION = {
     "replication_password": {"type": "str", "no_log": True},
     "replication_tls": {"type": "dict", "default": {}},
 }
+SETTINGS = {"settings": {"type": "dict", "default": {}}}
+SYSTEM_ID = {"system_id": {"type": "str", "required": True}}
+
+ENDPOINT = {"address": {"type": "str", "required": True}, "port": {"type": "int", "default": 5432}}
 
 
 def password(module: AnsibleModule, option: str) -> str:
@@ -36,17 +43,22 @@ def password(module: AnsibleModule, option: str) -> str:
     return str(module.params[option])
 
 
+def from_params(kind: type[T], module: AnsibleModule) -> T:
+    """A dataclass, from the options that have its fields' names."""
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return from_plain(kind, {name: module.params[name] for name in names if module.params.get(name) is not None})
+
+
 def run_host_module(options: dict[str, Any], work: Callable[[Host, AnsibleModule], dict[str, Any]]) -> None:
-    module = AnsibleModule(
-        {"member": {"type": "dict", "required": True, "options": _MEMBER}, **options}, supports_check_mode=True
-    )
-    name = module.params["member"]["name"]
+    module = AnsibleModule({**HOST, **options}, supports_check_mode=True)
+    module.params["address"] = module.params["address"] or module.params["name"]
     if not HAS_PSYCOPG2:
-        module.fail_json(msg=f"{missing_required_lib('psycopg2')} On Debian and RHEL: python3-psycopg2.", member=name)
+        module.fail_json(msg=f"{missing_required_lib('psycopg2')} On Debian and RHEL: python3-psycopg2.")
     try:
-        host = Host(from_plain(HostOptions, module.params["member"]))
+        host = Host(from_params(HostOptions, module))
         with host.as_owner():
             result = work(host, module)
     except (Refusal, MemberError, OSError) as error:
-        module.fail_json(msg=str(error).rstrip(".") + ".", member=name)
-    exit_unmasked(module, member=name, done=True, **result)
+        module.no_log_values.clear()
+        module.fail_json(msg=str(error).rstrip(".") + ".", invocation={})
+    exit_unmasked(module, done=True, **result)

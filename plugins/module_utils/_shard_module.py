@@ -51,7 +51,7 @@ class ShardModule:
             raise BadArguments(missing_required_lib("psycopg2"))
         passes = load_passes(params["shards"])
         before = sum(state.changes for state in passes)
-        parent = os.getppid()
+        parent, errands = os.getppid(), dict[str, list[dict[str, object]]]()
 
         def work(state: Pass, password: str) -> None:
             def say(text: str) -> None:
@@ -67,6 +67,7 @@ class ShardModule:
             with contextlib.closing(Context(state, servers, say, lambda: os.getppid() != parent, check_mode)) as ctx:
                 try:
                     self.step(ctx, params)
+                    errands[state.shard.name] = ctx.errands
                 except Stop as stop:
                     state.exclude(stop.judgement.verdict, stop.judgement.reason)
                 except Exception as error:  # One shard's trouble must not stop another's failover.
@@ -77,7 +78,11 @@ class ShardModule:
         active = [state for state in passes if not state.excluded]
         with ThreadPoolExecutor(len(active) or 1) as pool:
             list(pool.map(work, active, [password_of(state) for state in active]))
-        return {"changed": sum(state.changes for state in passes) > before, "shards": to_plain(passes)}
+        return {
+            "changed": sum(state.changes for state in passes) > before,
+            "shards": to_plain(passes),
+            "errands": to_plain([errand for state in active for errand in errands.get(state.shard.name, ())]),
+        }
 
     def main(self) -> None:
         module = AnsibleModule(self.argument_spec, supports_check_mode=True)

@@ -17,6 +17,10 @@ options:
     type: list
     elements: dict
     required: true
+  essential:
+    description: Whether a failure fails the run, or is only mentioned.
+    type: bool
+    default: true
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards

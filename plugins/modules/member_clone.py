@@ -6,12 +6,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: member_clone
-short_description: Fill an empty member from the primary
+short_description: Fill a new, empty member from the primary
 version_added: 0.1.0
 description:
-  - Copies the primary with C(pg_basebackup), starts the copy as a standby, and waits until it streams. A data
-    directory that is not empty is left as it is.
+  - Copies the primary with C(pg_basebackup), and starts the copy as a standby. A data directory that is not empty is
+    left as it is.
   - A copy that was interrupted cannot start, and the next run replaces it.
+  - The work goes on in the background, also if the connection drops. M(pgha.shard.member_wait) waits for it.
 options:
   primary:
     description: The server to copy and follow.
@@ -38,15 +39,13 @@ author:
 EXAMPLES = r"""
 - name: Clone the primary
   pgha.shard.member_clone:
-    member:
-      name: db2
-      address: db2.example.com
+    name: db2
     primary:
       address: db1.example.com
 """
 
 RETURN = r"""
-member:
+name:
   description: The member's name.
   returned: always
   type: str
@@ -60,24 +59,25 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._decisions.shard import Endpoint
+from ..module_utils._host import jobs
 from ..module_utils._host.access import store_password
-from ..module_utils._host.build import clone, is_empty
+from ..module_utils._host.build import is_empty
+from ..module_utils._host.clone import Recipe, clone_new
 from ..module_utils._host.host import Host
-from ..module_utils._host_module import ENDPOINT, REPLICATION, password, run_host_module
+from ..module_utils._host_module import ENDPOINT, REPLICATION, SETTINGS, from_params, password, run_host_module
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,
+    **SETTINGS,
     "primary": {"type": "dict", "required": True, "options": ENDPOINT},
-    "settings": {"type": "dict", "default": {}},
 }
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
-    params, empty = module.params, is_empty(host.data_dir)
+    empty = is_empty(host)
     if empty and not module.check_mode:
         store_password(host, password(module, "replication_password"))
-        clone(host, Endpoint(**params["primary"]), params["replication_tls"], params["settings"])
+        jobs.start_or_join(host, lambda: clone_new(host, from_params(Recipe, module)))
     return {"changed": empty}
 
 

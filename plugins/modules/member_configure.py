@@ -14,7 +14,7 @@ description:
   - On a standby it then checks that the replication login works. It supports diff mode, which shows no password.
 options:
   admin_password:
-    description: The password of the role C(pgha_admin). The default is the member's C(pgha_admin_password).
+    description: The password of the role C(pgha_admin).
     type: str
   primary:
     description: The shard's primary. Leave it out on the primary itself.
@@ -37,7 +37,7 @@ options:
     description: Where controllers connect from.
     type: list
     elements: str
-    required: true
+    default: []
   replication_networks:
     description: Where peers connect from, if not from their addresses.
     type: list
@@ -59,9 +59,7 @@ author:
 EXAMPLES = r"""
 - name: Configure a standby
   pgha.shard.member_configure:
-    member:
-      name: db2
-      address: db2.example.com
+    name: db2
     primary:
       address: db1.example.com
     peers: [db1.example.com, db2.example.com]
@@ -69,7 +67,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-member:
+name:
   description: The member's name.
   returned: always
   type: str
@@ -83,31 +81,29 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._codec import from_plain
 from ..module_utils._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE
 from ..module_utils._host.configure import Wanted, configure
 from ..module_utils._host.host import Host
-from ..module_utils._host_module import ENDPOINT, REPLICATION, password, run_host_module
+from ..module_utils._host_module import ENDPOINT, REPLICATION, SETTINGS, from_params, password, run_host_module
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,
+    **SETTINGS,
     "admin_password": {"type": "str", "no_log": True},
     "primary": {"type": "dict", "options": ENDPOINT},
     "peers": {"type": "list", "elements": "str", "required": True},
-    "admin_networks": {"type": "list", "elements": "str", "required": True},
+    "admin_networks": {"type": "list", "elements": "str", "default": []},
     "replication_networks": {"type": "list", "elements": "str", "default": []},
     "admin_tls": {"type": "dict", "default": {}},
-    "settings": {"type": "dict", "default": {}},
 }
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
-    wanted = from_plain(Wanted, {name: module.params[name] for name in OPTIONS if not name.endswith("password")})
     passwords = {
         ADMIN_ROLE: password(module, "admin_password"),
         REPLICATION_ROLE: password(module, "replication_password"),
     }
-    diffs = configure(host, wanted, passwords, module.check_mode)
+    diffs = configure(host, from_params(Wanted, module), passwords, module.check_mode)
     return {"changed": bool(diffs), "diff": diffs}
 
 

@@ -21,13 +21,11 @@ author:
 EXAMPLES = r"""
 - name: Examine the host
   pgha.shard.member_info:
-    member:
-      name: db2
-      address: db2.example.com
+    name: db2
 """
 
 RETURN = r"""
-member:
+name:
   description: The member's name.
   returned: always
   type: str

@@ -32,14 +32,12 @@ author:
 EXAMPLES = r"""
 - name: Create the primary
   pgha.shard.member_initialise:
-    member:
-      name: db2
-      address: db2.example.com
+    name: db2
     initdb_options: [--locale=en_US.UTF-8]
 """
 
 RETURN = r"""
-member:
+name:
   description: The member's name.
   returned: always
   type: str
@@ -55,17 +53,17 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host.build import initialise, is_empty
 from ..module_utils._host.host import Host
-from ..module_utils._host_module import run_host_module
+from ..module_utils._host_module import SETTINGS, run_host_module
 
 OPTIONS: dict[str, Any] = {
-    "settings": {"type": "dict", "default": {}},
+    **SETTINGS,
     "initdb_options": {"type": "list", "elements": "str", "default": []},
     "synchronous": {"type": "bool", "default": True},
 }
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
-    params, empty = module.params, is_empty(host.data_dir)
+    params, empty = module.params, is_empty(host)
     if empty and not module.check_mode:
         initialise(host, params["initdb_options"], params["settings"], params["synchronous"])
     return {"changed": empty}

@@ -9,7 +9,7 @@ module: member_restart
 short_description: Restart a member if a setting waits for it
 version_added: 0.1.0
 description:
-  - Checkpoints, restarts the server in place, and waits until a standby streams again. It refuses while a peer is
+  - Checkpoints, restarts the server in place, and waits until its replication has resumed. It refuses while a peer is
     down.
 options:
   peers:
@@ -36,15 +36,13 @@ author:
 EXAMPLES = r"""
 - name: Restart
   pgha.shard.member_restart:
-    member:
-      name: db2
-      address: db2.example.com
+    name: db2
     peers:
       - address: db1.example.com
 """
 
 RETURN = r"""
-member:
+name:
   description: The member's name.
   returned: always
   type: str

@@ -41,6 +41,25 @@ options:
     type: list
     elements: str
     default: []
+  rebuild_members:
+    description: The members to rebuild even if they are healthy.
+    type: list
+    elements: str
+    default: []
+  rebuild_from:
+    description: The replicas to clone from, at most one in each shard.
+    type: list
+    elements: str
+    default: []
+  discard_data:
+    description: The members whose old data a rebuild deletes.
+    type: list
+    elements: str
+    default: []
+  must_be_aimed:
+    description: Fail unless a candidate is named, or the limit selects only part of a shard.
+    type: bool
+    default: false
   report_file:
     description: A file on the controller for the report, as JSON.
     type: path
@@ -65,8 +84,8 @@ shards:
   returned: success
   type: list
   elements: dict
-hosts:
-  description: For each member, the arguments that the host modules take. They hold no password.
+errands:
+  description: The name of each member in scope.
   returned: success
   type: list
   elements: dict

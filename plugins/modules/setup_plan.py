@@ -53,13 +53,8 @@ clone:
   returned: success
   type: list
   elements: dict
-configure_clones:
-  description: The arguments of M(pgha.shard.member_configure) for each new replica.
-  returned: success
-  type: list
-  elements: dict
 restart:
-  description: The arguments of M(pgha.shard.member_restart) for each member, primaries last.
+  description: The arguments of M(pgha.shard.member_restart) for the standbys, the primary, and the standbys again.
   returned: success
   type: list
   elements: dict

@@ -43,15 +43,22 @@ shards:
     report:
       description: The verdict, its reason, the primary and each member's state, as in C(pgha_report_file).
       type: dict
+errands:
+  description: For each host that has work, the arguments of M(pgha.shard.member_fence).
+  returned: success
+  type: list
+  elements: dict
 """
 
 from ..module_utils._shard_module import Params, ShardModule
 from ..module_utils._steps.context import Context
+from ..module_utils._steps.fence import send_to_fence
 from ..module_utils._steps.passes import finish
 
 
 def step(ctx: Context, params: Params) -> None:
     finish(ctx, params["timeout_seconds"])
+    send_to_fence(ctx)
 
 
 MODULE = ShardModule(step, {"timeout_seconds": {"type": "float", "default": 120}})

@@ -44,15 +44,22 @@ shards:
     report:
       description: The verdict, its reason, the primary and each member's state, as in C(pgha_report_file).
       type: dict
+errands:
+  description: For each host that has work, the arguments of M(pgha.shard.member_fence).
+  returned: success
+  type: list
+  elements: dict
 """
 
 from ..module_utils._shard_module import Params, ShardModule
 from ..module_utils._steps.context import Context
+from ..module_utils._steps.fence import send_to_fence
 from ..module_utils._steps.watch import watch
 
 
 def step(ctx: Context, params: Params) -> None:
     watch(ctx, params["seconds"])
+    send_to_fence(ctx)
 
 
 MODULE = ShardModule(step, {"seconds": {"type": "float", "required": True}})

@@ -10,6 +10,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._shard_module import BadArguments
+from ._inventory import HostReading, read_host
 
 
 class Action(ActionBase):
@@ -44,7 +45,7 @@ class Action(ActionBase):
         except AnsibleConnectionFailure as error:
             # "Unreachable" would end a run_once play for all shards, whatever ignore_unreachable says.
             cause = str(error).strip().splitlines()[-1].rpartition("via ssh: ")[2].rpartition("over ssh: ")[2]
-            return {"failed": True, "msg": f"The host cannot be reached ({cause.rstrip('.')})."}
+            return {"failed": True, "unreached": True, "msg": f"The host cannot be reached ({cause.rstrip('.')})."}
         return result
 
     def variables_of(self, host: str, prefix: str) -> dict[str, Any]:
@@ -55,6 +56,14 @@ class Action(ActionBase):
             self._of_play = [name for name in self.variables if name.startswith("pgha_") and name not in here]
         found = {name: self._read(host, name, None) for name in self._of_play if name.startswith(prefix)}
         return {**found, **{name: self._read(host, name, own) for name in own if name.startswith(prefix)}}
+
+    def read_member(self, host: str, building: bool = False) -> HostReading:
+        try:
+            variables = self.variables_of(host, "pgha_")
+            address = variables.get("pgha_address") or self.variables_of(host, "ansible_host").get("ansible_host")
+        except BadArguments as error:
+            return HostReading({"shard": self.variables_of(host, "pgha_shard").get("pgha_shard")}, [str(error)])
+        return read_host(host, variables, str(address or host), building)
 
     def password(self, host: str, name: str) -> str:
         return str(self.variables_of(host, name).get(name, ""))

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-RESULTS_OPTION = {"type": "list", "elements": "dict", "default": []}
-
 
 def split_results(results: Iterable[dict[str, Any]]) -> tuple[dict[str, dict[str, Any]], dict[str, str]]:
     """By member: the results of those that succeeded, and why the others did not."""
     done, failed = {}, {}
     for result in results:
-        name = result["item"]["member"]["name"]
+        name = result["item"]["name"]
         if result.get("done"):
             done[name] = result
         elif not result.get("skipped"):

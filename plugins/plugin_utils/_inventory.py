@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import ipaddress
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ..module_utils._decisions.setup import RESERVED_SETTINGS
 from ..module_utils._decisions.shard import Endpoint, Member, Request, Shard, listed, standby_name
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
+_HOOKS = ("before_promote", "after_promote", "fence")
 MEMBER_VARIABLES: dict[str, dict[str, Any]] = {
     "shard": {"type": "str", "required": True},
     "address": {"type": "str"},
@@ -27,7 +29,8 @@ MEMBER_VARIABLES: dict[str, dict[str, Any]] = {
     "promotable": {"type": "bool", "default": True},
     "priority": {"type": "int", "default": 100},
     "settings": {"type": "dict", "default": {}},
-    "initdb_options": _NAMES,
+    "initdb_options": {"type": "raw"},
+    "clone_command": {"type": "raw"},
     "replication_tls": {"type": "dict", "default": {}},
 }
 # Every member of a shard must agree on these.
@@ -40,6 +43,8 @@ SHARD_VARIABLES: dict[str, dict[str, Any]] = {
     "cooldown_seconds": {"type": "float", "default": 300},
     "idle_slot_mb": {"type": "int"},
     "waive": _NAMES,
+    **{f"{hook}_hook": {"type": "raw"} for hook in _HOOKS},
+    "hook_seconds": {"type": "float", "default": 30},
     "admin_tls": {"type": "dict", "default": {}},
     "admin_networks": _NAMES,
     "replication_networks": _NAMES,
@@ -55,6 +60,10 @@ RUN_VARIABLES = (
     "watch_seconds",
     "timeout_seconds",
     "report_file",
+    "rebuild_members",
+    "rebuild_from",
+    "discard_data",
+    "switchover_seconds",
 )
 KNOWN = frozenset(f"pgha_{name}" for name in (*MEMBER_VARIABLES, *SHARD_VARIABLES, *PASSWORDS, *RUN_VARIABLES))
 MOST_MEMBERS = 32
@@ -111,6 +120,12 @@ def _normalise(values: dict[str, Any], building: bool) -> list[str]:
         values[name] = [item.strip() for item in values[name] if item.strip()]
     for name in ("settings", "admin_tls", "replication_tls"):
         values[name] = {str(key).lower(): _text(value) for key, value in values[name].items()}
+    for name in ("initdb_options", "clone_command", *(f"{hook}_hook" for hook in _HOOKS)):
+        words = values[name] or []
+        try:
+            values[name] = list(map(str, words)) if isinstance(words, list) else shlex.split(str(words))
+        except ValueError as error:
+            errors.append(f"pgha_{name} cannot be split into words: {error}")
     for name, low, high in (("port", 1, 65535), ("acks", 1, MOST_MEMBERS - 1)):
         if isinstance(values[name], bool) or not low <= values[name] <= high:
             errors.append(f"pgha_{name} is {values[name]}, and must be from {low} to {high}")
@@ -132,6 +147,8 @@ def _normalise(values: dict[str, Any], building: bool) -> list[str]:
             errors.append(f"pgha_{name} is not set")
         elif isinstance(password, (bool, float, list, dict)) or re.search(r"[\0\r\n]", str(password)):
             errors.append(f"pgha_{name} must be one line of text; put it in quotes")
+        else:
+            values[name] = str(password)
     for name in ("admin_tls", "replication_tls"):
         errors += [f"pgha_{name} cannot take {key}" for key in values[name] if not _TLS_OPTIONS.fullmatch(key)]
     for key, value in values["settings"].items():
@@ -193,5 +210,6 @@ def build_shard(name: str, hosts: Mapping[str, HostReading], request: Request) -
         for host, own in ((host, reading.values) for host, reading in hosts.items())
     }
     shared = next(iter(hosts.values())).values
-    fields = {key: shared[key] for key in SHARD_VARIABLES if not key.endswith("_networks")}
-    return Shard(name, members, request=request, **fields)
+    fields = {key: shared[key] for key in SHARD_VARIABLES if not key.endswith(("_networks", "_hook"))}
+    hooks = {hook: tuple(shared[f"{hook}_hook"]) for hook in _HOOKS if shared[f"{hook}_hook"]}
+    return Shard(name, members, hooks=hooks, request=request, **fields)

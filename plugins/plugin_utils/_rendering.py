@@ -28,7 +28,8 @@ def render(state: Pass, detailed: bool) -> str:
     lines = [f"{state.shard.name}: {report.verdict.value.replace('_', ' ')}. {report.reason}"]
     if detailed and report.members:
         lines += ["", *_table([_COLUMNS, *(_row(name, member) for name, member in report.members.items())]), ""]
-    lines += [f"  ! {problem}" for problem in (*state.failures, *report.problems)]
+    lines += [f"  {name}: {outcome}" for name, outcome in state.outcomes.items()]
+    lines += [f"  ! {problem}" for problem in _problems(state)]
     if detailed:
         lines += [f"  {note}" for note in report.notes]
         for event in report.history[-_EVENTS_SHOWN:]:
@@ -36,6 +37,10 @@ def render(state: Pass, detailed: bool) -> str:
             move = f"{event.old_primary} -> {event.new_primary}" if event.old_primary else event.new_primary
             lines.append(f"  {when} {event.kind}, {move}, by {event.by}: {event.why}")
     return "\n".join(lines)
+
+
+def _problems(state: Pass) -> list[str]:
+    return [*(f"{name}: {failure}" for name, failure in state.failures.items()), *report_of(state).problems]
 
 
 def _row(name: str, member: MemberReport) -> tuple[str, ...]:
@@ -59,7 +64,7 @@ def as_document(passes: Iterable[Pass]) -> dict[str, Any]:
     shards = {}
     for state in passes:
         shards[state.shard.name] = report = to_plain(report_of(state))
-        report["problems"] = [*state.failures, *report["problems"]]
+        report.update(problems=_problems(state), outcomes=state.outcomes)
     return {"shards": shards}
 
 

@@ -120,7 +120,7 @@ class Database(Machine):
             cursor.execute("SET statement_timeout = '60s'")
             for statement in statements:
                 cursor.execute(statement)
-            return cursor.fetchall() if cursor.description else []
+            return cursor.fetchall() if cursor.description is not None else []
 
     def value(self, query, **options):
         return self.sql(query, **options)[0][0]
@@ -156,6 +156,34 @@ class Database(Machine):
     def streams_from(self, upstream):
         rows = self.sql("SELECT sender_host FROM pg_stat_wal_receiver WHERE status = 'streaming'")
         return rows == [(upstream.address,)]
+
+    @property
+    def fenced(self):
+        return (self.data / "standby.signal").exists() and not (self.answers() and self.writable)
+
+    @property
+    def evidence(self):
+        return sorted(self.path(f"{self.data_dir}.pgha/evidence").glob("*"))
+
+    def mount_disk(self, path, megabytes=400):
+        """An empty file system of its own."""
+        self.run("mkdir", "-p", path)
+        self.run("mount", "-t", "tmpfs", "-o", f"size={megabytes}M,mode=700", "disk", path)
+        self.run("chown", "postgres:", path)
+
+    def stall_program(self, program, argument=""):
+        """A bin_dir in which this program, when given this argument, waits until /run/go exists."""
+        directory = self.root / "bin"
+        directory.mkdir()
+        for real in self.bin.iterdir():
+            (directory / real.name).symlink_to(real)
+        (directory / program).unlink()
+        stall = f"sh -c 'until [ -e /run/go ]; do sleep 0.05; done' stalled-{program} || exit"
+        (directory / program).write_text(
+            f'#!/bin/sh\ncase "$*" in *{argument}*) {stall};; esac\nexec {self.bin}/{program} "$@"\n'
+        )
+        (directory / program).chmod(0o755)
+        return str(directory)
 
     def catch_up_with(self, primary):
         goal = primary.value("SELECT pg_current_wal_flush_lsn()")

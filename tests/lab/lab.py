@@ -124,6 +124,18 @@ class Lab:
         acknowledged = {commit.id for commit in self.ledger.commits}
         assert not acknowledged - {row[0] for row in primary.sql("SELECT id FROM ledger")}, "commits were lost"
 
+    def fail_over(self, primary, diverge=True):
+        """Kills it, after it has committed something that no replica has. Returns its successor."""
+        if diverge:
+            primary.cut_from(*(host for host in self.hosts if host is not primary))
+            self.lost_xid = primary.sql(
+                "SET synchronous_commit = local", "CREATE TABLE forked AS SELECT txid_current()", "TABLE forked"
+            )[0][0]
+        primary.kill()
+        run = self.play("failover", "--limit", primary.name).ok()
+        primary.heal()
+        return self.primary_of(run)
+
     def new_primary(self, *replicas):
         return until(lambda: next((host for host in replicas if host.writable), None), "a promotion")
 

@@ -11,7 +11,7 @@ def test_an_asynchronous_shard_fails_over_and_says_what_may_be_lost(lab):
     assert "may lose the latest commits" in lab.play("status").ok().output
     p.kill()
     run = lab.play("failover").ok()
-    assert "commits that db1 made past 0/" in run.shard["reason"]
+    assert "any commits that db1 made past 0/" in run.shard["reason"]
     lab.wait_for_commits(lab.primary_of(run))
     assert lab.primary_of(run).show("synchronous_standby_names") == ""
 

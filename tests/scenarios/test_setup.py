@@ -35,6 +35,7 @@ def started(*hosts):
 def test_a_shard_is_built_from_nothing_and_no_password_shows(lab):
     a, p = lab.add_hosts(2, names=["10.77.0.11", "Ünïcode.db-" + "x" * 60])
     lab.hostvars[p.name]["pgha_priority"] = "101"
+    lab.vars["pgha_admin_networks"].append(a.address)
     assert lab.play("setup", "--check", "--diff").ok().changed and not p.data.exists()
     runs = [lab.play(playbook, "-vvvvv", "--diff").ok() for playbook in ("setup", "status")]
     runs.append(lab.play("failover", "-vvvvv", pgha_control_host=a.name).ok())
@@ -132,8 +133,6 @@ def test_a_member_is_added_and_settings_are_applied(lab):
     p, a, b = lab.shard()
     (c,) = lab.add_hosts(1)
     assert "db4 is not part of the shard yet" in lab.play("status").failed().problems
-    # What a clone that was killed leaves behind.
-    c.run("install", "-d", "-o", "postgres", DATA_DIR, f"{DATA_DIR}/pgha.staging", f"{DATA_DIR}/pgha.staging/base")
     lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "search_path": "a, public", "cluster_name": "it's \\"}
     assert lab.play("setup").ok().verdict == "healthy"
     assert c.show("search_path") == "a, public" and c.show("cluster_name") == "it's \\"
@@ -188,4 +187,8 @@ def test_debians_layout_under_systemd(lab):
     lab.assert_serves(winner)
     p.power_on()
     until(p.answers, "systemd to start it")
-    lab.assert_serves(winner)
+    lab.play("rejoin").ok()
+    lab.play("switchover", pgha_candidate="db1").ok()
+    lab.play("rebuild", pgha_rebuild_members="db2").ok()
+    lab.assert_serves(p, a, b)
+    assert {host.run("systemctl", "is-active", "postgresql@15-main") for host in hosts} == {"active\n"}

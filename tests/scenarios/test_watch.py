@@ -27,7 +27,7 @@ def test_two_watchers_fail_over_once(lab, fault, version):
     lab.assert_serves(winner, *({a, b} - {winner}))
     until(lambda: winner.record["phase"] == "settled", "the settle")
     assert [event["kind"] for event in winner.record["history"]] == ["adoption", "failover"]
-    assert any(f"Promoted {winner.name}." in events(watcher) for watcher in watchers)
+    until(lambda: any(f"Promoted {winner.name}." in events(watcher) for watcher in watchers), "a line about it")
 
 
 @pytest.mark.parametrize("version", [15, 18])

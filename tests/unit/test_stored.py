@@ -16,7 +16,7 @@ FORMAT_1 = """{"ballot":{"number":1,"run":"r"},"phase":"settled",
 "system_id":"1","timelines":[{"number":1,"began":0}],"roster":["a","b","p"],"acks":1,
 "teardown":[{"member":"x","needs_clone":true,"returning":false}],
 "history":[{"at":5.5,"kind":"failover","by":"me","old_primary":"x","new_primary":"p","why":"Dead.","automatic":true}],
-"format":1}"""
+"hooks_due":[],"format":1}"""
 
 
 def test_format_1():

@@ -71,6 +71,8 @@ def _left_history(name: str, record: Record, seen: Sightings) -> bool:
 def _rank(shard: Shard, record: Record, seen: Sightings, holders: dict[str, Position]) -> tuple[str, ...]:
     able = [name for name in sorted(holders) if name in record.target.everyone and shard.members[name].promotable]
     named = shard.request.candidate
+    if shard.request.switchover and record.primary in holders:
+        return (named, record.primary) if named in able and named else (record.primary,)
     if named and named not in able:
         if not shard.members[named].promotable:
             cause = "it has pgha_promotable: false"

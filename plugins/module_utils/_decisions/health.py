@@ -111,6 +111,7 @@ def problems(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str,
         for (where, setting), names in weakened.items()
         if where not in shard.waive and (record.acks or where == "fsync")
     ]
+    found += [f"The {hook} hook has not succeeded yet; every pass tries it again." for hook in record.hooks_due]
     if cooling_down(shard, record, now):
         found.append("It is cooling down: it fails over again only by hand, until nobody is in teardown.")
     return found
@@ -124,7 +125,8 @@ def _member_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[
         if name not in record.roster:
             yield f"{name} is not part of the shard yet. Run {shard.command('setup')}."
         elif name in teardown:
-            yield f"{name} is in teardown. Run {rebuild if teardown[name].needs_clone else rejoin}."
+            unfenced = f" It is not fenced yet: {shard.command('failover')} does that." if member.writable else ""
+            yield f"{name} is in teardown.{unfenced} Run {rebuild if teardown[name].needs_clone else rejoin}."
         elif not member.ok:
             yield f"{name} cannot be reached ({member.error}). If it is stopped, run {rejoin}."
         elif member.system_id != record.system_id:

@@ -65,11 +65,11 @@ def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optiona
 
 
 def rival(record: Record, seen: Sightings, run: str) -> Optional[str]:
-    """Another run that claimed the shard a moment ago, and has not settled."""
+    """Another run that claimed the shard a moment ago, and has not settled or is running its hooks."""
     for member in seen.values():
         promise = member.promise
         fresh = member.enrolled and abs(member.promise_age) < FRESH_PROMISE
-        if fresh and promise and promise.run != run and (promise, True) > record.order:
+        if fresh and promise and promise.run != run and ((promise, True) > record.order or record.hooks_due):
             return promise.run
     return None
 
@@ -92,6 +92,8 @@ def intend(
         election = forecast(shard, record, seen)
     except Refusal as refusal:
         return Intent(Work.NONE, Judgement(Verdict.REFUSED, f"{reason} {refusal}"))
+    if shard.request.tend_only and verdict is not Verdict.DEMOTED:
+        return Intent(Work.NONE, Judgement(verdict, f"{reason} Run {shard.command('failover')} first."))
     asked = shard.request.candidate or shard.request.accept_data_loss
     if verdict is Verdict.DEAD and record.phase is not Phase.PROMOTE:
         by_hand = shard.command("failover", f"pgha_candidate={election.candidates[0]}")

@@ -86,6 +86,7 @@ class Record:
     acks: int
     teardown: tuple[Teardown, ...] = ()
     history: tuple[Event, ...] = ()
+    hooks_due: tuple[str, ...] = ()  # For the last change of primary.
     format: int = FORMAT
 
     @property
@@ -102,7 +103,11 @@ class Record:
 
     @property
     def kept_out(self) -> frozenset[str]:
-        return frozenset(entry.member for entry in self.teardown if not entry.returning)
+        return frozenset(entry.member for entry in self.teardown)
+
+    @property
+    def returning(self) -> frozenset[str]:
+        return frozenset(entry.member for entry in self.teardown if entry.returning)
 
     @property
     def replicas(self) -> tuple[str, ...]:

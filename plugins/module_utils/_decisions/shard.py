@@ -58,6 +58,11 @@ class Request:
     candidate: Optional[str] = None
     accept_data_loss: bool = False
     allow_degraded: bool = False
+    rebuild: tuple[str, ...] = ()  # Even if they are healthy.
+    rebuild_from: Optional[str] = None
+    discard: tuple[str, ...] = ()  # Whose old data is deleted.
+    switchover: bool = False  # If the candidate cannot take over, the demoted primary does.
+    tend_only: bool = False  # Only failover and watch replace a dead primary.
     selected: tuple[str, ...] = ()
     inventory_sources: tuple[str, ...] = ()
 
@@ -75,6 +80,8 @@ class Shard:
     idle_slot_mb: Optional[int] = None
     waive: tuple[str, ...] = ()
     admin_tls: dict[str, str] = field(default_factory=dict)
+    hooks: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    hook_seconds: float = 30
     request: Request = Request()
 
     @property

@@ -34,12 +34,12 @@ def plan_slots(shard: Shard, record: Record, seen: Sightings, holder: str) -> Sl
     for peer in shard.members:
         name = standby_name(peer)
         slot = slots.get(name)
-        wanted = peer != holder and peer in (record.primary, *record.replicas)
+        wanted = peer != holder and peer in (record.primary, *record.replicas, *record.returning)
         if slot is None:
             create += [name] if wanted else []
         elif slot.active:
             continue
-        elif peer == holder or peer in record.kept_out:
+        elif peer == holder or peer in record.kept_out - record.returning:
             drop.append(name)
         elif holder == record.primary:
             if slot.lost or (slot.restart and here.lsn - slot.restart > wal_allowance(shard, here)):

@@ -21,10 +21,12 @@ class Amendment:
 
     acks: Optional[int] = None
     joining: tuple[str, ...] = ()
+    recalled: tuple[Teardown, ...] = ()  # To be rewound or cloned.
 
 
 def amended(record: Record, amendment: Amendment) -> Record:
     acks = record.acks if amendment.acks is None else amendment.acks
+    record = record.with_teardown(amendment.recalled)
     return replace(record, acks=acks, roster=tuple(sorted({*record.roster, *amendment.joining})))
 
 
@@ -41,12 +43,13 @@ def unheard(record: Record, seen: Sightings) -> set[str]:
     return {name for name in record.target.members if not seen[record.primary].sender_to(name)}
 
 
-def applicants(record: Record, seen: Sightings) -> set[str]:
-    """Replicas that stream, and do not count yet."""
+def applicants(record: Record, seen: Sightings, amendment: Amendment) -> set[str]:
+    """Replicas that stream, and do not count yet. A rewind or clone is known to be done by its missing marker."""
     primary = seen[record.primary]
+    waited_for = record.returning - {entry.member for entry in amendment.recalled}
     return {
         name
-        for name in record.replicas
+        for name in (*record.replicas, *(name for name in waited_for if not seen[name].marked))
         if (can_enrol(seen[name]) or (seen[name].enrolled and name not in record.target.members))
         and can_follow(seen[name], primary)
         and (sender := primary.sender_to(name))
@@ -72,6 +75,17 @@ def may_use_archive(record: Record, seen: Sightings) -> set[str]:
     return {name for name in names if seen[name].restore_suspended and seen[name].timelines[-1:] == current}
 
 
+def to_fence(record: Record, seen: Sightings) -> set[str]:
+    """Reachable members in teardown that take writes, or WAL from a primary that does."""
+    return {
+        name
+        for name in record.kept_out
+        if seen[name].system_id == record.system_id
+        and not seen[name].foreign_marker
+        and (seen[name].writable or (seen[name].upstream and name not in record.returning))
+    }
+
+
 def wrong_lists(record: Record, seen: Sightings) -> set[str]:
     names = [record.primary, *(name for name in record.replicas if seen[name].standby)]
     return {
@@ -85,8 +99,7 @@ def tended_record(
     """The record with the gone replicas dropped and the admitted ones added."""
     primary, current = seen[record.primary], record.target
     strays = [name for name in record.replicas if seen[name].writable and seen[name].system_id == record.system_id]
-    returning = {entry.member for entry in record.teardown}
-    record = record.with_teardown(Teardown(name, needs_clone=True) for name in strays if name not in returning)
+    record = record.with_teardown(Teardown(name, needs_clone=True) for name in strays)
     unfit = {
         name
         for name in current.members
@@ -119,13 +132,18 @@ def describe_change(before: Record, after: Record) -> list[str]:
 def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str], amendment: Amendment) -> list[str]:
     """Everything that a pass would do, in words. Empty for a healthy shard."""
     wanted = amended(record, amendment)
-    waiting = applicants(wanted, seen)
+    waiting = applicants(wanted, seen, amendment)
     serving = (wanted.primary, *wanted.replicas)
     needs = {
         "enrol": {name for name in (*waiting, wanted.primary) if can_enrol(seen[name])},
         "repoint": misdirected(shard, wanted, seen, amendment.joining),
         "correct the standby list on": wrong_lists(wanted, seen),
         "resume restore_command on": may_use_archive(wanted, seen),
+        "recall": {entry.member for entry in amendment.recalled},
+        "outbid, so as to fence": {
+            name for name in to_fence(record, seen) if (seen[name].promise or record.ballot) > record.ballot
+        },
+        "run the hooks": set(record.hooks_due),
         "update the record on": {name for name in serving if seen[name].enrolled and seen[name].record != record},
     }
     lines = [] if record.phase is Phase.SETTLED else ["finish an interrupted pass"]

@@ -32,6 +32,8 @@ class Verdict(str, Enum):
     HEALTHY = "healthy"
     AT_RISK = "at_risk"
     FAILED_OVER = "failed_over"
+    SWITCHED_OVER = "switched_over"
+    ROLLED_BACK = "rolled_back"
     WOULD_FAIL_OVER = "would_fail_over"
     COOLING_DOWN = "cooling_down"
     REFUSED = "refused"
@@ -40,9 +42,8 @@ class Verdict(str, Enum):
     INVALID = "invalid"
 
 
-SERVING = frozenset(
-    {Verdict.ALIVE, Verdict.DENIED, Verdict.UNSEEN, Verdict.HEALTHY, Verdict.AT_RISK, Verdict.FAILED_OVER}
-)
+MANAGED = frozenset({Verdict.HEALTHY, Verdict.AT_RISK, Verdict.FAILED_OVER, Verdict.SWITCHED_OVER})
+SERVING = MANAGED | {Verdict.ALIVE, Verdict.DENIED, Verdict.UNSEEN, Verdict.ROLLED_BACK}
 # A primary that is up and of no use: only the operator may replace it.
 AILING = frozenset({Verdict.NO_CONNECTIONS, Verdict.CANNOT_COMMIT, Verdict.REPLACED})
 

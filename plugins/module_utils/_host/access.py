@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
+from typing import Optional
 
 from .._decisions.setup import STREAM_OPTIONS
 from .._decisions.shard import REPLICATION_ROLE, Endpoint, Refusal
 from .._postgres.driver import psycopg2
 from .._postgres.session import Session
 from .._steps.member import MemberError
-from .host import Host, read_text, write_durably
+from .files import read_text, write_durably
+from .host import Host
 
 
 def login(host: Host, tls: Mapping[str, str]) -> dict[str, str]:
@@ -38,11 +40,14 @@ def store_password(host: Host, password: str, check_mode: bool = False) -> bool:
     return True
 
 
-def identify(host: Host, tls: Mapping[str, str], peer: Endpoint) -> str:
+def connect(host: Host, tls: Mapping[str, str], peer: Endpoint, **options: Optional[str]) -> Session:
+    return Session(5, **login(host, tls), host=peer.address, port=peer.port, **options)
+
+
+def identify(host: Host, tls: Mapping[str, str], peer: Endpoint, password: Optional[str] = None) -> str:
     """The peer's system identifier, which also proves that this member could stream from it."""
     try:
-        session = Session(5, **login(host, tls), host=peer.address, port=peer.port, replication="true")
-        with contextlib.closing(session):
+        with contextlib.closing(connect(host, tls, peer, replication="true", password=password)) as session:
             return str(session.value("IDENTIFY_SYSTEM"))
     except MemberError as error:
         raise Refusal(

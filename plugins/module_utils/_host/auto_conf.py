@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Optional
 
-from .host import read_text, write_durably
+from .files import read_text, write_durably
 
 NAME = "postgresql.auto.conf"
 _LINE = re.compile(r"\s*([\w.]+)\s*=?\s*(?:'((?:[^'\\]|''|\\.)*)'|([^\s#]+))")

@@ -1,87 +1,69 @@
-"""Filling an empty data directory, by initdb or by a clone, so that a half-built one can never start."""
+"""Putting new data in place. It is built in staging, so a member that is half built can never start."""
 
 from __future__ import annotations
 
 import os
-import shutil
+import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Optional
 
+from .._decisions.record import Ballot
 from .._decisions.rules import UNMEETABLE_LIST
 from .._decisions.shard import Endpoint, Refusal, standby_name
 from .._postgres import stored
-from . import access, auto_conf
-from .host import Host, sync_directory, write_durably
+from . import access, auto_conf, data_files
+from .data_files import STAGING
+from .files import write_durably
+from .host import Host
 from .layout import find_layout
-from .restart import wait_for_stream
+from .marker import Marker, Stage, read_marker, write_marker
 
-STAGING = "pgha.staging"
-_READY = "pgha.ready"
 _SOCKET_DIR = "/var/run/postgresql"
-_PLAIN_HBA = "local all all peer\n"
-# A standby does not start with less of these than its primary has.
-_CAPACITY = {
-    "max_connections": "max_connections setting",
-    "max_worker_processes": "max_worker_processes setting",
-    "max_wal_senders": "max_wal_senders setting",
-    "max_prepared_transactions": "max_prepared_xacts setting",
-    "max_locks_per_transaction": "max_locks_per_xact setting",
-}
 
 
-def is_empty(data_dir: Path) -> bool:
-    """What an interrupted build left counts as nothing."""
-    if (data_dir / STAGING / _READY).exists():
-        return True
-    return not data_dir.exists() or set(os.listdir(data_dir)) <= {"lost+found", STAGING}
+def is_empty(host: Host) -> bool:
+    """What a first build left, when it was interrupted, counts as nothing."""
+    marker = read_marker(host)
+    if marker.stage is None:
+        return not data_files.contents(host.data_dir)
+    return not marker.ballot and (marker.stage is Stage.INSTALLING or not data_files.holds_data(host.data_dir))
 
 
 def initialise(host: Host, initdb_options: Sequence[str], settings: Mapping[str, str], synchronous: bool) -> None:
     with host.locked():
-        if staging := _begin(host):
+        if not is_empty(host):
+            raise Refusal(f"{host.data_dir} is not empty.")
+        marker = read_marker(host)
+        if marker.stage is not Stage.INSTALLING:
+            marker, staging = begin_staging(host, Marker()), host.data_dir / STAGING
             defaults = ("--auth-local=peer", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8")
-            host.run("initdb", "-D", staging, "--data-checksums", *defaults, *initdb_options)
+            host.run_long("initdb", "-D", staging, "--data-checksums", *defaults, *initdb_options)
             # Logical, because it takes a restart to get there later.
             first = {"wal_level": "logical", "synchronous_standby_names": UNMEETABLE_LIST if synchronous else ""}
-            auto_conf.update(staging, {**first, **_own_settings(host), **settings})
-        _install_and_start(host)
+            auto_conf.update(staging, {**first, **own_settings(host), **settings})
+            host.run("postgres", "-C", "port", "-D", staging)  # Fails on a setting that would keep it from starting.
+            marker = write_marker(host, replace(marker, stage=Stage.INSTALLING))
+        _move_into_place(host, marker)
+        # Only a running member can be adopted, so until then this counts as unfinished.
+        host.start()
+        write_marker(host, Marker())
 
 
-def clone(host: Host, primary: Endpoint, tls: Mapping[str, str], settings: Mapping[str, str]) -> None:
-    with host.locked():
-        access.identify(host, tls, primary)
-        if staging := _begin(host):
-            source, slot = access.conninfo_for_tools(host, tls, primary), standby_name(host.name)
-            host.run("pg_receivewal", "-d", source, "--no-password", "--create-slot", "--if-not-exists", "--slot", slot)
-            host.run("pg_basebackup", "-d", source, "--no-password", "-D", staging, "--slot", slot, "--checkpoint=fast")
-            if host.layout.config_dir == host.data_dir and not (staging / "postgresql.conf").exists():
-                write_durably(staging / "postgresql.conf", "")
-                write_durably(staging / "pg_hba.conf", _PLAIN_HBA)
-                write_durably(staging / "pg_ident.conf", "")
-            control = host.control_data(staging)
-            inherited = {name: control[label] for name, label in _CAPACITY.items()}
-            inherited["wal_level"] = control["wal_level setting"]
-            auto_conf.update(staging, {**inherited, **_own_settings(host), **settings})
-            make_standby(host, staging, primary, tls)
-        _install_and_start(host)
-    wait_for_stream(host)
+def begin_staging(host: Host, marker: Marker) -> Marker:
+    """The marker must say that what is staged is worth nothing, or nothing may be staged."""
+    marker = write_marker(host, replace(marker, stage=Stage.CLONING))
+    for home in (host.data_dir, *map(Path, marker.areas.values())):
+        host.make_directory(home)
+        data_files.remove(home / STAGING)
+        if (home / "lost+found").is_dir():
+            # Or it could never be a source: pg_basebackup stops at what it cannot read.
+            host.make_directory(home / "lost+found")
+    return marker
 
 
-def make_standby(host: Host, data_dir: Path, primary: Endpoint, tls: Mapping[str, str]) -> None:
-    """It starts with no promise and no record, and counts once a pass has admitted it."""
-    base = access.base_conninfo(host, tls)
-    copied = auto_conf.read(data_dir)
-    settings: dict[str, Optional[str]] = {name: None for name in copied if name.startswith("pgha.")}
-    settings[stored.CONNINFO] = base
-    settings["primary_conninfo"] = stored.conninfo_to(primary, host.name, base)
-    settings["primary_slot_name"] = standby_name(host.name)
-    settings["synchronous_standby_names"] = UNMEETABLE_LIST
-    auto_conf.update(data_dir, settings)
-    write_durably(data_dir / "standby.signal", "")
-
-
-def _own_settings(host: Host) -> dict[str, str]:
+def own_settings(host: Host) -> dict[str, str]:
     address = host.options.address
     loopback = address in ("localhost", "::1") or address.startswith("127.")
     settings = {"port": str(host.options.port), "listen_addresses": address if loopback else "*"}
@@ -90,30 +72,33 @@ def _own_settings(host: Host) -> dict[str, str]:
     return settings
 
 
-def _begin(host: Host) -> Optional[Path]:
-    """A fresh place to build in, or None if an interrupted run got as far as a whole copy."""
-    if not is_empty(host.data_dir):
-        raise Refusal(f"{host.data_dir} is not empty.")
-    host.make_directory(host.data_dir)
-    staging = host.data_dir / STAGING
-    if (staging / _READY).exists():
-        return None
-    if staging.exists():
-        shutil.rmtree(staging)
-    return staging
+def make_standby(host: Host, primary: Endpoint, tls: Mapping[str, str], ballot: Optional[Ballot]) -> None:
+    """It starts with no record, and counts once a pass has admitted it. Its promise keeps earlier runs off."""
+    base, present = access.base_conninfo(host, tls), auto_conf.read(host.data_dir)
+    settings: dict[str, Optional[str]] = {
+        name: None for name in present if name.startswith(("pgha.", "recovery_target"))
+    }
+    settings[stored.CONNINFO] = base
+    settings[stored.PROMISE] = stored.dump_promise(ballot, time.time()) if ballot else None
+    settings["primary_conninfo"] = stored.conninfo_to(primary, host.name, base)
+    settings["primary_slot_name"] = standby_name(host.name)
+    settings["recovery_target_timeline"] = "latest"
+    settings["synchronous_standby_names"] = UNMEETABLE_LIST
+    if present.get("restore_command", "").startswith(stored.SUSPENDED):
+        settings["restore_command"] = stored.resume_restore(present["restore_command"])
+    auto_conf.update(host.data_dir, settings)
+    write_durably(host.data_dir / "standby.signal", "")
 
 
-def _install_and_start(host: Host) -> None:
-    staging = host.data_dir / STAGING
-    write_durably(staging / _READY, "")
-    # The server refuses a directory that has no PG_VERSION, so that comes last.
-    for name in sorted(set(os.listdir(staging)) - {_READY}, key=lambda name: name == "PG_VERSION"):
-        sync_directory(host.data_dir)
-        (staging / name).rename(host.data_dir / name)
+def install(host: Host, marker: Marker) -> None:
+    if marker.stage is Stage.INSTALLING:
+        _move_into_place(host, marker)
+        write_marker(host, replace(marker, stage=None, areas={}))
+
+
+def _move_into_place(host: Host, marker: Marker) -> None:
+    data_files.move_in(host.data_dir, marker.areas)
     if host.layout.debian_cluster and host.layout.config_dir == host.data_dir:
         place = ("--datadir", host.data_dir, "--port", host.options.port, "--user", host.owner.pw_name)
         host.run("pg_createcluster", *place, *host.layout.debian_cluster, root=True)
         host.layout = find_layout(host.options)
-    if not host.running():
-        host.start()
-    shutil.rmtree(staging)

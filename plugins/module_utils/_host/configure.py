@@ -20,7 +20,8 @@ from .._postgres import stored
 from .._postgres.driver import psycopg2, sql
 from .._postgres.session import WRITE_SECONDS, Session
 from . import access, auto_conf
-from .host import Host, read_text, write_durably
+from .files import read_text, write_durably
+from .host import Host
 
 # ALTER SYSTEM would take "a, b" for one name in these.
 _QUOTED_LISTS = re.compile(
@@ -36,9 +37,9 @@ _REWIND_FUNCTIONS = (
 
 @dataclass(frozen=True)
 class Wanted:
-    primary: Optional[Endpoint]  # None on the primary itself.
     peers: tuple[str, ...]
     admin_networks: tuple[str, ...]
+    primary: Optional[Endpoint] = None  # None on the primary itself.
     replication_networks: tuple[str, ...] = ()
     admin_tls: dict[str, str] = field(default_factory=dict)
     replication_tls: dict[str, str] = field(default_factory=dict)
@@ -145,6 +146,7 @@ def _hba(session: Session, wanted: Wanted, peers: Iterable[str], check_mode: boo
 def _role(session: Session, name: str, password: str, superuser: bool, check_mode: bool) -> list[Diff]:
     rows = session.rows(
         "SELECT rolpassword, rolcanlogin AND rolreplication AND rolsuper = %s AND "
+        "pg_has_role(a.oid, 'pg_read_all_stats', 'USAGE') AND "
         "(SELECT bool_and(has_function_privilege(a.oid, f, 'EXECUTE')) FROM unnest(%s) f) "
         "FROM pg_authid a WHERE rolname = %s",
         superuser,
@@ -157,7 +159,8 @@ def _role(session: Session, name: str, password: str, superuser: bool, check_mod
         verifier = psycopg2.extensions.encrypt_password(password, name, session.connection, "scram-sha-256")
         statements = (
             f"{'ALTER' if rows else 'CREATE'} ROLE {{role}} LOGIN REPLICATION {'' if superuser else 'NO'}SUPERUSER "
-            f"PASSWORD {{verifier}}; GRANT EXECUTE ON FUNCTION {', '.join(_REWIND_FUNCTIONS)} TO {{role}}"
+            f"PASSWORD {{verifier}}; GRANT EXECUTE ON FUNCTION {', '.join(_REWIND_FUNCTIONS)} TO {{role}}; "
+            "GRANT pg_read_all_stats TO {role}"
         )
         query = sql.SQL(statements).format(role=sql.Identifier(name), verifier=sql.Literal(verifier))
         session.rows(query, seconds=WRITE_SECONDS)

@@ -10,6 +10,7 @@ from .._postgres.observe import Observer
 from .._steps.member import MemberError
 from .build import is_empty
 from .host import Host
+from .marker import read_marker
 
 _TOOL_FILES = {"patroni.dynamic.json": "Patroni", "postgresql-auto-failover.conf": "pg_auto_failover"}
 _TOOL_LIBRARIES = {"repmgr": "repmgr", "pgautofailover": "pg_auto_failover"}
@@ -18,9 +19,9 @@ _TOOL_SESSIONS = {"Patroni": "Patroni", "repmgrd": "repmgr", "pgautofailover": "
 
 def gather(host: Host) -> HostFacts:
     facts = HostFacts(str(host.data_dir), host.version())
-    if is_empty(host.data_dir):
+    if is_empty(host):
         return replace(facts, empty=True)
-    if not (host.data_dir / "PG_VERSION").exists():
+    if not (host.data_dir / "PG_VERSION").exists() and not read_marker(host).stage:
         raise Refusal(f"{host.data_dir} is neither empty nor a data directory. Check pgha_data_dir.")
     if not host.running():
         return facts

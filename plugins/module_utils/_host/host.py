@@ -1,157 +1,165 @@
-"""One member's host: its programs, files and server, all handled as the user who owns the data."""
+"""A member's server, as seen from its host."""
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
-import pwd
 import re
 import shlex
-import subprocess
-import tempfile
-from collections.abc import Iterator
+import signal
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Optional, Union
+from typing import Optional
 
 from .._decisions.shard import Refusal
 from .._postgres.session import Session
-from .layout import HostOptions, find_layout
+from .account import Account
+from .files import last_lines, read_text
 
-_START_SECONDS = 600
+_LAUNCH_SECONDS = 10.0
+_STALL_SECONDS = 30.0
+_STOP_SECONDS = 600
+# A standby does not start with less of these than its primary has.
+_CAPACITY = {
+    "max_connections": "max_connections setting",
+    "max_worker_processes": "max_worker_processes setting",
+    "max_wal_senders": "max_wal_senders setting",
+    "max_prepared_transactions": "max_prepared_xacts setting",
+    "max_locks_per_transaction": "max_locks_per_xact setting",
+}
 
 
-class Host:
-    def __init__(self, options: HostOptions) -> None:
-        self.options = options
-        self.name = options.name
-        self.layout = find_layout(options)
-        self.data_dir, self.state_dir = self.layout.data_dir, self.layout.state_dir
-        self.passfile = self.state_dir / "pgpass"
-        try:
-            self.owner = pwd.getpwnam(self.layout.os_user)
-        except KeyError:
-            raise Refusal(f"There is no user {self.layout.os_user}. Set pgha_os_user.") from None
-        if os.getuid() not in (0, self.owner.pw_uid) or not self.owner.pw_uid:
-            raise Refusal(
-                f"Ansible must act here as root or as {self.layout.os_user}, who cannot be root. "
-                "Set ansible_become: true, or pgha_os_user."
-            )
-        if self.state_dir.resolve().is_relative_to(self.data_dir):
-            raise Refusal("pgha_state_dir must be outside the data directory.")
-
-    @contextlib.contextmanager
-    def _as(self, uid: int, gid: int) -> Iterator[None]:
-        if os.getuid():
-            yield
-            return
-        before = os.geteuid(), os.getegid()
-        try:
-            _switch(uid, gid)
-            yield
-        finally:
-            _switch(*before)
-
-    def as_owner(self) -> contextlib.AbstractContextManager[None]:
-        """Root must not follow links that the database's user can plant."""
-        return self._as(self.owner.pw_uid, self.owner.pw_gid)
-
-    def as_root(self) -> contextlib.AbstractContextManager[None]:
-        """Where Ansible has root; otherwise nothing changes."""
-        return self._as(0, 0)
-
-    def make_directory(self, path: Path) -> None:
-        if path.is_dir() and os.access(path, os.W_OK, effective_ids=True):
-            path.chmod(0o750 if path.stat().st_mode & 0o777 == 0o750 else 0o700)
-            return
-        try:
-            path.mkdir(mode=0o700, parents=True)
-        except (PermissionError, FileExistsError):
-            with self.as_root():
-                path.mkdir(parents=True, exist_ok=True)
-                os.chown(path, self.owner.pw_uid, self.owner.pw_gid, follow_symlinks=False)
-            path.chmod(0o700)
-
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        self.make_directory(self.state_dir)
-        with (self.state_dir / "lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise Refusal("Another run is working on this member. Run this again once it has ended.") from None
-            yield
-
-    def run(self, program: Union[str, Path], *arguments: object, root: bool = False, check: bool = True) -> str:
-        """Without `root`, one of PostgreSQL's programs."""
-        command = [str(program if root else self.layout.bin_dir / program), *map(str, arguments)]
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
-        environment.update(LC_MESSAGES="C", LC_ALL="", LANGUAGE="", HOME=self.owner.pw_dir)
-        drop = {} if root or os.getuid() else {"user": self.owner.pw_uid, "group": self.owner.pw_gid}
-        with self.as_root():
-            groups = os.getgrouplist(self.owner.pw_name, self.owner.pw_gid) if drop else None
-            result = subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                errors="replace",
-                cwd="/",
-                env=environment,
-                user=drop.get("user"),
-                group=drop.get("group"),
-                extra_groups=groups,
-                check=False,
-            )
-        if result.returncode and check:
-            raise Refusal(f"{Path(command[0]).name} failed: {last_lines(result.stdout)}")
-        return result.stdout
-
+class Host(Account):
     def version(self) -> int:
         found = re.search(r"\) (\d+)(?:\.(\d+))?", self.run("pg_ctl", "--version"))
         return int(found[1]) * 10000 + int(found[2] or 0) if found else 0
 
-    def control_data(self, data_dir: Optional[Path] = None) -> dict[str, str]:
-        lines = self.run("pg_controldata", data_dir or self.data_dir).splitlines()
+    def control_data(self, data_dir: Optional[Path] = None, check: bool = True) -> dict[str, str]:
+        lines = self.run("pg_controldata", data_dir or self.data_dir, check=check).splitlines()
         return {label: value.strip() for label, _colon, value in (line.partition(":") for line in lines)}
 
+    def capacity_needed(self, data_dir: Optional[Path] = None) -> dict[str, int]:
+        control = self.control_data(data_dir)
+        return {name: int(control[label]) for name, label in _CAPACITY.items()}
+
+    def setting(self, name: str) -> str:
+        """As the files have it, whether or not the server runs."""
+        return self.run("postgres", "-C", name, "-D", self.data_dir, *self._server_options()).splitlines()[-1]
+
     def running(self) -> bool:
-        return "server is running" in self.run("pg_ctl", "status", "-D", self.data_dir, check=False)
+        return self._postmaster() is not None
+
+    def runs_as_primary(self) -> bool:
+        return self.running() and self.control_data()["Database cluster state"] == "in production"
+
+    def port(self) -> int:
+        return int(self._pid_file()[3])
 
     def connect(self) -> contextlib.closing[Session]:
         """As the superuser, over the server's socket."""
-        port, socket_dir = (self.data_dir / "postmaster.pid").read_text().splitlines()[3:5]
-        session = Session(
-            5,
-            host=socket_dir or "localhost",
-            port=int(port),
-            user=self.owner.pw_name,
-            dbname="postgres",
-            passfile=f"{self.owner.pw_dir}/.pgpass",
-        )
+        login = {"user": self.owner.pw_name, "dbname": "postgres", "passfile": f"{self.owner.pw_dir}/.pgpass"}
+        session = Session(5, host=self._pid_file()[4] or "localhost", port=self.port(), **login)
         session.rows("SET synchronous_commit = local; SET search_path = pg_catalog")
         return contextlib.closing(session)
 
     def start(self) -> None:
         if self.layout.service:
-            self.run("systemctl", "start", self.layout.service, root=True)
-            return
-        self.make_directory(self.state_dir)
-        log = self.state_dir / "postgresql.log"
-        options = shlex.join(self._server_options())
-        output = self.run(
-            "pg_ctl", "start", "-D", self.data_dir, "-l", log, "-t", _START_SECONDS, "-o", options, check=False
-        )
-        if "server started" not in output:
-            raise Refusal(f"The server did not start: {last_lines(log.read_text(errors='replace') or output)}")
+            complaint = self.run("systemctl", "start", self.layout.service, root=True, check=False)
+            if not self.running():
+                raise Refusal(f"The server does not start: {last_lines(self._log_tail(), 2)} {last_lines(complaint)}")
+        elif not self.running():
+            self.make_directory(self.state_dir)
+            options = ("--log", self.state_dir / "postgresql.log", "--options", shlex.join(self._server_options()))
+            self.run("pg_ctl", "start", "--no-wait", "-D", self.data_dir, *options)
+            _wait(self.running, _LAUNCH_SECONDS)
+        self._wait_while_it_recovers(lambda: self._pid_file()[7:8] == ["ready"], "start")
 
-    def stop(self, mode: str = "fast") -> None:
-        if self.layout.service and mode == "fast":
+    def wait_for_stream(self) -> None:
+        self._wait_while_it_recovers(self._streams, "stream")
+
+    def ask_to_stop(self) -> None:
+        if self.layout.service:
+            self.run("systemctl", "stop", "--no-block", self.layout.service, root=True)
+        self._signal(self._postmaster(), signal.SIGINT)
+
+    def stop(self) -> None:
+        self.ask_to_stop()
+        self._wait_for_exit(_STOP_SECONDS)
+
+    def stop_at_once(self) -> None:
+        """With no checkpoint, and so with nothing recycled or archived. It also ends a server that was suspended."""
+        postmaster, children = self._postmaster(), self._children("")
+        self._signal(postmaster, signal.SIGQUIT)
+        for pid in (postmaster, *children):
+            self._signal(pid, signal.SIGCONT)
+        self._wait_for_exit(_STALL_SECONDS)
+
+    def signal_children(self, title: str, number: int) -> None:
+        for pid in self._children(title):
+            self._signal(pid, number)
+
+    def log_file(self) -> Path:
+        if self.layout.service and self.layout.debian_cluster:
+            return Path("/var/log/postgresql/postgresql-{}-{}.log".format(*self.layout.debian_cluster))
+        return self.state_dir / "postgresql.log"
+
+    def _streams(self) -> bool:
+        with self.connect() as session:
+            return bool(session.rows("SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming'"))
+
+    def _wait_for_exit(self, seconds: float) -> None:
+        if not _wait(lambda: not self.running(), seconds):
+            raise Refusal(f"The server has not stopped within {seconds:g} s.")
+        if self.layout.service:
             self.run("systemctl", "stop", self.layout.service, root=True)
-        if self.running():
-            self.run("pg_ctl", "stop", "-D", self.data_dir, "-m", mode, "-t", _START_SECONDS)
-        if self.layout.service and mode != "fast":
-            self.run("systemctl", "stop", self.layout.service, root=True)
+
+    def _wait_while_it_recovers(self, done: Callable[[], bool], what: str) -> None:
+        """For as long as it gets on: the title of its startup process names the WAL that it is at."""
+        titles: set[str] = set()
+        while self.running():
+            if _wait(lambda: not self.running() or done(), _STALL_SECONDS / 2) and self.running():
+                return
+            now = set(self._children("startup").values())
+            if now <= titles:
+                break
+            titles |= now
+        raise Refusal(f"The server does not {what}. Its log ends: {last_lines(self._log_tail()) or '(not found)'}")
+
+    def _log_tail(self) -> str:
+        with contextlib.suppress(OSError), self.log_file().open("rb") as log:
+            log.seek(max(0, os.fstat(log.fileno()).st_size - 2000))
+            return log.read().decode(errors="replace")
+        return ""
+
+    def _pid_file(self) -> list[str]:
+        with contextlib.suppress(FileNotFoundError):
+            return [line.strip() for line in read_text(self.data_dir / "postmaster.pid").splitlines()]
+        return []
+
+    def _postmaster(self) -> Optional[int]:
+        """After a reboot the file may name some other process, which pg_ctl would take for the server."""
+        pid = next((line for line in self._pid_file()[:1] if line.isdigit()), None)
+        try:
+            return int(pid) if pid and Path(f"/proc/{pid}/cwd").samefile(self.data_dir) else None
+        except PermissionError:
+            return int(pid) if pid and Path(f"/proc/{pid}").stat().st_uid == self.owner.pw_uid else None
+        except OSError:
+            return None
+
+    def _children(self, title: str) -> dict[int, str]:
+        parent, found = str(self._postmaster()), {}
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (process / "stat").read_text(errors="replace").rpartition(")")[2].split()[1] == parent:
+                    found[int(process.name)] = (process / "cmdline").read_text(errors="replace")
+        return {pid: text for pid, text in found.items() if title in text}
+
+    @staticmethod
+    def _signal(pid: Optional[int], number: int) -> None:
+        if pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
 
     def _server_options(self) -> list[str]:
         """Those it last ran with, less the directory, which may have been copied or moved since."""
@@ -164,37 +172,11 @@ class Host:
         return words
 
 
-def _switch(uid: int, gid: int) -> None:
-    os.seteuid(0)
-    os.setegid(gid)
-    os.seteuid(uid)
-
-
-def last_lines(text: str, count: int = 4) -> str:
-    return " | ".join([line.strip() for line in text.splitlines() if line.strip()][-count:])
-
-
-def write_durably(path: Path, text: str) -> None:
-    """Whole or not at all. A file that exists keeps its mode; a new one is private."""
-    path = path.resolve()
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    with open(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
-        if path.exists():
-            os.fchmod(descriptor, path.stat().st_mode & 0o777)
-        file.write(text)
-        file.flush()
-        os.fsync(descriptor)
-    os.replace(temporary, path)
-    sync_directory(path.parent)
-
-
-def read_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="surrogateescape") if path.exists() else ""
-
-
-def sync_directory(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _wait(condition: Callable[[], bool], seconds: float) -> bool:
+    started = time.monotonic()
+    while not condition():
+        waited = time.monotonic() - started
+        if waited > seconds:
+            return False
+        time.sleep(min(0.2, 0.003 + waited / 20))
+    return True

@@ -56,7 +56,7 @@ def find_layout(options: HostOptions, root: Path = Path("/")) -> Layout:
         raise Refusal(f"{bin_dir} has no pg_ctl. Install PostgreSQL's server package, or correct pgha_bin_dir.")
     data_dir = data_dir or _default_data_dir(bin_dir, root)
     config_dir = Path(options.config_dir or debian.get(data_dir, data_dir))
-    cluster, unbuilt = None, not options.config_dir and not (data_dir / "PG_VERSION").exists()
+    cluster, unbuilt = None, not options.config_dir and not (data_dir / "postgresql.conf").exists()
     if config_dir.parent.parent == root / "etc/postgresql":
         cluster = config_dir.parent.name, config_dir.name
     elif unbuilt and data_dir.parent.parent == root / "var/lib/postgresql" and data_dir.parent.name.isdigit():

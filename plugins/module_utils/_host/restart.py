@@ -6,12 +6,14 @@ import time
 from collections.abc import Iterable
 
 from .._decisions.shard import Endpoint, Refusal
-from .._steps.member import MemberError
 from .host import Host
 
 _CHECKPOINT_SECONDS = 3600
-_STREAM_SECONDS = 120
-_STREAMS = "SELECT EXISTS (SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming')"
+_RECONNECT_SECONDS = 30
+_STREAMS = """
+    SELECT (SELECT count(*) FROM pg_stat_wal_receiver WHERE status = 'streaming')
+         + (SELECT count(*) FROM pg_stat_replication WHERE application_name ~ '^pgha_' AND state = 'streaming')
+"""
 
 
 def restart_if_pending(host: Host, peers: Iterable[Endpoint], check_mode: bool) -> list[str]:
@@ -24,27 +26,21 @@ def restart_if_pending(host: Host, peers: Iterable[Endpoint], check_mode: bool) 
         pending = [name for (name,) in session.rows("SELECT name FROM pg_settings WHERE pending_restart")]
         if not pending or check_mode:
             return pending
+        too_small = any(int(host.setting(name)) < least for name, least in host.capacity_needed().items())
+        if too_small and not host.runs_as_primary():
+            return []  # It would not start again until its primary has been restarted with as little.
         for peer in peers:
             if "accepting" not in host.run("pg_isready", "-h", peer.address, "-p", peer.port, check=False):
                 raise Refusal(f"It was not restarted, because its peer at {peer.address}, port {peer.port}, is down.")
-        streamed = session.value(_STREAMS)
+        streams = session.value(_STREAMS)
         session.rows("CHECKPOINT", seconds=_CHECKPOINT_SECONDS)
     with host.locked():
         host.stop()
         host.start()
-    if streamed:
-        wait_for_stream(host)
+    deadline = time.monotonic() + _RECONNECT_SECONDS
+    with host.connect() as session:
+        while session.value(_STREAMS) < streams:
+            if time.monotonic() > deadline:
+                raise Refusal("Its replication has not resumed since its restart; its server log says why.")
+            time.sleep(0.05)
     return pending
-
-
-def wait_for_stream(host: Host) -> None:
-    deadline = time.monotonic() + _STREAM_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            with host.connect() as session:
-                if session.value(_STREAMS):
-                    return
-        except MemberError:
-            pass
-        time.sleep(0.1)
-    raise Refusal(f"It has not streamed within {_STREAM_SECONDS} s of its start; its server log says why.")

@@ -15,6 +15,7 @@ from .._decisions.sighting import Contact, Position, Sighting
 from .._decisions.slots import SlotChanges
 from .._steps.member import MemberError, Outbid
 from . import freeze, stored
+from .driver import sql
 from .observe import Observer
 from .session import READ_SECONDS, WRITE_SECONDS, Session
 
@@ -167,6 +168,33 @@ class PostgresMember:
                     raise MemberError(Contact.OK, f"its promotion is still going on after {seconds:g} s")
                 time.sleep(0.005)
 
+    def checkpoint(self, seconds: float) -> None:
+        self._connect()[0].rows("CHECKPOINT", seconds=seconds)
+
+    def fence(self, ballot: Ballot) -> None:
+        with self._raising(ballot) as (session, sighting):
+            # First, as it needs no free space. The server runs these in its data directory.
+            _run_on_server(session, "touch standby.signal && sync standby.signal .")
+            with contextlib.suppress(MemberError):
+                freeze.cut_sources(session)
+                session.reload()
+            if sighting.writable:
+                # An immediate shutdown, which ends this session too.
+                with contextlib.suppress(MemberError):
+                    _run_on_server(session, 'kill -QUIT "$(head -n 1 postmaster.pid)"')
+                self.close()
+
+    def order_demotion(self, ballot: Ballot, go: bool) -> None:
+        session = self._connect()[0]
+        path = f"{session.value('SHOW data_directory')}/{stored.DEMOTION_ORDER}"
+        word = f"{ballot.run} {'go' if go else 'cancel'}"
+        order = sql.SQL("COPY (SELECT {}) TO {}").format(sql.Literal(word), sql.Literal(path))
+        if not go:
+            session.rows(order)
+            return
+        with self._holding(ballot):
+            session.rows(order)
+
     def _connect(self) -> tuple[Session, Observer]:
         if not (self._open and self._open[0].open):
             session = Session(**self._login)
@@ -195,7 +223,7 @@ class PostgresMember:
         try:
             yield session
         finally:
-            if session.open:
+            with contextlib.suppress(MemberError):  # A session that has ended holds no lock.
                 session.rows("SELECT pg_advisory_unlock(%s)", _LOCK)
 
     @contextlib.contextmanager
@@ -247,3 +275,7 @@ class PostgresMember:
             name,
             seconds=WRITE_SECONDS,
         )
+
+
+def _run_on_server(session: Session, command: str) -> None:
+    session.rows(sql.SQL("COPY (SELECT WHERE false) TO PROGRAM {}").format(sql.Literal(command)), seconds=WRITE_SECONDS)

@@ -50,7 +50,7 @@ class Session:
         if not answered:
             self.close()
             raise MemberError(Contact.SILENT, f"no answer within {seconds:g} s")
-        return cursor.fetchall() if cursor.description else []
+        return cursor.fetchall() if cursor.description is not None else []
 
     def value(self, query: Union[str, sql.Composable], *values: Any, seconds: float = READ_SECONDS) -> Any:
         return self.rows(query, *values, seconds=seconds)[0][0]

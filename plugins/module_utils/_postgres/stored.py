@@ -15,6 +15,8 @@ RECORD = "pgha.record"
 CONNINFO = "pgha.conninfo"  # Its primary_conninfo, less the upstream. Kept here so that a failover needs no SSH.
 REPLACED_SLOT = "pgha.replaced_slot"  # The slot that it used before adoption.
 
+DEMOTION_ORDER = "pgha.demote"  # A file in the data directory, with a run and "go" or "cancel".
+
 # A suspended restore_command carries its own undoing, so that both are written at once.
 SUSPENDED = "exit 1 # suspended by pgha"
 _ORIGINAL = ", was: "

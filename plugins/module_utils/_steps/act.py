@@ -34,7 +34,7 @@ def tend_slots(ctx: Context) -> None:
     """Needs no ballot: no promise rests on a physical slot. Advancing one is not a change."""
     attempt = ctx.state.attempt
     record = attempt.record
-    if record is None or ctx.check_mode or not set(record.roster) <= set(ctx.shard.members):
+    if record is None or not set(record.roster) <= set(ctx.shard.members):
         return
     seen = ctx.last_look[1] if ctx.last_look and attempt.ballot is None else ctx.sight()
     if not (attempt.proposed or (record.phase is Phase.SETTLED and seen[record.primary].writable)):

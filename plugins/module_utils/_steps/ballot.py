@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from .._decisions.election import voters
-from .._decisions.intent import Work
+from .._decisions.intent import FRESH_PROMISE, Work
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Ballot, Phase, Record
 from .._decisions.rules import standby_list
@@ -21,6 +21,7 @@ from .state import Stop
 _FORCE_STRIDE = 1_000_000
 _SETTLE_SECONDS = 5.0
 _STRAGGLER_SECONDS = 2.0
+_ACHIEVED = {"switchover": Verdict.SWITCHED_OVER, "rollback": Verdict.ROLLED_BACK}
 
 
 def claim(ctx: Context) -> None:
@@ -85,12 +86,29 @@ def settle(ctx: Context) -> None:
         reason = f"{name} is the primary, but fewer than {rule.copies} of {listed(rule.ackers)} confirm its WAL."
         raise Stop(Verdict.UNFINISHED, reason, retry=True)
     _write(ctx, replace(record, phase=Phase.SETTLED, rules=(rule,), timelines=primary.timelines))
+    ctx.settled = attempt.record
+    ctx.state.amendment = replace(ctx.state.amendment, recalled=())
     if record.phase is Phase.PROMOTE:
-        ctx.state.achieved = Judgement(Verdict.FAILED_OVER, record.history[-1].why)
+        event = record.history[-1]
+        ctx.state.achieved = Judgement(_ACHIEVED.get(event.kind, Verdict.FAILED_OVER), event.why)
     ctx.say(f"Settled: {name} is the primary" + (f", acknowledged by {listed(rule.ackers)}." if rule.ackers else "."))
     ctx.wait_until(lambda: flushed_by(attempt.repointed) == len(attempt.repointed), _STRAGGLER_SECONDS)
     ready = may_use_archive(record, ctx.sight()) & set(attempt.claimed)
     ctx.each(ready, lambda member: ctx.servers[member].resume_restore(record.ballot))
+
+
+def keeping_claim(ctx: Context, names: Collection[str], done: Callable[[], bool], seconds: float) -> bool:
+    """Wait, and renew the promise meanwhile, so that other runs leave the shard alone."""
+    ballot, renewed = held_ballot(ctx), ctx.now()
+
+    def finished() -> bool:
+        nonlocal renewed
+        if ctx.now() - renewed > FRESH_PROMISE / 4:
+            ctx.each(names, lambda name: ctx.servers[name].claim(ballot))
+            renewed = ctx.now()
+        return done()
+
+    return ctx.wait_until(finished, seconds)
 
 
 def found_record(ctx: Context) -> Record:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Optional, TypeVar
+from dataclasses import replace
+from typing import Any, Optional, TypeVar
 
 from .._decisions.intent import Intent
 from .._decisions.record import Record
+from .._decisions.shard import Shard
 from .._decisions.sighting import Contact, Sighting
 from .._decisions.verdict import Verdict
 from .member import MemberError, Outbid, Server
@@ -31,16 +33,24 @@ class Context:
         check_mode: bool = False,
     ) -> None:
         self.state = state
-        self.shard = state.shard
         self.servers = servers
         self.say = say
         self.cancelled = cancelled
         self.check_mode = check_mode
         self.timers = Timers()
+        self.errands: list[dict[str, object]] = []  # Arguments for the host module that follows this step.
+        self.settled: Optional[Record] = None  # The last record that this run settled.
         self.last_look: Optional[tuple[Optional[Record], dict[str, Sighting], Intent]] = None
         self._pool = ThreadPoolExecutor(len(servers))
         self._probes: dict[str, Future[Sighting]] = {}
         self._latest: dict[str, Sighting] = {}
+
+    @property
+    def shard(self) -> Shard:
+        return self.state.shard
+
+    def amend_request(self, **changes: Any) -> None:
+        self.state.shard = replace(self.shard, request=replace(self.shard.request, **changes))
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)

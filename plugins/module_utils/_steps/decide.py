@@ -14,6 +14,7 @@ from .._decisions.upkeep import amended, applicants, can_enrol, tended_record, u
 from .._decisions.verdict import Judgement, Verdict
 from .ballot import found_record, held_ballot
 from .context import Context
+from .hooks import run_hook
 from .member import StillReplaying
 from .state import Stop
 
@@ -66,17 +67,32 @@ def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:
     election = elect(shard, record, seen, attempt.claimed, frozen)
     winner = _catch_up(ctx, ballot, election, seen)
     attempt.goal = election.goal
+    frozen = [name for name in frozen if name in attempt.frozen]
     decided = promotion_record(shard, record, seen, attempt.claimed, frozen, winner, election.forced)
     if decided is record:
         return record
-    risk = "nothing acknowledged was lost"
-    if election.forced or any(rule.durability is Durability.ASYNC for rule in record.rules):
-        risk = f"commits that {record.primary} made past {election.goal} are lost"
-    kind = "forced failover" if election.forced else "failover"
-    why = f"{attempt.why} {winner} took over; {risk}."
+    event = _event(ctx, record, election, winner)
+    if not shard.request.switchover and (veto := run_hook(ctx, "before_promote", event)):
+        raise Refusal(f"{veto} That is a veto. Once it is mended, run {shard.command('failover')}.")
     ctx.say(f"Chose {winner}, at {seen[winner].position}.")
-    event = Event(ctx.wall_clock(), kind, ctx.state.operator, record.primary, winner, why[-400:], attempt.automatic)
-    return decided.with_event(event)
+    due = {"after_promote": winner != record.primary, "fence": record.primary in decided.kept_out}
+    return replace(
+        decided.with_event(event), hooks_due=tuple(hook for hook in due if due[hook] and hook in shard.hooks)
+    )
+
+
+def _event(ctx: Context, record: Record, election: Election, winner: str) -> Event:
+    attempt, request = ctx.state.attempt, ctx.shard.request
+    kind, why = "failover", f"{attempt.why} {winner} took over; nothing acknowledged was lost."
+    if winner == record.primary:
+        cause = f"{request.candidate} could not take over in time." if request.switchover else attempt.why
+        kind, why = "rollback", f"{cause} {winner} is the primary again."
+    elif request.switchover and record.primary in attempt.frozen:
+        kind, why = "switchover", f"{record.primary} handed over to {winner}, as asked."
+    elif election.forced or any(rule.durability is Durability.ASYNC for rule in record.rules):
+        kind = "forced failover" if election.forced else kind
+        why = f"{attempt.why} {winner} took over; any commits that {record.primary} made past {election.goal} are lost."
+    return Event(ctx.wall_clock(), kind, ctx.state.operator, record.primary, winner, why[-400:], attempt.automatic)
 
 
 def _still_frozen(member: Sighting, ballot: Ballot) -> bool:
@@ -90,10 +106,16 @@ def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, 
         if before >= election.goal:
             return name
         ctx.did(f"{name} is at {before}; it streams the rest from {election.source}.")
-        seen[name] = _stream(ctx, ballot, name, election)
+        try:
+            seen[name] = _stream(ctx, ballot, name, election)
+        except Stop:
+            if not ctx.shard.request.switchover:
+                raise
+            # Not frozen any more, so it cannot be in the new rule.
+            ctx.state.attempt.frozen = tuple(other for other in ctx.state.attempt.frozen if other != name)
         if seen[name].position >= election.goal:
             return name
-        if seen[name].position > before:
+        if seen[name].position > before and not ctx.shard.request.switchover:
             ctx.state.attempt.worth_retrying = True
             raise Refusal(f"{name} is still catching up from {election.source}. Run {ctx.shard.command('failover')}.")
     raise Refusal(
@@ -122,7 +144,7 @@ def _tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
     primary = seen[record.primary]
     if not (primary.writable and (record.primary in attempt.claimed or can_enrol(primary))):
         raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be claimed as the running primary.", retry=True)
-    proved = _prove_applicants(ctx, record.primary, applicants(record, seen))
+    proved = _prove_applicants(ctx, record.primary, applicants(record, seen, ctx.state.amendment))
     newcomers = {name: proved.get(name, 0) for name in (*proved, record.primary) if can_enrol(seen[name])}
     enrolled, _errors = ctx.each(newcomers, lambda name: ctx.servers[name].enrol(ballot, found, newcomers[name]))
     attempt.claimed += tuple(enrolled)

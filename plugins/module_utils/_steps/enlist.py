@@ -23,6 +23,7 @@ def enlist(ctx: Context, seconds: float) -> None:
         ctx.did(f"Would adopt {listed(ctx.shard.members)}.")
         ctx.state.report = Report(Verdict.UNMANAGED, "Setup would build or adopt it.")
         return
+    ctx.amend_request(tend_only=True)
     _amend(ctx)
     admit(ctx, ctx.state.amendment.joining, seconds)
 

@@ -10,7 +10,7 @@ from .._decisions.record import Record
 from .._decisions.report import build_report
 from .._decisions.sighting import Sightings, highest_ballot, newest_record
 from .._decisions.upkeep import chores, unheard
-from .._decisions.verdict import SERVING, Judgement, Verdict, judge
+from .._decisions.verdict import MANAGED, SERVING, Judgement, Verdict, judge
 from .context import Context
 from .state import Attempt
 
@@ -97,7 +97,7 @@ def report(ctx: Context) -> None:
     alive = intent.judgement.verdict is Verdict.ALIVE
     audits, _errors = ctx.each(state.attempt.reachable if alive else (), lambda name: ctx.servers[name].audit())
     found = build_report(ctx.shard, record, seen, intent, audits, ctx.wall_clock())
-    if state.achieved and found.verdict in (Verdict.HEALTHY, Verdict.AT_RISK):
+    if state.achieved and found.verdict in MANAGED:
         found = replace(found, verdict=state.achieved.verdict, reason=f"{state.achieved.reason} {found.reason}")
     elif state.achieved and found.verdict not in SERVING:
         found = replace(found, reason=f"{state.achieved.reason} {found.reason}")

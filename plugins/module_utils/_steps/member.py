@@ -72,5 +72,14 @@ class Server(Protocol):
     def promote(self, ballot: Ballot, goal: Position, seconds: float) -> None:
         """Refuses unless its record names it, and it is frozen at the goal with the new list in force."""
 
+    def checkpoint(self, seconds: float) -> None:
+        """An immediate one."""
+
+    def fence(self, ballot: Ballot) -> None:
+        """Make it start only as a standby with no upstream, and stop it. Refuses if it has promised a later ballot."""
+
+    def order_demotion(self, ballot: Ballot, go: bool) -> None:
+        """Tell the job that waits on its host to demote it, or to go away."""
+
     def close(self) -> None:
         """The next call connects again."""

@@ -7,28 +7,43 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from .._decisions.intent import Work
-from .._decisions.shard import listed
 from .._decisions.upkeep import ABSENCE_CONFIRMATION
 from .._decisions.verdict import SERVING, Verdict
 from .act import enforce_rule, promote, repoint, tend_slots
 from .ballot import claim, propose, settle
 from .context import Context
 from .decide import decide, freeze
+from .fence import fence
+from .hooks import notify
 from .look import inspect, look, report
 from .state import Stop
 
 Step = Callable[[Context], None]
 
 # The failover role has one task for each of these, after its look.
-STEPS: tuple[Step, ...] = (claim, freeze, decide, propose, enforce_rule, tend_slots, promote, repoint, settle)
+STEPS: tuple[Step, ...] = (
+    claim,
+    freeze,
+    decide,
+    propose,
+    enforce_rule,
+    tend_slots,
+    promote,
+    repoint,
+    settle,
+    notify,
+    fence,
+)
+_WITHOUT_BALLOT = (tend_slots, fence)
 
 TICK = 1.0
+_CONNECT_SECONDS = 3.0
 
 
 def take(step: Step, ctx: Context) -> None:
     """Take one step, if this shard still has work."""
     attempt = ctx.state.attempt
-    if attempt.work is Work.NONE and step is not tend_slots:
+    if attempt.work is Work.NONE and step not in _WITHOUT_BALLOT:
         return
     if ctx.check_mode:
         if step is claim:
@@ -63,22 +78,30 @@ def finish(ctx: Context, seconds: float) -> None:
         state.report = replace(state.report, verdict=Verdict.WOULD_FAIL_OVER)
 
 
+def converge(ctx: Context, seconds: float) -> None:
+    """Pass after pass, until nothing is left that a pass can do."""
+    deadline = ctx.now() + seconds
+    run_pass(ctx)
+    _repeat(ctx, deadline)
+
+
 def admit(ctx: Context, names: Collection[str], seconds: float) -> None:
-    """Pass after pass, until these members count or have stopped streaming, and report."""
-    deadline, waiting = ctx.now() + seconds, set(names)
+    """Converge until these members stream, have caught up and count, or do not even connect, and report."""
+    started, waiting = ctx.now(), set(names)
     while True:
-        run_pass(ctx)
-        _repeat(ctx, deadline)
+        converge(ctx, seconds)
         if ctx.check_mode or ctx.last_look is None or ctx.last_look[0] is None:
             break
         record, seen = ctx.last_look[0], ctx.last_look[1]
-        waiting = {name for name in names if not (name in record.target.members and seen[name].enrolled)}
-        streaming = any(seen[record.primary].sender_to(name) for name in waiting)
-        if not streaming or ctx.now() > deadline or ctx.cancelled():
+        senders = {name: seen[record.primary].sender_to(name) for name in names}
+        counting = {name for name in record.target.members if seen[name].enrolled}
+        waiting = {name for name, sender in senders.items() if not (name in counting and sender and sender.caught_up)}
+        patience = seconds if any(senders[name] for name in waiting) else _CONNECT_SECONDS
+        if not waiting or ctx.now() - started > patience or ctx.cancelled():
             break
         ctx.sleep(TICK / 4)
-    if waiting and not ctx.check_mode:
-        ctx.state.failures += (f"{listed(waiting)} did not stream and catch up in time, and so is not admitted.",)
+    for name in () if ctx.check_mode else waiting:
+        ctx.state.failures.setdefault(name, "It did not stream and catch up in time.")
     conclude(ctx)
 
 

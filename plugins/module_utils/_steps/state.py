@@ -49,7 +49,10 @@ class Pass:
     changes: int = 0
     achieved: Optional[Judgement] = None
     report: Optional[Report] = None
-    failures: tuple[str, ...] = ()  # Of work on its hosts. They fail the run, and do not stop the shard.
+    chosen: tuple[str, ...] = ()  # The members that this playbook works on.
+    stuck: tuple[str, ...] = ()  # Those of them that cannot simply be started.
+    failures: dict[str, str] = field(default_factory=dict)  # By member. They fail the run, and do not stop the shard.
+    outcomes: dict[str, str] = field(default_factory=dict)  # By member.
     excluded: bool = False
 
     def exclude(self, verdict: Verdict, reason: str) -> None:

@@ -60,11 +60,25 @@
         shards: "{{ _pgha.shards }}"
       register: _pgha
 
+    - name: Run the hooks
+      pgha.shard.shard_notify:
+        shards: "{{ _pgha.shards }}"
+      register: _pgha
+
+    - name: Fence the old primary if it answers
+      pgha.shard.shard_fence:
+        shards: "{{ _pgha.shards }}"
+      register: _pgha
+
     - name: Pick up the shards that were not ready
       pgha.shard.shard_finish:
         shards: "{{ _pgha.shards }}"
         timeout_seconds: "{{ pgha_timeout_seconds }}"
       register: _pgha
+
+- name: Fence on disk
+  ansible.builtin.import_role:
+    name: pgha.shard.fence
 
 - name: Report
   pgha.shard.shard_report:

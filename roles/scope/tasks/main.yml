@@ -4,9 +4,13 @@
     members: "{{ query('ansible.builtin.inventory_hostnames', pgha_hosts) }}"
     selected: "{{ ansible_play_hosts_all }}"
     host_work: "{{ _pgha_host_work | default(false) }}"
+    must_be_aimed: "{{ _pgha_must_be_aimed | default(false) }}"
     candidate: "{{ pgha_candidate | default(omit) }}"
     accept_data_loss: "{{ pgha_accept_data_loss | default(omit) }}"
     allow_degraded: "{{ pgha_allow_degraded | default(omit) }}"
+    rebuild_members: "{{ pgha_rebuild_members | default(omit) }}"
+    rebuild_from: "{{ pgha_rebuild_from | default(omit) }}"
+    discard_data: "{{ pgha_discard_data | default(omit) }}"
     report_file: "{{ pgha_report_file | default(omit) }}"
   run_once: true
   register: _pgha

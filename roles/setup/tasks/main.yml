@@ -11,11 +11,11 @@
   block:
     - name: Examine the hosts
       pgha.shard.member_info:
-        member: "{{ item.member }}"
-      loop: "{{ _pgha.hosts }}"
+        name: "{{ item.name }}"
+      loop: "{{ _pgha.errands }}"
       loop_control:
-        label: "{{ item.member.name }}"
-      delegate_to: "{{ item.member.name }}"
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
       failed_when: false
       register: _pgha_examined
 
@@ -27,84 +27,82 @@
 
     - name: Create the primaries of new shards
       pgha.shard.member_initialise:
-        member: "{{ item.member }}"
-        settings: "{{ item.settings }}"
-        initdb_options: "{{ item.initdb_options }}"
+        name: "{{ item.name }}"
         synchronous: "{{ item.synchronous }}"
       loop: "{{ _pgha_plan.initialise }}"
       loop_control:
-        label: "{{ item.member.name }}"
-      delegate_to: "{{ item.member.name }}"
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
       failed_when: false
       register: _pgha_initialised
 
     - name: Configure the running members
       pgha.shard.member_configure:
-        member: "{{ item.member }}"
+        name: "{{ item.name }}"
         primary: "{{ item.primary | default(omit) }}"
         peers: "{{ item.peers }}"
-        settings: "{{ item.settings }}"
-        admin_networks: "{{ item.admin_networks }}"
-        replication_networks: "{{ item.replication_networks }}"
-        admin_tls: "{{ item.admin_tls }}"
-        replication_tls: "{{ item.replication_tls }}"
       loop: "{{ _pgha_plan.configure }}"
       loop_control:
-        label: "{{ item.member.name }}"
-      delegate_to: "{{ item.member.name }}"
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
       failed_when: false
       register: _pgha_configured
 
     - name: Clone the new replicas
       pgha.shard.member_clone:
-        member: "{{ item.member }}"
+        name: "{{ item.name }}"
         primary: "{{ item.primary }}"
-        settings: "{{ item.settings }}"
-        replication_tls: "{{ item.replication_tls }}"
       loop: "{{ _pgha_plan.clone }}"
       loop_control:
-        label: "{{ item.member.name }}"
-      delegate_to: "{{ item.member.name }}"
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
       failed_when: false
       register: _pgha_cloned
 
-    - name: Configure the new replicas
-      pgha.shard.member_configure:
-        member: "{{ item.member }}"
-        primary: "{{ item.primary | default(omit) }}"
-        peers: "{{ item.peers }}"
-        settings: "{{ item.settings }}"
-        admin_networks: "{{ item.admin_networks }}"
-        replication_networks: "{{ item.replication_networks }}"
-        admin_tls: "{{ item.admin_tls }}"
-        replication_tls: "{{ item.replication_tls }}"
-      loop: "{{ _pgha_plan.configure_clones }}"
+    - name: Wait for that to end
+      pgha.shard.member_wait:
+        name: "{{ item.name }}"
+      loop: "{{ _pgha_cloned.results }}"
       loop_control:
-        label: "{{ item.member.name }}"
-      delegate_to: "{{ item.member.name }}"
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
+      when: item is changed
       failed_when: false
-      register: _pgha_clones_configured
+      register: _pgha_waited
+
+    - name: Configure them
+      pgha.shard.member_configure:
+        name: "{{ item.name }}"
+        primary: "{{ item.primary }}"
+        peers: "{{ item.peers }}"
+      loop: "{{ _pgha_plan.clone }}"
+      loop_control:
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
+      failed_when: false
+      register: _pgha_reconfigured
 
     - name: Restart where a setting waits for it
       pgha.shard.member_restart:
-        member: "{{ item.member }}"
+        name: "{{ item.name }}"
         peers: "{{ item.peers }}"
       loop: "{{ _pgha_plan.restart }}"
       loop_control:
-        label: "{{ item.member.name }}"
-      delegate_to: "{{ item.member.name }}"
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
       when: pgha_allow_restart | bool
       failed_when: false
       register: _pgha_restarted
 
-    - name: Collect the failures
+    - name: Note how the hosts fared
       pgha.shard.host_outcomes:
         shards: "{{ _pgha_plan.shards }}"
         loops:
           - "{{ _pgha_initialised }}"
           - "{{ _pgha_configured }}"
           - "{{ _pgha_cloned }}"
-          - "{{ _pgha_clones_configured }}"
+          - "{{ _pgha_waited }}"
+          - "{{ _pgha_reconfigured }}"
           - "{{ _pgha_restarted }}"
       register: _pgha
 

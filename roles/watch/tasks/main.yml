@@ -14,6 +14,10 @@
         seconds: "{{ pgha_watch_seconds }}"
       register: _pgha
 
+- name: Fence on disk
+  ansible.builtin.import_role:
+    name: pgha.shard.fence
+
 - name: Report
   pgha.shard.shard_report:
     shards: "{{ _pgha.shards }}"

@@ -1,0 +1,3 @@
+---
+- name: Rebuild whoever needs it
+  ansible.builtin.import_playbook: pgha.shard.rebuild

@@ -1,0 +1,57 @@
+"""Which members rejoin and rebuild work on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Optional
+
+from .election import voters
+from .quorum import missing_for_quorum
+from .record import Record
+from .shard import Refusal, Shard, listed
+from .sighting import Sightings
+from .upkeep import can_follow
+
+
+def ailing(shard: Shard, record: Record, seen: Sightings) -> list[str]:
+    """The selected members that are in teardown or do not stream. The primary is never one."""
+    primary = seen[record.primary]
+    return [
+        name
+        for name in shard.request.selected
+        if name in record.roster and name != record.primary and (name in record.kept_out or not primary.sender_to(name))
+    ]
+
+
+def needs_rewind(name: str, record: Record, seen: Sightings, stuck: Collection[str]) -> bool:
+    """Otherwise, starting and repointing it is all that rejoin can do."""
+    diverged = seen[name].ok and not can_follow(seen[name], seen[record.primary])
+    return name in record.kept_out or name in stuck or diverged
+
+
+def why_no_rewind(shard: Shard, record: Record, name: str) -> Optional[str]:
+    if not any(entry.member == name and entry.needs_clone for entry in record.teardown):
+        return None
+    return (
+        "It cannot be rewound: it was promoted by hand, was left out by force, or is part way through a rebuild. "
+        f"Run {shard.command('rebuild', limit=[name])}."
+    )
+
+
+def check_recall(shard: Shard, record: Record, seen: Sightings, names: Collection[str], playbook: str) -> None:
+    """They can be taken out of the rule, and that stops no write that goes through now. Raises Refusal."""
+    if needed := missing_for_quorum(record.rules, voters(record, seen)):
+        if shard.request.accept_data_loss:
+            return
+        forced = shard.command("rebuild", f"pgha_accept_data_loss={shard.name}", limit={*names, *needed})
+        raise Refusal(
+            f"{listed(names)} must be taken out of the shard's record first, and that needs {listed(needed)}. Without "
+            f"them, this run cannot prove that {record.primary}, at {seen[record.primary].position}, was not replaced. "
+            f"If it was not: {forced}."
+        )
+    streaming = {name for name in record.target.members if seen[record.primary].sender_to(name)}
+    if len(streaming) >= record.target.acks > len(streaming - set(names)) and not shard.request.allow_degraded:
+        raise Refusal(
+            f"Without {listed(streaming & set(names))}, commits would wait. Do fewer at a time, or accept fewer "
+            f"copies meanwhile: {shard.command(playbook, f'pgha_allow_degraded={shard.name}', limit=names)}."
+        )

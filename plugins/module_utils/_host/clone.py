@@ -1,0 +1,179 @@
+"""Filling a member from a peer, or with the user's own restore command."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Optional
+
+from .._decisions.record import Ballot
+from .._decisions.shard import Endpoint, Refusal, standby_name
+from . import auto_conf, build, custody, data_files, evidence, source
+from .data_files import ASIDE, STAGING
+from .files import write_durably
+from .host import Host
+from .marker import Marker, Stage, read_marker, write_marker
+from .source import Source
+
+_WAL_SEGMENTS_NEEDED = 4
+_PLAIN_CONFIGURATION = {"postgresql.conf": "", "pg_hba.conf": "local all all peer\n", "pg_ident.conf": ""}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    primary: Endpoint
+    source: Optional[Endpoint] = None
+    clone_command: tuple[str, ...] = ()
+    replication_tls: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+def clone_new(host: Host, recipe: Recipe) -> dict[str, Any]:
+    """For a member that is not part of the shard yet, and has no data."""
+    if not build.is_empty(host):
+        raise Refusal(f"{host.data_dir} is not empty.")
+    origin = source.examine(host, recipe.replication_tls, recipe.source or recipe.primary)
+    marker = read_marker(host)
+    if marker.stage is not Stage.INSTALLING or marker.system_id != origin.system_id:
+        marker = Marker(origin.system_id, areas=_areas(marker.areas, origin))
+        if shortage := source.lacking_room(_needs(host, marker, origin)):
+            raise Refusal(f"{shortage}.")
+        marker = _copy(host, marker, recipe, origin)
+    _start(host, marker, recipe)
+    return {"summary": "Cloned."}
+
+
+def check_rebuild(
+    host: Host, system_id: str, recipe: Recipe, discard: bool, password: Optional[str] = None
+) -> tuple[Source, dict[str, str]]:
+    """Changes nothing. Returns the source, and the areas that the member has now."""
+    origin = source.examine(host, recipe.replication_tls, recipe.source or recipe.primary, system_id, password)
+    custody.check_identity(host, system_id)
+    marker = read_marker(host)
+    areas = marker.areas if marker.stage else data_files.find_areas(host.data_dir)
+    _check_room(host, replace(marker, areas=_areas(areas, origin)), origin, discard)
+    return origin, areas
+
+
+def rebuild(host: Host, system_id: str, ballot: Ballot, recipe: Recipe, discard: bool) -> dict[str, Any]:
+    origin, areas = check_rebuild(host, system_id, recipe, discard)
+    marker = replace(custody.take_custody(host, system_id, ballot), areas=areas)
+    kept = None
+    if marker.stage is not Stage.CLONING and (marker.stage or data_files.contents(host.data_dir)):
+        marker, kept = _set_aside(host, marker, discard)
+    _start(host, _copy(host, replace(marker, areas=_areas(areas, origin)), recipe, origin), recipe)
+    return {"summary": "Cloned. " + (f"Its old data is in {kept}" if kept else "No old data was kept.")}
+
+
+def _areas(own: dict[str, str], origin: Source) -> dict[str, str]:
+    """The member's own directories where it has them, and the source's paths for the other tablespaces."""
+    areas = {link: home for link, home in own.items() if link == "pg_wal" or link in origin.tablespaces}
+    for link, (path, _size) in origin.tablespaces.items():
+        if link not in areas and data_files.contents(Path(path)):
+            raise Refusal(f"The source has a tablespace in {path}, and here that directory is not empty.")
+        areas.setdefault(link, path)
+    return areas
+
+
+def _needs(host: Host, marker: Marker, origin: Source) -> list[tuple[Path, int]]:
+    homes = {link: Path(home) for link, home in marker.areas.items()}
+    needs = [(homes[link], size) for link, (_path, size) in origin.tablespaces.items()]
+    needs += [(host.data_dir, origin.base_bytes)]
+    needs += [(homes.get("pg_wal", host.data_dir), _WAL_SEGMENTS_NEEDED * origin.segment_bytes)]
+    if marker.stage is Stage.CLONING:
+        needs += [(home, -data_files.size_of(home / STAGING)) for home in (host.data_dir, *homes.values())]
+    return needs
+
+
+def _check_room(host: Host, marker: Marker, origin: Source, discard: bool) -> None:
+    needs, homes = _needs(host, marker, origin), (host.data_dir, *map(Path, marker.areas.values()))
+    staged = marker.stage not in (None, Stage.CLONING)
+    freed = [
+        (home, -data_files.size_of(home) - (data_files.size_of(home / STAGING) if staged else 0)) for home in homes
+    ]
+    if shortage := source.lacking_room(needs + freed if discard else needs):
+        if discard or source.lacking_room(needs + freed):
+            raise Refusal(f"{shortage}. Free some; data that was set aside earlier is never deleted for you.")
+        raise Refusal(
+            f"{shortage} to keep the old data beside the new. To delete it: -e pgha_discard_data={host.name}."
+        )
+
+
+def _set_aside(host: Host, marker: Marker, discard: bool) -> tuple[Marker, Optional[Path]]:
+    """By renaming: into the evidence directory, or where that is on another disk, within the member's own."""
+    directory = Path(marker.evidence) if marker.stage and marker.evidence else evidence.new_directory(host)
+    homes = {host.data_dir: "data", **{Path(home): link.replace("/", "-") for link, home in marker.areas.items()}}
+    homes = {home: label for home, label in homes.items() if home.is_dir()}
+    places = {
+        home: directory / label
+        if data_files.can_rename(home, directory)
+        else home / ASIDE / f"{ASIDE}.{directory.name}"
+        for home, label in homes.items()
+    }
+    marker = write_marker(host, replace(marker, stage=Stage.SETTING_ASIDE, evidence=str(directory)))
+    for home, place in places.items():
+        if (home / STAGING).exists():
+            place.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (home / STAGING).rename(place / STAGING)
+    present = {link: home for link, home in marker.areas.items() if Path(home) in homes}
+    kept = data_files.move_out(host.data_dir, present, places.__getitem__, host.version() // 10000)
+    for name in data_files.contents(host.data_dir):
+        if name.endswith(".conf"):
+            shutil.copy(host.data_dir / name, kept)
+    if discard:
+        for place in places.values():
+            data_files.remove(place)
+    return marker, None if discard else kept
+
+
+def _copy(host: Host, marker: Marker, recipe: Recipe, origin: Source) -> Marker:
+    marker, staging = build.begin_staging(host, marker), host.data_dir / STAGING
+    if recipe.clone_command:
+        staging.mkdir(mode=0o700)
+        words = [word.replace("{data_dir}", str(staging)) for word in recipe.clone_command]
+        host.run_long(shutil.which(words[0]) or words[0], *words[1:], PGDATA=str(staging))
+    else:
+        _base_backup(host, marker, origin)
+    control = host.control_data(staging)
+    if control["Database system identifier"] != origin.system_id:
+        raise Refusal("pgha_clone_command restored another cluster than this shard's.")
+    copied, needed = auto_conf.read(staging), host.capacity_needed(staging)
+    if (host.data_dir / auto_conf.NAME).exists() and (host.layout.config_dir / "postgresql.conf").exists():
+        data_files.drop_foreign_files(staging)
+        settings = {name: str(least) for name, least in needed.items() if int(host.setting(name)) < least}
+    else:
+        if host.layout.config_dir == host.data_dir and not (staging / "postgresql.conf").exists():
+            for name, text in _PLAIN_CONFIGURATION.items():
+                write_durably(staging / name, text)
+        inherited = {name: str(least) for name, least in needed.items()}
+        settings = {**copied, **inherited, "wal_level": control["wal_level setting"], **build.own_settings(host)}
+    if recipe.clone_command and "restore_command" in copied:
+        settings["restore_command"] = copied["restore_command"].replace(str(staging), str(host.data_dir))
+    auto_conf.update(
+        host.data_dir, {**settings, **{name: value for name, value in recipe.settings.items() if name not in needed}}
+    )
+    (staging / "recovery.signal").unlink(missing_ok=True)
+    for name in data_files.contents(staging / "pg_replslot"):
+        data_files.remove(staging / "pg_replslot" / name)
+    return write_marker(host, replace(marker, stage=Stage.INSTALLING))
+
+
+def _base_backup(host: Host, marker: Marker, origin: Source) -> None:
+    login, slot = ("--dbname", origin.conninfo, "--no-password"), standby_name(host.name)
+    options = ["--pgdata", str(host.data_dir / STAGING), "--slot", slot, "--checkpoint=fast", "--progress"]
+    for link, home in marker.areas.items():
+        if link == "pg_wal":
+            options += ["--waldir", f"{home}/{STAGING}"]
+        else:
+            ends = (origin.tablespaces[link][0], f"{home}/{STAGING}")
+            options += ["--tablespace-mapping", "=".join(path.replace("=", "\\=") for path in ends)]
+    host.run("pg_receivewal", *login, "--create-slot", "--if-not-exists", "--slot", slot)
+    host.run_long("pg_basebackup", *login, *options)
+
+
+def _start(host: Host, marker: Marker, recipe: Recipe) -> None:
+    build.make_standby(host, recipe.primary, recipe.replication_tls, marker.ballot)
+    build.install(host, marker)
+    host.start()
+    host.wait_for_stream()

@@ -1,0 +1,78 @@
+"""The checks that stand before anything is done to a member's data."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Optional
+
+from .._decisions.record import Ballot
+from .._decisions.shard import MARKER_PREFIX, Refusal, marker_name
+from .._postgres import stored
+from . import auto_conf
+from .data_files import contents, holds_data
+from .host import Host
+from .marker import Marker, read_marker, write_marker
+
+
+def check_identity(host: Host, system_id: str) -> None:
+    """The directory is this member's copy of this cluster, what is left of one, or empty."""
+    data_dir, marker = host.data_dir, read_marker(host)
+    wrong = "Check pgha_data_dir and ansible_host."
+    if marker.stage and marker.system_id == system_id and not (data_dir / "PG_VERSION").exists():
+        return
+    if contents(data_dir) and (found := _system_id(host)) != system_id:
+        if found is None:
+            raise Refusal(f"{data_dir} is neither empty nor a data directory of this shard. {wrong}")
+        raise Refusal(
+            f"{data_dir} holds another cluster ({found}, not {system_id}), which is never touched. {wrong} "
+            "If it is not needed, remove it yourself (on Debian, with pg_dropcluster)."
+        )
+    markers = {name for name in contents(data_dir / "pg_replslot") if name.startswith(MARKER_PREFIX)}
+    if foreign := markers - {marker_name(host.name)}:
+        raise Refusal(f"{data_dir} belongs to another member: it has the slot {min(foreign)}. {wrong}")
+    if holds_data(data_dir) and host.running():
+        if host.port() != host.options.port:
+            raise Refusal(f"The server in {data_dir} has port {host.port()}, not {host.options.port}. {wrong}")
+    elif "no response" not in host.run("pg_isready", "-h", host.options.address, "-p", host.options.port, check=False):
+        raise Refusal(f"A server answers at this member's address, and it is not the one in {data_dir}. {wrong}")
+
+
+def _system_id(host: Host) -> Optional[str]:
+    if (host.data_dir / "global/pg_control").exists() and (found := host.control_data(check=False)):
+        return found.get("Database system identifier")
+    # Its control file is lost, which is one reason to rebuild.
+    record = stored.load_record(auto_conf.read(host.data_dir).get(stored.RECORD))
+    return record.system_id if record else None
+
+
+def promise_on_disk(host: Host) -> Optional[Ballot]:
+    return stored.load_promise(auto_conf.read(host.data_dir).get(stored.PROMISE))[0]
+
+
+def check_ballot(host: Host, system_id: str, ballot: Ballot) -> None:
+    """A later run may have admitted this member again, or even promoted it."""
+    marker, promise = read_marker(host), promise_on_disk(host)
+    for held in (promise, marker.ballot if marker.system_id == system_id else None):
+        if held and held > ballot:
+            raise Refusal(f"A later run ({held.run}) has taken this member over, so it was left as it is.")
+    settings = auto_conf.read(host.data_dir)
+    record = stored.load_record(settings.get(stored.RECORD))
+    if record and record.ballot == ballot and marker_name(record.primary) in contents(host.data_dir / "pg_replslot"):
+        raise Refusal("It is the shard's primary, which is never touched.")
+
+
+def take_custody(host: Host, system_id: str, ballot: Ballot) -> Marker:
+    """Stop the member, and make sure that no earlier run can act on it any more."""
+    check_identity(host, system_id)
+    check_ballot(host, system_id, ballot)
+    was_running = holds_data(host.data_dir) and host.running()
+    host.stop_at_once()
+    try:
+        # Its promise could rise for as long as it ran.
+        check_ballot(host, system_id, ballot)
+    except Refusal:
+        if was_running:
+            host.start()
+        raise
+    marker = read_marker(host)
+    return write_marker(host, replace(marker if marker.system_id == system_id else Marker(system_id), ballot=ballot))

@@ -1,0 +1,53 @@
+"""Fencing on disk, and starting a stopped replica."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._decisions.record import Ballot
+from .._decisions.shard import Refusal
+from .._postgres import stored
+from . import auto_conf, custody, jobs
+from .files import write_durably
+from .host import Host
+from .marker import read_marker
+
+
+def make_inert(host: Host) -> None:
+    """It can start only as a standby, and one that takes WAL from nowhere."""
+    write_durably(host.data_dir / "standby.signal", "")
+    own = auto_conf.read(host.data_dir).get("restore_command")
+    cut = {"primary_conninfo": ""}
+    if (command := host.setting("restore_command")) and not command.startswith(stored.SUSPENDED):
+        cut["restore_command"] = stored.suspend_restore(own)
+    auto_conf.update(host.data_dir, cut)
+
+
+def fence(host: Host, system_id: str, ballot: Ballot, check_mode: bool) -> bool:
+    if jobs.is_running(host) or not (host.data_dir / "PG_VERSION").exists():
+        return False
+    if (host.data_dir / "standby.signal").exists() and not host.runs_as_primary():
+        return False
+    custody.check_identity(host, system_id)
+    custody.check_ballot(host, system_id, ballot)
+    if not check_mode:
+        with host.locked():
+            custody.take_custody(host, system_id, ballot)
+            make_inert(host)
+    return True
+
+
+def start_replica(host: Host, system_id: str, check_mode: bool) -> dict[str, Any]:
+    """Never one that would come up writable, or is half built. Those are `stuck`, and left to a rewind."""
+    custody.check_identity(host, system_id)
+    if jobs.is_running(host) or read_marker(host).stage or not (host.data_dir / "standby.signal").exists():
+        return {"changed": False, "stuck": True}
+    stopped = not host.running()
+    if stopped and not check_mode:
+        with host.locked():
+            try:
+                host.start()
+            except Refusal:
+                # As a standby does that has diverged, and has fetched the new timeline's history.
+                return {"changed": False, "stuck": True}
+    return {"changed": stopped, "stuck": False}

@@ -1,0 +1,37 @@
+"""Small files, written so that a crash leaves the old one or the new one."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def last_lines(text: str, count: int = 4) -> str:
+    return " | ".join([line.strip() for line in text.splitlines() if line.strip()][-count:])
+
+
+def write_durably(path: Path, text: str) -> None:
+    """Whole or not at all. A file that exists keeps its mode; a new one is private."""
+    path = path.resolve()
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    with open(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
+        if path.exists():
+            os.fchmod(descriptor, path.stat().st_mode & 0o777)
+        file.write(text)
+        file.flush()
+        os.fsync(descriptor)
+    os.replace(temporary, path)
+    sync_directory(path.parent)
+
+
+def read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="surrogateescape") if path.exists() else ""
+
+
+def sync_directory(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,42 @@
+"""Keeping members in teardown out: by SQL where they answer, and on disk where they do not."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from .._decisions.record import Record
+from .._decisions.shard import listed
+from .._decisions.upkeep import to_fence
+from .context import Context, describe
+
+
+def fence(ctx: Context) -> None:
+    """Needs no claim. A member refuses if it has promised a later ballot than the record that keeps it out."""
+    record = _record_with_teardown(ctx)
+    if record is None:
+        return
+    seen = ctx.last_look[1] if ctx.last_look and ctx.state.attempt.ballot is None else ctx.sight()
+    # Until its primary runs, a record may yet be superseded by one that never deposed anyone.
+    if not (seen[record.primary].writable and seen[record.primary].record == record):
+        return
+    names = [name for name in to_fence(record, seen) if (seen[name].promise or record.ballot) <= record.ballot]
+    done, errors = ctx.each(names, lambda name: ctx.servers[name].fence(record.ballot))
+    if done:
+        ctx.did(f"Fenced {listed(done)}.")
+    if errors:
+        ctx.say(f"Could not fence ({describe(errors)}).")
+
+
+def send_to_fence(ctx: Context) -> None:
+    """Errands for the hosts whose server could still start writable, for all this run can see."""
+    record, report = _record_with_teardown(ctx), ctx.state.report
+    if record is None or report is None or report.members[record.primary].state != "writable":
+        return
+    for name in sorted(record.kept_out):
+        if report.members[name].timeline is None or report.members[name].state == "writable":
+            ctx.errands.append({"name": name, "system_id": record.system_id, "ballot": record.ballot})
+
+
+def _record_with_teardown(ctx: Context) -> Optional[Record]:
+    record = ctx.state.attempt.record
+    return record if record and record.teardown and set(record.roster) <= set(ctx.shard.members) else None

@@ -1,0 +1,2 @@
+---
+pgha_switchover_seconds: 20

@@ -1,0 +1,13 @@
+---
+argument_specs:
+  main:
+    short_description: Change the primary on purpose
+    options:
+      pgha_candidate:
+        type: list
+        elements: str
+        description: The members to promote, at most one in each shard.
+      pgha_switchover_seconds:
+        type: float
+        default: 20
+        description: The deadline of each stage of a switchover.
