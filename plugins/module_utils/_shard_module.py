@@ -64,7 +64,8 @@ class ShardModule:
                 for name, member in state.shard.members.items()
             }
             # Ansible's workers outlive a killed ansible-playbook.
-            with contextlib.closing(Context(state, servers, say, lambda: os.getppid() != parent, check_mode)) as ctx:
+            ctx = Context(state, servers, say, lambda: os.getppid() != parent, check_mode, alone=len(passes) == 1)
+            with contextlib.closing(ctx):
                 try:
                     self.step(ctx, params)
                     errands[state.shard.name] = ctx.errands

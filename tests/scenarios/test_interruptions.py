@@ -119,3 +119,13 @@ def test_a_killed_watch_stops_acting(lab):
     lab.watch().kill()
     until(lambda: not lab.controller.processes("ansible-playbook"), "its worker to end")
     assert lab.hosts[0].writable
+
+
+def test_a_primary_that_is_back_before_a_stalled_run_claims_stays(lab):
+    p, a, b = lab.shard()
+    p.kill()
+    stalled = lab.start("failover", pause_before="Claim the members").paused()
+    p.start()
+    lab.assert_serves(p, a, b)
+    assert stalled.resume().ok().verdict == "healthy"
+    lab.assert_serves(p, a, b)

@@ -94,6 +94,7 @@ def test_a_dead_acker_is_dropped_so_that_a_failover_can_go_ahead(lab, fault):
     watcher = lab.watch()
     getattr(b, fault)()
     watcher.says("Settled: db1 is the primary, acknowledged by db2, db4.")
+    assert lab.play("failover").ok().changed == 0
     p.kill()
     winner = lab.new_primary(a, c)
     lab.assert_serves(winner, *({a, c} - {winner}))

@@ -94,3 +94,9 @@ def test_lineage():
     assert is_prefix(standby(50), line) and not is_prefix(standby(51), line)
     twin = standby(70, timelines=(*FIRST, Timeline(2, 40)))
     assert not is_prefix(twin, line) and fork_point(twin, line) == Position(1, 40)
+
+
+def test_a_claimed_member_that_has_died_since_is_left_out():
+    seen = {"p": DOWN, "a": standby(), "b": standby(), "c": DOWN}
+    decided = promotion_record(shard("pabc"), record(rule("abc", "ab")), seen, "abc", "ab", "a", forced=False)
+    assert decided.target == rule("b", primary="a")

@@ -14,7 +14,7 @@ from fixtures import record
 FORMAT_1 = """{"ballot":{"number":1,"run":"r"},"phase":"settled",
 "rules":[{"primary":"p","members":["a","b"],"ackers":["a","b"],"acks":1,"durability":"sync"}],
 "system_id":"1","timelines":[{"number":1,"began":0}],"roster":["a","b","p"],"acks":1,
-"teardown":[{"member":"x","needs_clone":true,"returning":false}],
+"teardown":[{"member":"x","needs_clone":true,"recalled":null}],
 "history":[{"at":5.5,"kind":"failover","by":"me","old_primary":"x","new_primary":"p","why":"Dead.","automatic":true}],
 "hooks_due":[],"format":1}"""
 

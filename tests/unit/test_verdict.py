@@ -1,6 +1,12 @@
 import pytest
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.intent import Work, intend, rival
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Event, Phase, Teardown
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import (
+    Ballot,
+    Event,
+    Phase,
+    Teardown,
+    Timeline,
+)
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Request
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Contact, Sighting
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.upkeep import Amendment, chores
@@ -9,7 +15,7 @@ from ansible_collections.pgha.shard.plugins.module_utils._steps.timers import Ti
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fixtures import DOWN, primary, record, shard, standby
+from fixtures import DOWN, FIRST, primary, record, rule, shard, standby
 
 LONG = Elapsed(unreachable=10, streams_broken=10)
 STREAMING, BROKEN = standby(message_age=0.1), standby()
@@ -23,7 +29,7 @@ BOOTED = standby(uptime=3, streamed_since_boot=False)
         (Sighting(Contact.DENIED), BROKEN, BROKEN, LONG, "denied"),
         (standby(), STREAMING, STREAMING, Elapsed(), "demoted"),
         (primary(system_id="2"), BROKEN, BROKEN, LONG, "replaced"),
-        (primary(marked=False), BROKEN, BROKEN, LONG, "replaced"),
+        (primary(marked=False, streaming=""), STREAMING, BROKEN, LONG, "replaced"),
         (primary(marked=False), STREAMING, BROKEN, LONG, "alive"),
         (primary(), STREAMING, STREAMING, Elapsed(wal_stalled=3), "cannot_commit"),
         (DOWN, STREAMING, BROKEN, LONG, "unseen"),
@@ -106,6 +112,7 @@ def test_only_a_fresh_unsettled_promise_is_left_alone(promise, age, phase, expec
         ({}, "", []),
         ({"b": DOWN}, "", []),
         ({"b": DOWN, "p": primary(streaming="a")}, "b", ["wait for 1 of a"]),
+        ({"p": primary(timelines=(*FIRST, Timeline(2, 100)))}, "", ["record the primary's timeline"]),
         ({"b": standby(upstream=None)}, "", ["repoint b"]),
         ({"b": standby(marked=False)}, "", ["enrol b"]),
         ({"b": standby(restore_suspended=True)}, "", ["resume restore_command on b"]),
@@ -116,3 +123,20 @@ def test_only_a_fresh_unsettled_promise_is_left_alone(promise, age, phase, expec
 def test_chores(changes, gone, expected):
     seen = {"p": primary(), "a": STREAMING, "b": STREAMING, **changes}
     assert chores(shard(), record(), seen, set(gone), Amendment()) == expected
+
+
+def test_a_fresh_run_does_not_make_a_dead_replica_an_acker_again():
+    found = record(rule("ab", "a"))
+    seen = {
+        "p": primary(streaming="a", standby_list='ANY 1 ("pgha_a")', record=found),
+        "a": standby(record=found),
+        "b": DOWN,
+    }
+    assert chores(shard(zones="xxy"), found, seen, set(), Amendment()) == []
+
+
+@pytest.mark.parametrize(("marked", "enrolled_by", "back"), [(True, 1, False), (False, 0, True), (True, 6, True)])
+def test_a_recalled_member_is_admitted_only_after_its_rewind_or_clone(marked, enrolled_by, back):
+    found = record(rule("a"), roster=("a", "b", "p"), teardown=(Teardown("b", recalled=5),))
+    seen = {"p": primary(), "a": STREAMING, "b": standby(marked=marked, enrolled_by=enrolled_by)}
+    assert ("admit b" in chores(shard(), found, seen, set(), Amendment())) is back

@@ -10,7 +10,7 @@ from .quorum import missing_for_quorum, missing_for_silence
 from .record import Phase, Record, Teardown
 from .rules import plan_rule
 from .shard import Refusal, Shard, listed
-from .sighting import Position, Sightings, why_no_vote
+from .sighting import Position, Sightings, returned, why_no_vote
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def may_force(shard: Shard) -> bool:
 
 def voters(record: Record, seen: Sightings) -> set[str]:
     """The reachable members whose promise counts."""
-    wanted = {record.primary, *record.replicas, *record.named_in_rules}
+    wanted = {record.primary, *record.replicas, *record.named_in_rules, *returned(record, seen)}
     return {name for name in wanted if seen[name].enrolled and seen[name].system_id == record.system_id}
 
 
@@ -65,7 +65,7 @@ def forecast(shard: Shard, record: Record, seen: Sightings) -> Election:
 
 def _left_history(name: str, record: Record, seen: Sightings) -> bool:
     was_never_primary = all(rule.primary != name for rule in record.rules)
-    return was_never_primary and seen[name].timelines[-1] not in record.timelines
+    return was_never_primary and seen[name].ok and seen[name].timelines[-1] not in record.timelines
 
 
 def _rank(shard: Shard, record: Record, seen: Sightings, holders: dict[str, Position]) -> tuple[str, ...]:

@@ -57,11 +57,11 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Teardown:
-    """A member that is kept out. It is `returning` once the operator has asked for it back."""
+    """A member that is kept out. `recalled` is the number of the ballot that asked for it back."""
 
     member: str
     needs_clone: bool = False
-    returning: bool = False
+    recalled: Optional[int] = None
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Record:
 
     @property
     def returning(self) -> frozenset[str]:
-        return frozenset(entry.member for entry in self.teardown if entry.returning)
+        return frozenset(entry.member for entry in self.teardown if entry.recalled is not None)
 
     @property
     def replicas(self) -> tuple[str, ...]:

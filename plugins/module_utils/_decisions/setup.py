@@ -76,6 +76,8 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
     if not running:
         first = max(shard.members.values(), key=lambda member: (member.promotable, member.priority)).name
         return SetupPlan(first, True, (first,), tuple(name for name in empty if name != first))
+    if record and record.primary in failures:
+        raise Refusal(f"{record.primary}, the primary: {failures[record.primary]} {again}")
     primary = _find_primary(shard, record, running, again)
     return SetupPlan(primary, False, (primary, *(name for name in running if name != primary)), tuple(empty))
 
@@ -93,8 +95,8 @@ def _find_primary(shard: Shard, record: Optional[Record], running: Mapping[str, 
             raise Refusal(f"The shard's record names {listed(absent)}, which this inventory lacks. {again}")
         if record.primary not in primaries:
             raise Refusal(
-                f"{record.primary} is the recorded primary, and is not running as one or its host cannot be "
-                f"examined. Run {shard.command('failover')} first."
+                f"{record.primary} is the recorded primary, and is not running as one. "
+                f"Run {shard.command('failover')} first."
             )
         return record.primary
     if len(primaries) != 1:

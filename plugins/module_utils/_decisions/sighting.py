@@ -71,6 +71,7 @@ class Sighting:
     promise_age: float = 0
     record: Optional[Record] = None
     marked: bool = False
+    enrolled_by: int = 0  # The number of that ballot.
     foreign_marker: Optional[str] = None
     config_error: Optional[str] = None  # Voids every reload, and can hide the promise.
     incompatible: Optional[str] = None
@@ -120,6 +121,16 @@ def newest_record(seen: Sightings) -> Optional[Record]:
     """Members that are not enrolled may hold a copy of anyone's record, so they speak last."""
     held = [(sighting.enrolled, sighting.record) for sighting in seen.values() if sighting.record]
     return max(held, key=lambda pair: (pair[0], pair[1].order))[1] if held else None
+
+
+def returned(record: Record, seen: Sightings) -> set[str]:
+    """Recalled members whose rewind or clone is done: it took their marker, and only a later pass gives it back."""
+    return {
+        entry.member
+        for entry in record.teardown
+        if entry.recalled is not None
+        and (not seen[entry.member].marked or seen[entry.member].enrolled_by > entry.recalled)
+    }
 
 
 def highest_ballot(seen: Sightings) -> int:

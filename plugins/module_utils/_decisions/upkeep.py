@@ -10,7 +10,7 @@ from .lineage import is_prefix
 from .record import Phase, Record, Teardown
 from .rules import plan_rule, standby_list
 from .shard import Shard, listed
-from .sighting import Sighting, Sightings
+from .sighting import Sighting, Sightings, returned
 
 ABSENCE_CONFIRMATION = 3.0
 
@@ -44,12 +44,12 @@ def unheard(record: Record, seen: Sightings) -> set[str]:
 
 
 def applicants(record: Record, seen: Sightings, amendment: Amendment) -> set[str]:
-    """Replicas that stream, and do not count yet. A rewind or clone is known to be done by its missing marker."""
+    """Replicas that stream, and do not count yet."""
     primary = seen[record.primary]
-    waited_for = record.returning - {entry.member for entry in amendment.recalled}
+    back = returned(record, seen) - {entry.member for entry in amendment.recalled}
     return {
         name
-        for name in (*record.replicas, *(name for name in waited_for if not seen[name].marked))
+        for name in (*record.replicas, *back)
         if (can_enrol(seen[name]) or (seen[name].enrolled and name not in record.target.members))
         and can_follow(seen[name], primary)
         and (sender := primary.sender_to(name))
@@ -111,7 +111,10 @@ def tended_record(
         members=tuple(name for name in current.members if name not in record.kept_out),
         ackers=tuple(name for name in current.ackers if name not in record.kept_out),
     )
-    rule = plan_rule(shard, record.primary, present, record.acks, staying)
+    # A member keeps its vote until it is known to be gone, but becomes an acker only if it streams or is about to.
+    silent = present & unheard(record, seen) - set(current.ackers) - misdirected(shard, record, seen, ())
+    rule = plan_rule(shard, record.primary, present - silent, record.acks, staying)
+    rule = replace(rule, members=tuple(sorted({*rule.members, *silent})))
     return record.with_rule(rule).without_teardown(admitted)
 
 
@@ -147,5 +150,8 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
         "update the record on": {name for name in serving if seen[name].enrolled and seen[name].record != record},
     }
     lines = [] if record.phase is Phase.SETTLED else ["finish an interrupted pass"]
+    lines += (
+        ["record the primary's timeline"] if not lines and seen[record.primary].timelines != record.timelines else []
+    )
     lines += describe_change(record, tended_record(shard, wanted, seen, gone, waiting))
     return lines + [f"{verb} {listed(names)}" for verb, names in needs.items() if names]

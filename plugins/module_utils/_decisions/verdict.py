@@ -87,7 +87,7 @@ def judge(shard: Shard, record: Record, seen: Sightings, elapsed: Elapsed) -> Ju
     name, primary = record.primary, seen[record.primary]
     replicas = witnesses(shard, record, seen)
     if primary.ok:
-        return _judge_reachable(record, primary, replicas, elapsed)
+        return _judge_reachable(record, primary, elapsed)
     if primary.contact is Contact.DENIED:
         return Judgement(Verdict.DENIED, f"{name} is up, but turns this run away ({primary.error}).")
     lost = f"{name} cannot be reached ({primary.error})"
@@ -105,9 +105,10 @@ def judge(shard: Shard, record: Record, seen: Sightings, elapsed: Elapsed) -> Ju
     return Judgement(Verdict.SUSPECT, f"{lost}; waiting for word from its replicas.")
 
 
-def _judge_reachable(record: Record, primary: Sighting, replicas: Sightings, elapsed: Elapsed) -> Judgement:
+def _judge_reachable(record: Record, primary: Sighting, elapsed: Elapsed) -> Judgement:
     name = record.primary
-    vouched_for = primary.marked or (primary.writable and not streams_broken(replicas))
+    # A primary that was restored from a backup has no slots, so no member can stream from it.
+    vouched_for = primary.marked or any(map(primary.sender_to, record.target.members))
     if primary.system_id != record.system_id or not vouched_for:
         return Judgement(Verdict.REPLACED, f"{name} answers, but its data directory is not the one that was admitted.")
     if primary.standby:

@@ -34,7 +34,7 @@ def gather(host: Host) -> HostFacts:
             obstacles = [*observer.audit().obstacles]
             port, libraries, clients = session.rows(
                 "SELECT current_setting('port')::int, current_setting('shared_preload_libraries'), "
-                "array(SELECT DISTINCT application_name FROM pg_stat_activity WHERE backend_type = 'client backend')"
+                "array(SELECT DISTINCT concat(application_name) FROM pg_stat_activity WHERE backend_type = 'client backend')"
             )[0]
             version = session.connection.server_version
     except MemberError as error:

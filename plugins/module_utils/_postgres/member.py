@@ -111,6 +111,7 @@ class PostgresMember:
                 raise MemberError(Contact.OK, "it has changed since it was checked")
             self._promise(session, ballot)
             session.alter_system(stored.RECORD, stored.dump_record(record))
+            session.alter_system(stored.ENROLLED_BY, str(ballot.number))
             self._create_slot(session, marker_name(self.name), reserve=False)
 
     def write_record(self, record: Record) -> None:

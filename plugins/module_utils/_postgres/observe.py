@@ -100,6 +100,7 @@ class Observer:
             lsn=row["flushed"] or max(row["received"] or 0, row["replayed"] or 0),
             replayed=row["flushed"] or row["replayed"] or 0,
             marked=marker_name(self._name) in markers,
+            enrolled_by=int(files.get(stored.ENROLLED_BY) or 0),
             foreign_marker=min(markers - {marker_name(self._name)}, default=None),
             config_error=row["config_error"],
             restore_suspended=row["restore_command"].startswith(stored.SUSPENDED),

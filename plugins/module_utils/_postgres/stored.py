@@ -12,6 +12,7 @@ from .driver import psycopg2
 
 PROMISE = "pgha.promise"
 RECORD = "pgha.record"
+ENROLLED_BY = "pgha.enrolled_by"  # The number of that ballot.
 CONNINFO = "pgha.conninfo"  # Its primary_conninfo, less the upstream. Kept here so that a failover needs no SSH.
 REPLACED_SLOT = "pgha.replaced_slot"  # The slot that it used before adoption.
 

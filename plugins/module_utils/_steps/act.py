@@ -21,7 +21,8 @@ def enforce_rule(ctx: Context) -> None:
     attempt, record = ctx.state.attempt, proposed_record(ctx)
     if attempt.thawing:
         return
-    wrong = wrong_lists(record, ctx.sight(attempt.claimed))
+    # The primary always: a run that died may have written another list, which the next reload would put in force.
+    wrong = wrong_lists(record, ctx.sight(attempt.claimed)) | {record.primary}
     done, errors = ctx.each(
         wrong, lambda name: ctx.servers[name].set_standby_list(record.ballot, standby_list(record.target, name))
     )

@@ -13,7 +13,7 @@ from .._decisions.rules import standby_list
 from .._decisions.shard import listed, standby_name
 from .._decisions.sighting import Sighting
 from .._decisions.upkeep import may_use_archive
-from .._decisions.verdict import Judgement, Verdict
+from .._decisions.verdict import RECEIVER_TIMEOUT, Judgement, Verdict, heard_within, witnesses
 from .context import Context, describe
 from .state import Stop
 
@@ -21,6 +21,7 @@ from .state import Stop
 _FORCE_STRIDE = 1_000_000
 _SETTLE_SECONDS = 5.0
 _STRAGGLER_SECONDS = 2.0
+_CHECKPOINT_SECONDS = 120.0
 _ACHIEVED = {"switchover": Verdict.SWITCHED_OVER, "rollback": Verdict.ROLLED_BACK}
 
 
@@ -29,8 +30,10 @@ def claim(ctx: Context) -> None:
     record = found_record(ctx)
     ballot = Ballot(attempt.highest_ballot + (_FORCE_STRIDE if attempt.forced else 1), ctx.state.run)
     ctx.say(attempt.why)
-    attempt.ballot = ballot
-    seen, errors = ctx.each(voters(record, ctx.sight()), lambda name: ctx.servers[name].claim(ballot))
+    attempt.ballot, now = ballot, ctx.sight()
+    if attempt.automatic and heard_within(witnesses(ctx.shard, record, now), RECEIVER_TIMEOUT):
+        raise Stop(Verdict.UNFINISHED, f"{record.primary} streams again since this run looked.", retry=True)
+    seen, errors = ctx.each(voters(record, now), lambda name: ctx.servers[name].claim(ballot))
     attempt.claimed = tuple(seen)
     ctx.state.changes += 1
     if any(member.record and member.record.order > record.order for member in seen.values()):
@@ -81,6 +84,9 @@ def settle(ctx: Context) -> None:
 
     if not ctx.wait_until(rule_in_force, _SETTLE_SECONDS):
         raise Stop(Verdict.UNFINISHED, f"{name} still takes acknowledgements by its old list.", retry=True)
+    if rule.acks and any(old.primary == name and not old.acks for old in record.rules):
+        # Commits begin to wait only once the checkpointer has read a list that is not empty.
+        ctx.on(name, "checkpoint", lambda server: server.checkpoint(_CHECKPOINT_SECONDS))
     mark = ctx.on(name, "write WAL on", lambda server: server.write_wal())
     if not ctx.wait_until(lambda: flushed_by(rule.ackers) >= rule.copies, _SETTLE_SECONDS):
         reason = f"{name} is the primary, but fewer than {rule.copies} of {listed(rule.ackers)} confirm its WAL."

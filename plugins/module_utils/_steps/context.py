@@ -31,12 +31,14 @@ class Context:
         say: Callable[[str], None],
         cancelled: Callable[[], bool] = lambda: False,
         check_mode: bool = False,
+        alone: bool = True,
     ) -> None:
         self.state = state
         self.servers = servers
         self.say = say
         self.cancelled = cancelled
         self.check_mode = check_mode
+        self.alone = alone  # No other shard waits for this one's step.
         self.timers = Timers()
         self.errands: list[dict[str, object]] = []  # Arguments for the host module that follows this step.
         self.settled: Optional[Record] = None  # The last record that this run settled.

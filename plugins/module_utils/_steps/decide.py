@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Optional
 
 from .._decisions.election import Election, elect, promotion_record
 from .._decisions.intent import Work
@@ -106,18 +107,14 @@ def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, 
         if before >= election.goal:
             return name
         ctx.did(f"{name} is at {before}; it streams the rest from {election.source}.")
-        try:
-            seen[name] = _stream(ctx, ballot, name, election)
-        except Stop:
-            if not ctx.shard.request.switchover:
-                raise
-            # Not frozen any more, so it cannot be in the new rule.
-            ctx.state.attempt.frozen = tuple(other for other in ctx.state.attempt.frozen if other != name)
+        refrozen = _stream(ctx, ballot, name, election)
+        if refrozen is None:
+            continue
+        seen[name] = refrozen
         if seen[name].position >= election.goal:
             return name
         if seen[name].position > before and not ctx.shard.request.switchover:
-            ctx.state.attempt.worth_retrying = True
-            raise Refusal(f"{name} is still catching up from {election.source}. Run {ctx.shard.command('failover')}.")
+            _come_back_for(ctx, name, election)
     raise Refusal(
         f"Only {election.source} has all the WAL, and {listed(election.candidates)} could not stream it from there; "
         f"their server logs say why. Mend that, or let {election.source} be promoted, and run "
@@ -125,27 +122,43 @@ def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, 
     )
 
 
-def _stream(ctx: Context, ballot: Ballot, name: str, election: Election) -> Sighting:
-    source = ctx.shard.members[election.source].endpoint
+def _stream(ctx: Context, ballot: Ballot, name: str, election: Election) -> Optional[Sighting]:
+    """Returns it frozen again, if it could be. What it takes from a standby acknowledges nothing."""
+    attempt, source = ctx.state.attempt, ctx.shard.members[election.source].endpoint
 
     def arrived() -> bool:
         member = ctx.sight([name])[name]
         return not member.ok or member.position >= election.goal
 
-    ctx.on(name, "repoint", lambda server: server.follow(ballot, source, use_slot=False))
-    ctx.wait_until(arrived, _CATCH_UP_SECONDS)
-    return ctx.on(name, "freeze", lambda server: server.freeze(ballot, _FREEZE_SECONDS))
+    if ctx.each([name], lambda _name: ctx.servers[name].follow(ballot, source, use_slot=False))[0]:
+        ctx.wait_until(arrived, _CATCH_UP_SECONDS)
+    frozen, errors = ctx.each([name], lambda _name: ctx.servers[name].freeze(ballot, _FREEZE_SECONDS))
+    if errors:
+        attempt.frozen = tuple(other for other in attempt.frozen if other != name)
+        attempt.unfrozen[name] = str(errors[name])
+        if isinstance(errors[name], StillReplaying) and not ctx.shard.request.switchover:
+            _come_back_for(ctx, name, election)
+    return frozen.get(name)
+
+
+def _come_back_for(ctx: Context, name: str, election: Election) -> None:
+    ctx.state.attempt.worth_retrying = True
+    raise Refusal(f"{name} is still catching up from {election.source}. Run {ctx.shard.command('failover')}.")
 
 
 def _tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
     attempt = ctx.state.attempt
-    record = amended(found, ctx.state.amendment)
+    amendment = ctx.state.amendment
+    record = amended(found, amendment).with_teardown(
+        replace(each, recalled=ballot.number) for each in amendment.recalled
+    )
     seen = ctx.sight()
     primary = seen[record.primary]
     if not (primary.writable and (record.primary in attempt.claimed or can_enrol(primary))):
         raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be claimed as the running primary.", retry=True)
-    proved = _prove_applicants(ctx, record.primary, applicants(record, seen, ctx.state.amendment))
-    newcomers = {name: proved.get(name, 0) for name in (*proved, record.primary) if can_enrol(seen[name])}
+    proved = _prove_applicants(ctx, record.primary, applicants(record, seen, amendment))
+    furthest = max((seen[name].replayed for name in record.target.members if seen[name].standby), default=0)
+    newcomers = {name: proved.get(name, furthest) for name in (*proved, record.primary) if can_enrol(seen[name])}
     enrolled, _errors = ctx.each(newcomers, lambda name: ctx.servers[name].enrol(ballot, found, newcomers[name]))
     attempt.claimed += tuple(enrolled)
     seen = ctx.sight() if enrolled else seen

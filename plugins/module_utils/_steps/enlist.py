@@ -7,7 +7,7 @@ from typing import Optional
 
 from .._decisions.election import voters
 from .._decisions.quorum import missing_for_quorum
-from .._decisions.record import Ballot, Event, Phase, Record, Rule
+from .._decisions.record import Ballot, Durability, Event, Phase, Record, Rule
 from .._decisions.report import Report
 from .._decisions.shard import listed
 from .._decisions.sighting import Sightings, highest_ballot, newest_record
@@ -74,7 +74,7 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: Sightings, highest: int) 
         raise Stop(Verdict.REFUSED, _too_few(ctx, list(standbys)))
     ballot = Ballot(highest + 1, ctx.state.run)
     # Nothing is known of who acknowledged so far. Until a pass settles, only the primary itself can vouch.
-    rules = (Rule(name, standbys, (), acks=1),)
+    rules = (Rule(name, standbys, (), 1) if primary.standby_list else Rule(name, standbys, (), 0, Durability.DEGRADED),)
     record = Record(ballot, Phase.CHANGE, rules, primary.system_id, primary.timelines, (), shard.wanted_acks)
     if lost:
         record = replace(record, roster=lost.roster, acks=lost.acks, teardown=lost.teardown, history=lost.history)

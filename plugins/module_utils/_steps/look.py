@@ -24,8 +24,11 @@ def look(ctx: Context) -> None:
 
 
 def look_briefly(ctx: Context) -> None:
-    """The same, for a step that other shards wait on: a shard that needs a long wait drops out, undecided."""
+    """The same, for a step that other shards wait on: one that needs a long wait, or has hooks, drops out."""
     _look(ctx, acting=True, longest_pause=_QUICK)
+    attempt = ctx.state.attempt
+    if attempt.work is not Work.NONE and ctx.shard.hooks and not ctx.alone:
+        attempt.work, attempt.undecided = Work.NONE, True
 
 
 def inspect(ctx: Context) -> None:

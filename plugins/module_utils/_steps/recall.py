@@ -72,7 +72,7 @@ def recall(ctx: Context, clone: bool, seconds: float) -> None:
     if ctx.check_mode:
         ctx.did(f"Would {'rebuild' if clone else 'rewind'} {listed(names)}.")
         return
-    settled = _take_out(ctx, tuple(Teardown(name, needs_clone=clone, returning=True) for name in names), seconds)
+    settled = _take_out(ctx, tuple(Teardown(name, needs_clone=clone, recalled=0) for name in names), seconds)
     if not clone:
         # Until then its control file names the old timeline, and pg_rewind sees nothing to do.
         ctx.on(settled.primary, "checkpoint", lambda server: server.checkpoint(_CHECKPOINT_SECONDS))
@@ -98,7 +98,7 @@ def _take_out(ctx: Context, entries: tuple[Teardown, ...], seconds: float) -> Re
     converge(ctx, seconds)
     ctx.state.amendment = Amendment()
     settled: Optional[Record] = ctx.settled
-    if settled is None or not set(entries) <= set(settled.teardown):
+    if settled is None or not {entry.member for entry in entries} <= settled.returning:
         setback = ctx.state.attempt.setback
         cause = setback.reason if setback else "The shard changed meanwhile."
         raise Stop(

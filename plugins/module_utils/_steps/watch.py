@@ -14,59 +14,76 @@ _LONGEST_BACKOFF = 10.0
 
 
 def watch(ctx: Context, seconds: float) -> None:
-    """Pass after pass. Between them it listens on the primary's connection, and so hears its exit at once."""
-    state, deadline, cancelled = ctx.state, ctx.now() + seconds, ctx.cancelled
-    said: dict[str, object] = {"": Verdict.ALIVE}
-    backoff, last_why, not_before = TICK, "", 0.0
-    while ctx.now() < deadline and not cancelled():
-        # The deadline may cut a look short, but never a pass.
-        ctx.cancelled = lambda: cancelled() or ctx.now() > deadline
-        look(ctx)
-        ctx.cancelled = cancelled
-        attempt = state.attempt
-        _announce(ctx, said)
-        if attempt.work is Work.NONE:
-            last_why = ""
-        elif attempt.why == last_why and ctx.now() < not_before:
-            attempt.work = Work.NONE
-        acting = attempt.work is not Work.NONE
-        for step in STEPS:
-            if not cancelled():
-                take(step, ctx)
-        if acting:
-            # The same work again means that it did not help.
-            backoff = min(2 * backoff, _LONGEST_BACKOFF) if attempt.why == last_why else TICK
-            soon = attempt.worth_retrying and (attempt.automatic or attempt.frozen)
-            last_why, not_before = attempt.why, ctx.now() + (0 if soon else backoff)
-            if attempt.setback:
-                ctx.sleep(random.uniform(0.05, 0.3))
-        elif attempt.record and attempt.record.primary in attempt.reachable:
-            ctx.servers[attempt.record.primary].wait_for_exit(TICK)
-        else:
+    watcher = _Watcher(ctx, ctx.now() + seconds)
+    while not watcher.over():
+        try:
+            watcher.take_a_turn()
+        except Exception as error:  # The shard must stay watched.
+            ctx.say(f"This is a fault in pgha.shard; please report it: {error!r}")
             ctx.sleep(TICK)
-    if not cancelled():
+    if not ctx.cancelled():
         conclude(ctx)
 
 
-def _announce(ctx: Context, said: dict[str, object]) -> None:
-    """Say what is new since the last look, and nothing else."""
-    if ctx.last_look is None:
-        return
-    record, seen, intent = ctx.last_look
-    judgement = intent.judgement
-    news: dict[str, tuple[object, str]] = {}
-    if judgement.verdict is not Verdict.SUSPECT:
-        news[""] = judgement.verdict, judgement.reason
-    if record and judgement.verdict is Verdict.ALIVE:
-        said.setdefault(" primary", record.primary)
-        if said[" primary"] != record.primary:
-            said.update({"": None, " primary": record.primary})
-        for name in record.replicas:
-            streams = bool(seen[record.primary].sender_to(name))
-            said.setdefault(name, True)
-            news[name] = streams, f"{name} {'streams again' if streams else 'does not stream'}."
-    for subject, (state, line) in news.items():
-        # A pass opens by saying why.
-        if said.get(subject) != state and not (subject == "" and intent.work is Work.FAIL_OVER):
-            ctx.say(line)
-        said[subject] = state
+class _Watcher:
+    def __init__(self, ctx: Context, deadline: float) -> None:
+        self._ctx, self._deadline, self._killed = ctx, deadline, ctx.cancelled
+        self._said: dict[tuple[str, ...], object] = {}
+        self._last_work, self._backoff, self._not_before = "", TICK, 0.0
+
+    def over(self) -> bool:
+        return self._killed() or self._ctx.now() > self._deadline
+
+    def take_a_turn(self) -> None:
+        ctx = self._ctx
+        ctx.cancelled = self.over  # The deadline may cut a look short, but never a pass.
+        try:
+            look(ctx)
+        finally:
+            ctx.cancelled = self._killed
+        self._announce()
+        attempt = ctx.state.attempt
+        if attempt.work is Work.NONE:
+            self._last_work = ""
+        elif attempt.why == self._last_work and ctx.now() < self._not_before:
+            attempt.work = Work.NONE
+        acting = attempt.work is not Work.NONE
+        for step in STEPS:
+            if not self._killed():
+                take(step, ctx)
+        if acting:
+            self._back_off()
+        elif attempt.record and attempt.record.primary in attempt.reachable:
+            # On the primary's connection, so as to hear its exit at once.
+            ctx.servers[attempt.record.primary].wait_for_exit(TICK)
+        else:
+            ctx.sleep(TICK)
+
+    def _back_off(self) -> None:
+        """The same work again means that it did not help. Only a failover that is getting on is not held back."""
+        ctx, attempt = self._ctx, self._ctx.state.attempt
+        self._backoff = min(2 * self._backoff, _LONGEST_BACKOFF) if attempt.why == self._last_work else TICK
+        urgent = attempt.worth_retrying and (attempt.automatic or attempt.frozen)
+        self._last_work, self._not_before = attempt.why, ctx.now() + (0 if urgent else self._backoff)
+        if attempt.setback:
+            ctx.sleep(random.uniform(0.05, 0.3))
+
+    def _announce(self) -> None:
+        """Say what is new since the last look, and nothing else."""
+        if self._ctx.last_look is None:
+            return
+        record, seen, intent = self._ctx.last_look
+        verdict, reason = intent.judgement.verdict, intent.judgement.reason
+        primary = record.primary if record else None
+        if verdict is not Verdict.SUSPECT:
+            # A failover opens by saying why.
+            line = "" if intent.work is Work.FAIL_OVER else reason
+            self._tell(("verdict",), (verdict, primary), (Verdict.ALIVE, primary), line)
+        for name in record.replicas if record and primary and verdict is Verdict.ALIVE else ():
+            streams = bool(primary and seen[primary].sender_to(name))
+            self._tell(("stream", name), streams, True, f"{name} {'streams again' if streams else 'does not stream'}.")
+
+    def _tell(self, subject: tuple[str, ...], state: object, unremarkable: object, line: str) -> None:
+        if self._said.get(subject, unremarkable) != state and line:
+            self._ctx.say(line)
+        self._said[subject] = state
