@@ -46,6 +46,8 @@ class Action(ActionBase):
             # "Unreachable" would end a run_once play for all shards, whatever ignore_unreachable says.
             cause = str(error).strip().splitlines()[-1].rpartition("via ssh: ")[2].rpartition("over ssh: ")[2]
             return {"failed": True, "unreached": True, "msg": f"The host cannot be reached ({cause.rstrip('.')})."}
+        except AnsibleError as error:  # Such as a refusal or a timeout of sudo.
+            return {"failed": True, "msg": str(error)}
         return result
 
     def variables_of(self, host: str, prefix: str) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class Database(Machine):
     def __init__(self, name, number, root, keys, version, systemd=False):
         super().__init__(number)
         self.name, self.root, self.bin = name, root, bin_dir(version)
-        self._blocked = False
+        self._blocked, self._cgroup = False, f"pgha-lab-{os.getpid()}-{number}"
         self.version, self._keys, self._systemd = version, keys, systemd
         self.data_dir = f"/var/lib/postgresql/{version}/main" if systemd else DATA_DIR
         for part in ("lib", "etc", "log"):
@@ -46,14 +46,14 @@ class Database(Machine):
     def power_on(self):
         root = shlex.quote(str(self.root))
         self.boot(f"""
-            mount -t tmpfs tmpfs /run; mount -t tmpfs tmpfs /dev/shm
+            for private in /run /tmp /dev/shm; do mount -t tmpfs tmpfs $private; done
             mkdir /run/sshd /run/keys; install -d -o postgres /run/postgresql
             mount --bind {shlex.quote(str(self._keys))} /run/keys
             mount --bind {root}/lib /var/lib/postgresql
             mount --bind {root}/etc /etc/postgresql
             mount --bind {root}/log /var/log/postgresql
             echo up; exec >{root}/log/init.log 2>&1
-            LAB_CGROUP=pgha-lab-{os.getpid()}-{self.address}
+            LAB_CGROUP={self._cgroup}
             {_SYSTEMD if self._systemd else f"exec {_SSHD}"}
         """)
         until(lambda: self.run("ss", "-Hlt", "sport = 22"), f"sshd on {self.name}")
@@ -211,6 +211,9 @@ class Database(Machine):
             self.run("fsfreeze", "--unfreeze", f"{self.data_dir}/pg_wal")
             self._blocked = False
         super().power_off()
+        if self._systemd:
+            remove = f"mount -t cgroup2 cgroup2 /mnt; find /mnt/{self._cgroup} -depth -type d -delete"
+            run("unshare", "--mount", "--cgroup", "sh", "-c", remove, check=False)
 
     def log(self):
         return "".join(file.read_text(errors="replace") for file in sorted(self.root.rglob("*.log")))

@@ -17,7 +17,7 @@ def workplace(tmp_path_factory, worker_id):
     base = tmp_path_factory.getbasetemp()
     templates = (base if worker_id == "master" else base.parent) / "templates"
     templates.mkdir(exist_ok=True)
-    labs = tempfile.mkdtemp(prefix="pgha-")
+    labs = tempfile.mkdtemp(prefix="pgha-", dir="/var/tmp")
     run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", labs)
     yield Path(labs), templates
     run("umount", "--lazy", labs)

@@ -53,6 +53,7 @@ def test_a_disk_that_is_too_small_names_the_option_and_changes_nothing(lab):
     b.start()
     run = lab.play("rebuild", pgha_rebuild_members="db3").failed()
     assert "-e pgha_discard_data=db3" in run.problems and run.changed == 0 and b.streams_from(p)
+    b.run("sh", "-c", f"cat /dev/zero >{DATA_DIR}/base/filler", check=False)
     lab.play("rebuild", pgha_rebuild_members="db3", pgha_discard_data="db3").ok()
     lab.assert_serves(p, a, b)
 

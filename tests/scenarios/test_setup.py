@@ -37,6 +37,9 @@ def test_a_shard_is_built_from_nothing_and_no_password_shows(lab):
     lab.hostvars[p.name]["pgha_priority"] = "101"
     lab.vars["pgha_admin_networks"].append(a.address)
     assert lab.play("setup", "--check", "--diff").ok().changed and not p.data.exists()
+    typo = {"shared_preload_libraries": "pg_stat_statement"}
+    assert "pg_stat_statement" in lab.play("setup", pgha_settings=typo).failed().problems
+    lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "shared_preload_libraries": "pg_stat_statements"}
     runs = [lab.play(playbook, "-vvvvv", "--diff").ok() for playbook in ("setup", "status")]
     runs.append(lab.play("failover", "-vvvvv", pgha_control_host=a.name).ok())
     assert [run.shard["primary"] for run in runs] == [p.name] * 3
@@ -167,20 +170,29 @@ def test_tls_is_verified_in_both_directions_of_use(lab):
     assert "no encryption" in lab.play("status", pgha_admin_tls={"sslmode": "disable"}).failed().output
 
 
+def runs_under_systemd(host):
+    main = host.run("systemctl", "show", "--value", "-p", "MainPID", "postgresql@15-main")
+    return main.strip() == (host.data / "postmaster.pid").read_text().split()[0]
+
+
 def test_debians_layout_under_systemd(lab):
     """db1 is as the package leaves it, db2 has had its cluster dropped, and db3 has only lost its data."""
     p, a, b = hosts = lab.add_hosts(systemd=True)
     for host in (p, b):
         host.run("pg_createcluster", "15", "main", "-o", "listen_addresses=*", "--", "--no-sync")
+    with p.path("/etc/postgresql/15/main/pg_hba.conf").open("a") as hba:
+        hba.write("host shop app 192.0.2.0/24 scram-sha-256\n")
     p.run("systemctl", "start", "postgresql@15-main")
+    assert "sysinit.target is not the unit" in lab.play("setup", pgha_service="sysinit.target").failed().output
     b.run("rm", "-r", b.data_dir)
     lab.play("setup", pgha_durability="sync", pgha_allow_restart=True).ok()
     lab.open_to_tests(hosts)
     lab.start_writers(hosts)
     for host in hosts:
         assert host.show("config_file") == "/etc/postgresql/15/main/postgresql.conf"
-        unit = host.run("systemctl", "show", "--value", "-p", "MainPID", "postgresql@15-main")
-        assert unit.strip() == (host.data / "postmaster.pid").read_text().split()[0]
+        until(lambda host=host: runs_under_systemd(host), "its unit to be active")
+    assert a.value("SELECT count(*) FROM pg_hba_file_rules WHERE 'shop' = ANY (database)") == 1
+    assert a.show("ssl") == p.show("ssl") == "on"
     assert lab.play("setup").ok().changed == 0
     p.power_off()
     winner = lab.primary_of(lab.play("failover").ok())
@@ -191,4 +203,4 @@ def test_debians_layout_under_systemd(lab):
     lab.play("switchover", pgha_candidate="db1").ok()
     lab.play("rebuild", pgha_rebuild_members="db2").ok()
     lab.assert_serves(p, a, b)
-    assert {host.run("systemctl", "is-active", "postgresql@15-main") for host in hosts} == {"active\n"}
+    until(lambda: all(map(runs_under_systemd, hosts)), "their units to be active")

@@ -6,6 +6,7 @@ import contextlib
 import fcntl
 import os
 import pwd
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from .files import last_lines, read_text
 from .layout import HostOptions, find_layout
 
 _LOCK_PATIENCE = 1.0
+_RESERVE_BYTES = 1 << 20
 
 
 class Busy(Refusal):
@@ -87,11 +89,20 @@ class Account:
                 self.lock_wanted.touch()  # A holder that is only standing by gives way.
                 time.sleep(0.02)
             self.lock_wanted.unlink(missing_ok=True)
+            self._keep_reserve()
             self._lock = (lock.fileno(),)
             try:
                 yield
             finally:
                 self._lock = ()
+
+    def _keep_reserve(self) -> None:
+        """A full disk is a common reason to be here, and even deleting the data takes a marker first."""
+        reserve = self.state_dir / "reserve"
+        if shutil.disk_usage(self.state_dir).free < 2 * _RESERVE_BYTES:
+            reserve.unlink(missing_ok=True)
+        elif not reserve.exists():
+            reserve.write_bytes(os.urandom(_RESERVE_BYTES))
 
     def run(self, program: str, *arguments: object, root: bool = False, check: bool = True) -> str:
         """Without `root`, one of PostgreSQL's programs."""

@@ -20,10 +20,12 @@ def read(data_dir: Path) -> dict[str, str]:
 
 def update(data_dir: Path, settings: Mapping[str, Optional[str]]) -> None:
     """None removes a setting."""
-    lines = read_text(data_dir / NAME).splitlines()
-    kept = [line for line in lines if not ((found := _LINE.match(line)) and found[1].lower() in settings)]
-    for name, value in settings.items():
-        if value is not None:
-            escaped = value.replace("\\", "\\\\").replace("'", "''")
-            kept.append(f"{name} = '{escaped}'")
-    write_durably(data_dir / NAME, "".join(f"{line}\n" for line in kept))
+    old = read_text(data_dir / NAME).splitlines()
+    kept = [f"{text}\n" for text in old if not ((found := _LINE.match(text)) and found[1].lower() in settings)]
+    added = [line(name, value) for name, value in settings.items() if value is not None]
+    write_durably(data_dir / NAME, "".join(kept + added))
+
+
+def line(name: str, value: str) -> str:
+    escaped = value.replace("\\", "\\\\").replace("'", "''")
+    return f"{name} = '{escaped}'\n"

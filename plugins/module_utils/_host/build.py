@@ -28,7 +28,9 @@ def is_empty(host: Host) -> bool:
     marker = read_marker(host)
     if marker.stage is None:
         return not data_files.contents(host.data_dir)
-    return not marker.ballot and (marker.stage is Stage.INSTALLING or not data_files.holds_data(host.data_dir))
+    if marker.ballot or host.running():
+        return False
+    return marker.stage is Stage.INSTALLING or not data_files.holds_data(host.data_dir)
 
 
 def initialise(host: Host, initdb_options: Sequence[str], settings: Mapping[str, str], synchronous: bool) -> None:
@@ -45,10 +47,17 @@ def initialise(host: Host, initdb_options: Sequence[str], settings: Mapping[str,
             auto_conf.update(staging, {**first, **own_settings(host), **settings})
             host.run("postgres", "-C", "port", "-D", staging)  # Fails on a setting that would keep it from starting.
             marker = write_marker(host, replace(marker, stage=Stage.INSTALLING))
-        _move_into_place(host, marker)
-        # Only a running member can be adopted, so until then this counts as unfinished.
-        host.start()
-        write_marker(host, Marker())
+        start_first_time(host, marker, settings)
+
+
+def start_first_time(host: Host, marker: Marker, settings: Mapping[str, str]) -> None:
+    """Only a running member can be adopted. Until it runs it counts as unfinished, and takes corrected settings."""
+    _move_into_place(host, marker)
+    auto_conf.update(host.data_dir, settings)
+    if host.layout.service and not host.layout.debian_cluster:
+        host.run("systemctl", "enable", host.layout.service, root=True)
+    host.start()
+    write_marker(host, Marker())
 
 
 def begin_staging(host: Host, marker: Marker) -> Marker:

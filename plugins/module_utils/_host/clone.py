@@ -12,12 +12,11 @@ from .._decisions.shard import Endpoint, Refusal, standby_name
 from . import auto_conf, build, custody, data_files, evidence, source
 from .data_files import ASIDE, STAGING
 from .files import write_durably
-from .host import Host
+from .host import CAPACITY, Host
 from .marker import Marker, Stage, read_marker, write_marker
 from .source import Source
 
 _WAL_SEGMENTS_NEEDED = 4
-_PLAIN_CONFIGURATION = {"postgresql.conf": "", "pg_hba.conf": "local all all peer\n", "pg_ident.conf": ""}
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,15 @@ def clone_new(host: Host, recipe: Recipe) -> dict[str, Any]:
         if shortage := source.lacking_room(_needs(host, marker, origin)):
             raise Refusal(f"{shortage}.")
         marker = _copy(host, marker, recipe, origin)
-    _start(host, marker, recipe)
+    build.make_standby(host, recipe.primary, recipe.replication_tls, None)
+    build.start_first_time(host, marker, _settings_to_start_with(recipe))
+    host.wait_for_stream()
     return {"summary": "Cloned."}
+
+
+def _settings_to_start_with(recipe: Recipe) -> dict[str, str]:
+    """Less capacity than the primary's would keep it from starting."""
+    return {name: value for name, value in recipe.settings.items() if name not in CAPACITY}
 
 
 def check_rebuild(
@@ -62,7 +68,11 @@ def rebuild(host: Host, system_id: str, ballot: Ballot, recipe: Recipe, discard:
     kept = None
     if marker.stage is not Stage.CLONING and (marker.stage or data_files.contents(host.data_dir)):
         marker, kept = _set_aside(host, marker, discard)
-    _start(host, _copy(host, replace(marker, areas=_areas(areas, origin)), recipe, origin), recipe)
+    marker = _copy(host, replace(marker, areas=_areas(areas, origin)), recipe, origin)
+    build.make_standby(host, recipe.primary, recipe.replication_tls, ballot)
+    build.install(host, marker)
+    host.start()
+    host.wait_for_stream()
     return {"summary": "Cloned. " + (f"Its old data is in {kept}" if kept else "No old data was kept.")}
 
 
@@ -102,7 +112,8 @@ def _check_room(host: Host, marker: Marker, origin: Source, discard: bool) -> No
 
 def _set_aside(host: Host, marker: Marker, discard: bool) -> tuple[Marker, Optional[Path]]:
     """By renaming: into the evidence directory, or where that is on another disk, within the member's own."""
-    directory = Path(marker.evidence) if marker.stage and marker.evidence else evidence.new_directory(host)
+    resumed = marker.stage not in (None, Stage.INSTALLING)
+    directory = Path(marker.evidence) if resumed and marker.evidence else evidence.new_directory(host)
     homes = {host.data_dir: "data", **{Path(home): link.replace("/", "-") for link, home in marker.areas.items()}}
     homes = {home: label for home, label in homes.items() if home.is_dir()}
     places = {
@@ -144,15 +155,13 @@ def _copy(host: Host, marker: Marker, recipe: Recipe, origin: Source) -> Marker:
         settings = {name: str(least) for name, least in needed.items() if int(host.setting(name)) < least}
     else:
         if host.layout.config_dir == host.data_dir and not (staging / "postgresql.conf").exists():
-            for name, text in _PLAIN_CONFIGURATION.items():
+            for name, text in source.outside_configuration(host, recipe.replication_tls, recipe.primary).items():
                 write_durably(staging / name, text)
         inherited = {name: str(least) for name, least in needed.items()}
         settings = {**copied, **inherited, "wal_level": control["wal_level setting"], **build.own_settings(host)}
     if recipe.clone_command and "restore_command" in copied:
         settings["restore_command"] = copied["restore_command"].replace(str(staging), str(host.data_dir))
-    auto_conf.update(
-        host.data_dir, {**settings, **{name: value for name, value in recipe.settings.items() if name not in needed}}
-    )
+    auto_conf.update(host.data_dir, {**settings, **_settings_to_start_with(recipe)})
     (staging / "recovery.signal").unlink(missing_ok=True)
     for name in data_files.contents(staging / "pg_replslot"):
         data_files.remove(staging / "pg_replslot" / name)
@@ -170,10 +179,3 @@ def _base_backup(host: Host, marker: Marker, origin: Source) -> None:
             options += ["--tablespace-mapping", "=".join(path.replace("=", "\\=") for path in ends)]
     host.run("pg_receivewal", *login, "--create-slot", "--if-not-exists", "--slot", slot)
     host.run_long("pg_basebackup", *login, *options)
-
-
-def _start(host: Host, marker: Marker, recipe: Recipe) -> None:
-    build.make_standby(host, recipe.primary, recipe.replication_tls, marker.ballot)
-    build.install(host, marker)
-    host.start()
-    host.wait_for_stream()

@@ -27,7 +27,10 @@ from .host import Host
 _QUOTED_LISTS = re.compile(
     r"(shared|session|local)_preload_libraries|search_path|temp_tablespaces|unix_socket_directories"
 )
-_REWIND_FUNCTIONS = (
+# For pg_rewind, and for a clone to learn its source's size and configuration.
+_ROLES = ("pg_read_all_settings", "pg_read_all_stats", "pg_read_server_files")
+_FUNCTIONS = (
+    "pg_show_all_file_settings()",
     "pg_ls_dir(text, boolean, boolean)",
     "pg_stat_file(text, boolean)",
     "pg_read_binary_file(text)",
@@ -146,11 +149,12 @@ def _hba(session: Session, wanted: Wanted, peers: Iterable[str], check_mode: boo
 def _role(session: Session, name: str, password: str, superuser: bool, check_mode: bool) -> list[Diff]:
     rows = session.rows(
         "SELECT rolpassword, rolcanlogin AND rolreplication AND rolsuper = %s AND "
-        "pg_has_role(a.oid, 'pg_read_all_stats', 'USAGE') AND "
+        "(SELECT bool_and(pg_has_role(a.oid, r, 'USAGE')) FROM unnest(%s::name[]) r) AND "
         "(SELECT bool_and(has_function_privilege(a.oid, f, 'EXECUTE')) FROM unnest(%s) f) "
         "FROM pg_authid a WHERE rolname = %s",
         superuser,
-        list(_REWIND_FUNCTIONS),
+        list(_ROLES),
+        list(_FUNCTIONS),
         name,
     )
     if rows and rows[0][1] and _is_verifier_of(rows[0][0] or "", password):
@@ -159,8 +163,8 @@ def _role(session: Session, name: str, password: str, superuser: bool, check_mod
         verifier = psycopg2.extensions.encrypt_password(password, name, session.connection, "scram-sha-256")
         statements = (
             f"{'ALTER' if rows else 'CREATE'} ROLE {{role}} LOGIN REPLICATION {'' if superuser else 'NO'}SUPERUSER "
-            f"PASSWORD {{verifier}}; GRANT EXECUTE ON FUNCTION {', '.join(_REWIND_FUNCTIONS)} TO {{role}}; "
-            "GRANT pg_read_all_stats TO {role}"
+            f"PASSWORD {{verifier}}; GRANT EXECUTE ON FUNCTION {', '.join(_FUNCTIONS)} TO {{role}}; "
+            f"GRANT {', '.join(_ROLES)} TO {{role}}"
         )
         query = sql.SQL(statements).format(role=sql.Identifier(name), verifier=sql.Literal(verifier))
         session.rows(query, seconds=WRITE_SECONDS)

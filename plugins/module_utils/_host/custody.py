@@ -11,12 +11,13 @@ from .._postgres import stored
 from . import auto_conf
 from .data_files import contents, holds_data
 from .host import Host
-from .marker import Marker, read_marker, write_marker
+from .marker import Marker, Stage, read_marker, write_marker
 
 
 def check_identity(host: Host, system_id: str) -> None:
     """The directory is this member's copy of this cluster, what is left of one, or empty."""
     data_dir, marker = host.data_dir, read_marker(host)
+    host.check_service()
     wrong = "Check pgha_data_dir and ansible_host."
     if marker.stage and marker.system_id == system_id and not (data_dir / "PG_VERSION").exists():
         return
@@ -75,4 +76,5 @@ def take_custody(host: Host, system_id: str, ballot: Ballot) -> Marker:
             host.start()
         raise
     marker = read_marker(host)
-    return write_marker(host, replace(marker if marker.system_id == system_id else Marker(system_id), ballot=ballot))
+    ours = marker.system_id == system_id and (marker.ballot or marker.stage is Stage.CLONING)
+    return write_marker(host, replace(marker if ours else Marker(system_id), ballot=ballot))

@@ -20,6 +20,7 @@ _EXIT_PATIENCE = 0.1
 
 
 def check_primary(host: Host) -> None:
+    host.check_service()
     if not host.runs_as_primary() or host.port() != host.options.port:
         raise Refusal(f"No primary runs in {host.data_dir} with port {host.options.port}. Check pgha_data_dir.")
     if not (host.data_dir / "pg_replslot" / marker_name(host.name)).exists():
@@ -36,11 +37,13 @@ def stand_by_to_demote(host: Host, run: str, seconds: float) -> dict[str, Any]:
             return {"summary": "It was not demoted."}
         time.sleep(0.005)
     promise, settings = custody.promise_on_disk(host), auto_conf.read(host.data_dir)
+    ordered, synchronous = time.monotonic(), bool(host.setting("synchronous_standby_names"))
     order.unlink()
     make_inert(host)
     _stop_within(host, seconds / 2)
     host.start()
-    if _claimed_within(host, promise, seconds):
+    # It may have been replaced unclaimed if it was away for long, and with no ackers to lose, nothing would stop it.
+    if not synchronous or time.monotonic() - ordered > seconds or _claimed_within(host, promise, seconds):
         return {"summary": "It was demoted."}
     # As long as no run has claimed it, nothing counts on its being frozen: it is a primary that was down.
     host.stop_at_once()

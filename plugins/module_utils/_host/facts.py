@@ -19,6 +19,7 @@ _TOOL_SESSIONS = {"Patroni": "Patroni", "repmgrd": "repmgr", "pgautofailover": "
 
 def gather(host: Host) -> HostFacts:
     facts = HostFacts(str(host.data_dir), host.version())
+    host.check_service()
     if is_empty(host):
         return replace(facts, empty=True)
     if not (host.data_dir / "PG_VERSION").exists() and not read_marker(host).stage:
@@ -34,7 +35,8 @@ def gather(host: Host) -> HostFacts:
             obstacles = [*observer.audit().obstacles]
             port, libraries, clients = session.rows(
                 "SELECT current_setting('port')::int, current_setting('shared_preload_libraries'), "
-                "array(SELECT DISTINCT concat(application_name) FROM pg_stat_activity WHERE backend_type = 'client backend')"
+                "array(SELECT DISTINCT concat(application_name) FROM pg_stat_activity "
+                "WHERE backend_type = 'client backend')"
             )[0]
             version = session.connection.server_version
     except MemberError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from .._decisions.record import Ballot
@@ -28,11 +29,13 @@ def fence(host: Host, system_id: str, ballot: Ballot, check_mode: bool) -> bool:
         return False
     if (host.data_dir / "standby.signal").exists() and not host.runs_as_primary():
         return False
-    custody.check_identity(host, system_id)
-    custody.check_ballot(host, system_id, ballot)
-    if not check_mode:
-        with host.locked():
-            custody.take_custody(host, system_id, ballot)
+    with contextlib.nullcontext() if check_mode else host.locked():
+        custody.check_identity(host, system_id)
+        custody.check_ballot(host, system_id, ballot)
+        if not check_mode:
+            # First, as it needs no free space.
+            write_durably(host.data_dir / "standby.signal", "")
+            host.stop_at_once()
             make_inert(host)
     return True
 

@@ -21,7 +21,7 @@ _LAUNCH_SECONDS = 10.0
 _STALL_SECONDS = 30.0
 _STOP_SECONDS = 600
 # A standby does not start with less of these than its primary has.
-_CAPACITY = {
+CAPACITY = {
     "max_connections": "max_connections setting",
     "max_worker_processes": "max_worker_processes setting",
     "max_wal_senders": "max_wal_senders setting",
@@ -41,7 +41,7 @@ class Host(Account):
 
     def capacity_needed(self, data_dir: Optional[Path] = None) -> dict[str, int]:
         control = self.control_data(data_dir)
-        return {name: int(control[label]) for name, label in _CAPACITY.items()}
+        return {name: int(control[label]) for name, label in CAPACITY.items()}
 
     def setting(self, name: str) -> str:
         """As the files have it, whether or not the server runs."""
@@ -61,18 +61,33 @@ class Host(Account):
         login = {"user": self.owner.pw_name, "dbname": "postgres", "passfile": f"{self.owner.pw_dir}/.pgpass"}
         session = Session(5, host=self._pid_file()[4] or "localhost", port=self.port(), **login)
         session.rows("SET synchronous_commit = local; SET search_path = pg_catalog")
+        if not self.data_dir.samefile(session.value("SHOW data_directory")):
+            raise Refusal("Another server has taken its socket. Give each its own port or unix_socket_directories.")
         return contextlib.closing(session)
+
+    def check_service(self) -> None:
+        """Stopping a unit that is not this member's own would stop other clusters."""
+        if not self.layout.service:
+            return
+        if os.getuid():
+            raise Refusal(f"Controlling {self.layout.service} takes root. Set ansible_become: true.")
+        shown = self.run(
+            "systemctl", "show", "--property=ActiveState,LoadState,MainPID", self.layout.service, root=True
+        )
+        unit = dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
+        runs_another = unit["ActiveState"] == "active" and unit.get("MainPID") != str(self._postmaster())
+        if unit["LoadState"] != "loaded" or runs_another:
+            raise Refusal(f"{self.layout.service} is not the unit of the server in {self.data_dir}. Set pgha_service.")
 
     def start(self) -> None:
         if self.layout.service:
-            complaint = self.run("systemctl", "start", self.layout.service, root=True, check=False)
-            if not self.running():
-                raise Refusal(f"The server does not start: {last_lines(self._log_tail(), 2)} {last_lines(complaint)}")
+            # A unit may wait without end for a standby that lacks the WAL to open.
+            self.run("systemctl", "start", "--no-block", self.layout.service, root=True)
         elif not self.running():
             self.make_directory(self.state_dir)
             options = ("--log", self.state_dir / "postgresql.log", "--options", shlex.join(self._server_options()))
             self.run("pg_ctl", "start", "--no-wait", "-D", self.data_dir, *options)
-            _wait(self.running, _LAUNCH_SECONDS)
+        _wait(self.running, _LAUNCH_SECONDS)
         self._wait_while_it_recovers(lambda: self._pid_file()[7:8] == ["ready"], "start")
 
     def wait_for_stream(self) -> None:

@@ -54,7 +54,7 @@ def find_layout(options: HostOptions, root: Path = Path("/")) -> Layout:
         bin_dir = _find_bin_dir(root, in_path[1] if in_path else "*")
     if not (bin_dir / "pg_ctl").exists():
         raise Refusal(f"{bin_dir} has no pg_ctl. Install PostgreSQL's server package, or correct pgha_bin_dir.")
-    data_dir = data_dir or _default_data_dir(bin_dir, root)
+    data_dir = data_dir or _default_data_dir(bin_dir, root).resolve()
     config_dir = Path(options.config_dir or debian.get(data_dir, data_dir))
     cluster, unbuilt = None, not options.config_dir and not (data_dir / "postgresql.conf").exists()
     if config_dir.parent.parent == root / "etc/postgresql":
@@ -114,8 +114,9 @@ def _find_service(data_dir: Path, cluster: Optional[tuple[str, str]], root: Path
         return None
     if cluster:
         return f"postgresql@{cluster[0]}-{cluster[1]}"
-    if data_dir == root / "var/lib/pgsql/data":
+    if data_dir == (root / "var/lib/pgsql/data").resolve():
         return "postgresql"
+    versions = [path.name for path in root.glob("var/lib/pgsql/*") if (path / "data").resolve() == data_dir]
     if data_dir.name == "data" and data_dir.parent.parent == root / "var/lib/pgsql":
-        return f"postgresql-{data_dir.parent.name}"
-    return None
+        versions.append(data_dir.parent.name)
+    return f"postgresql-{versions[0]}" if versions else None
