@@ -70,7 +70,7 @@
       loop_control:
         label: "{{ item.name }}"
       delegate_to: "{{ item.name }}"
-      when: item is changed
+      when: item.done is defined
       failed_when: false
       register: _pgha_waited
 
