@@ -2,6 +2,10 @@
 requires_ansible: ">=2.16.0"
 plugin_routing:
   modules:
+    logical_slot_handover:
+      action_plugin: pgha.shard.in_process
+    logical_slot_sync:
+      action_plugin: pgha.shard.in_process
     member_clone:
       action_plugin: pgha.shard.on_host
     member_configure:
@@ -19,6 +23,8 @@ plugin_routing:
     member_restart:
       action_plugin: pgha.shard.on_host
     member_rewind:
+      action_plugin: pgha.shard.on_host
+    member_seed:
       action_plugin: pgha.shard.on_host
     member_start:
       action_plugin: pgha.shard.on_host

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import io
-import sys
 from typing import Any
 
 from ansible.utils.display import Display
@@ -12,11 +10,6 @@ from ansible.utils.display import Display
 from ..module_utils._shard_module import ShardModule, load_passes
 from ..module_utils._steps.state import Pass
 from ..plugin_utils._action import Action
-
-# Ansible never flushes, so a watch's events would wait in a buffer when it writes to a file or a pipe.
-# Its main process, which does the writing, loads this file.
-if isinstance(sys.stdout, io.TextIOWrapper):
-    sys.stdout.reconfigure(line_buffering=True)
 
 
 class ActionModule(Action):

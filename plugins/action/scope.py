@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import getpass
+import io
 import secrets
 import socket
+import sys
 from collections import defaultdict
 from typing import Any
 
@@ -30,10 +32,18 @@ _SPEC = {
     "rebuild_members": _NAMES,
     "rebuild_from": _NAMES,
     "discard_data": _NAMES,
+    "allow_stall": _NAMES,
+    "give_up_slots": _NAMES,
+    "release_slots": _NAMES,
     "must_be_aimed": {"type": "bool", "default": False},
     "report_file": {"type": "path"},
 }
 _SHARDS_NAMED = 20
+
+# Ansible never flushes, so a watch's events would wait in a buffer when it writes to a file or a pipe.
+# Its main process, which does the writing, loads this file, and not the actions that modules are routed to.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(line_buffering=True)
 
 
 class ActionModule(Action):
@@ -80,7 +90,7 @@ class ActionModule(Action):
         named = {
             option: {word.strip() for word in params[option]} - {""} for option in _SPEC if _SPEC[option] is _NAMES
         }
-        for option in ("accept_data_loss", "allow_degraded"):
+        for option in ("accept_data_loss", "allow_degraded", "allow_stall"):
             if unknown := named[option] - set(chosen):
                 raise BadArguments(
                     f"pgha_{option} takes the names of shards, and {listed(unknown)} is not one in this run's scope. "
@@ -109,6 +119,9 @@ class ActionModule(Action):
                 rebuild=tuple(host for host in hosts if host in named["rebuild_members"]),
                 rebuild_from=min(named["rebuild_from"] & set(hosts), default=None),
                 discard=tuple(host for host in hosts if host in named["discard_data"]),
+                allow_stall=name in named["allow_stall"],
+                give_up_slots=tuple(sorted(named["give_up_slots"])),
+                release_slots=tuple(sorted(named["release_slots"])),
                 selected=tuple(host for host in hosts if host in selected),
                 inventory_sources=sources,
             )

@@ -101,3 +101,12 @@ options:
     type: str
     required: true
 """
+
+    SLOTS = r"""
+options:
+  exclude_slots:
+    description: Shell patterns of logical slots that the member gets no copy of.
+    type: list
+    elements: str
+    default: []
+"""

@@ -32,6 +32,7 @@ REPLICATION = {
     "replication_tls": {"type": "dict", "default": {}},
 }
 SETTINGS = {"settings": {"type": "dict", "default": {}}}
+SLOTS = {"exclude_slots": {"type": "list", "elements": "str", "default": []}}
 SYSTEM_ID = {"system_id": {"type": "str", "required": True}}
 
 ENDPOINT = {"address": {"type": "str", "required": True}, "port": {"type": "int", "default": 5432}}

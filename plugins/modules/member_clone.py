@@ -31,6 +31,7 @@ extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
   - pgha.shard.common.replication
+  - pgha.shard.common.slots
   - pgha.shard.common.settings
 author:
   - pgha.shard maintainers (!UNKNOWN)
@@ -64,10 +65,11 @@ from ..module_utils._host.access import store_password
 from ..module_utils._host.build import is_empty
 from ..module_utils._host.clone import Recipe, clone_new
 from ..module_utils._host.host import Host
-from ..module_utils._host_module import ENDPOINT, REPLICATION, SETTINGS, from_params, password, run_host_module
+from ..module_utils._host_module import ENDPOINT, REPLICATION, SETTINGS, SLOTS, from_params, password, run_host_module
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,
+    **SLOTS,
     **SETTINGS,
     "primary": {"type": "dict", "required": True, "options": ENDPOINT},
 }

@@ -55,6 +55,7 @@ extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
   - pgha.shard.common.replication
+  - pgha.shard.common.slots
   - pgha.shard.common.settings
   - pgha.shard.common.system_id
 author:
@@ -96,6 +97,7 @@ from ..module_utils._host_module import (
     ENDPOINT,
     REPLICATION,
     SETTINGS,
+    SLOTS,
     SYSTEM_ID,
     from_params,
     password,
@@ -104,6 +106,7 @@ from ..module_utils._host_module import (
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,
+    **SLOTS,
     **SETTINGS,
     **SYSTEM_ID,
     "ballot": {"type": "dict"},

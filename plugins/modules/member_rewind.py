@@ -43,6 +43,7 @@ extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
   - pgha.shard.common.replication
+  - pgha.shard.common.slots
   - pgha.shard.common.system_id
 author:
   - pgha.shard maintainers (!UNKNOWN)
@@ -79,10 +80,11 @@ from ..module_utils._host.access import store_password
 from ..module_utils._host.custody import check_identity
 from ..module_utils._host.host import Host
 from ..module_utils._host.rewind import Order, rewind
-from ..module_utils._host_module import ENDPOINT, REPLICATION, SYSTEM_ID, from_params, password, run_host_module
+from ..module_utils._host_module import ENDPOINT, REPLICATION, SLOTS, SYSTEM_ID, from_params, password, run_host_module
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,
+    **SLOTS,
     **SYSTEM_ID,
     "ballot": {"type": "dict", "required": True},
     "primary": {"type": "dict", "required": True, "options": ENDPOINT},

@@ -56,6 +56,21 @@ options:
     type: list
     elements: str
     default: []
+  allow_stall:
+    description: The shards whose only acker may be restarted.
+    type: list
+    elements: str
+    default: []
+  give_up_slots:
+    description: The logical slots that a change of primary may lose.
+    type: list
+    elements: str
+    default: []
+  release_slots:
+    description: The logical slots whose held consumers are let in.
+    type: list
+    elements: str
+    default: []
   must_be_aimed:
     description: Fail unless a candidate is named, or the limit selects only part of a shard.
     type: bool

@@ -43,6 +43,8 @@ SHARD_VARIABLES: dict[str, dict[str, Any]] = {
     "cooldown_seconds": {"type": "float", "default": 300},
     "idle_slot_mb": {"type": "int"},
     "waive": _NAMES,
+    "exclude_slots": _NAMES,
+    "require_slots": {"type": "bool", "default": False},
     **{f"{hook}_hook": {"type": "raw"} for hook in _HOOKS},
     "hook_seconds": {"type": "float", "default": 30},
     "admin_tls": {"type": "dict", "default": {}},
@@ -64,6 +66,9 @@ RUN_VARIABLES = (
     "rebuild_from",
     "discard_data",
     "switchover_seconds",
+    "allow_stall",
+    "give_up_slots",
+    "release_slots",
 )
 KNOWN = frozenset(f"pgha_{name}" for name in (*MEMBER_VARIABLES, *SHARD_VARIABLES, *PASSWORDS, *RUN_VARIABLES))
 MOST_MEMBERS = 32
@@ -116,7 +121,7 @@ def _text(value: Any) -> str:
 def _normalise(values: dict[str, Any], building: bool) -> list[str]:
     errors = []
     values["zone"] = values["zone"] or None
-    for name in ("waive", "admin_networks", "replication_networks"):
+    for name in ("waive", "exclude_slots", "admin_networks", "replication_networks"):
         values[name] = [item.strip() for item in values[name] if item.strip()]
     for name in ("settings", "admin_tls", "replication_tls"):
         values[name] = {str(key).lower(): _text(value) for key, value in values[name].items()}

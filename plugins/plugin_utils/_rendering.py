@@ -11,11 +11,13 @@ from typing import Any, Optional
 
 from ..module_utils._codec import to_plain
 from ..module_utils._decisions.report import MemberReport, Report
+from ..module_utils._decisions.slot_health import SlotReport
 from ..module_utils._decisions.verdict import Verdict
 from ..module_utils._shard_module import BadArguments
 from ..module_utils._steps.state import Pass
 
 _COLUMNS = ("member", "role", "state", "zone", "acker", "timeline", "lag", "upstream")
+_SLOT_COLUMNS = ("logical slot", "database", "state", "WAL held", "member", "copy")
 _EVENTS_SHOWN = 5
 
 
@@ -28,6 +30,8 @@ def render(state: Pass, detailed: bool) -> str:
     lines = [f"{state.shard.name}: {report.verdict.value.replace('_', ' ')}. {report.reason}"]
     if detailed and report.members:
         lines += ["", *_table([_COLUMNS, *(_row(name, member) for name, member in report.members.items())]), ""]
+    if detailed and report.slots:
+        lines += [*_table([_SLOT_COLUMNS, *(row for item in report.slots.items() for row in _slot_rows(*item))]), ""]
     lines += [f"  {name}: {outcome}" for name, outcome in state.outcomes.items()]
     lines += [f"  ! {problem}" for problem in _problems(state)]
     if detailed:
@@ -46,6 +50,12 @@ def _problems(state: Pass) -> list[str]:
 def _row(name: str, member: MemberReport) -> tuple[str, ...]:
     cells = (member.zone, "yes" if member.acker else None, member.timeline, _size(member.lag_bytes), member.upstream)
     return (name, member.role, member.state, *("-" if cell is None else str(cell) for cell in cells))
+
+
+def _slot_rows(name: str, slot: SlotReport) -> list[tuple[str, ...]]:
+    lead = (name, slot.database, slot.state, _size(slot.wal_bytes) or "-")
+    copies = list(slot.members.items()) or [("-", "-")]
+    return [(*(("",) * len(lead) if index else lead), *copy) for index, copy in enumerate(copies)]
 
 
 def _size(count: Optional[int]) -> Optional[str]:

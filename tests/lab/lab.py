@@ -1,5 +1,6 @@
 """A controller, database hosts and an inventory."""
 
+import contextlib
 import fcntl
 import hashlib
 import json
@@ -8,7 +9,7 @@ import time
 
 from .database import DATA_DIR, Database, bin_dir, make_keys
 from .ledger import Ledger
-from .network import CLIENT, Machine, run, until
+from .network import CLIENT, SUBSCRIBER, Machine, run, until
 from .runs import Run, environment
 
 ADMIN_PASSWORD = 'adm1n\'s \\ "pass:word"'
@@ -21,6 +22,7 @@ class Lab:
         self.root, self._templates = root, templates
         root.chmod(0o755)
         self.hosts, self.runs, self.ledger = [], [], None
+        self.cleanup = contextlib.ExitStack()
         self.keys = root / "keys"
         make_keys(self.keys)
         self.env = environment(root)
@@ -39,6 +41,7 @@ class Lab:
         }
 
     def close(self):
+        self.cleanup.close()
         if self.ledger:
             self.ledger.stop()
         for machine in (self.controller, *self.hosts):
@@ -99,7 +102,7 @@ class Lab:
         for host in hosts:
             debian = host.path(f"/etc/postgresql/{host.version}/main/pg_hba.conf")
             with (debian if debian.exists() else host.data / "pg_hba.conf").open("a") as hba:
-                hba.write(f"host all,replication all {CLIENT}/32 trust\n")
+                hba.writelines(f"host all,replication all {client}/32 trust\n" for client in (CLIENT, SUBSCRIBER))
             host.pg_ctl("reload")
             until(host.answers, f"{host.name} to let the tests in")
         for host in hosts:

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 CLIENT = "10.77.0.1"  # The tests themselves. No fault cuts them off, so they stand for every host's local clients.
+SUBSCRIBER = "10.77.0.99"
 _PATIENCE = int(os.environ.get("PGHA_LAB_PATIENCE", "90"))
 _CLONE_NEWNS, _CLONE_NEWNET = 0x20000, 0x40000000
 

@@ -20,7 +20,7 @@ def assert_acknowledges_nothing(lab, deposed):
     since = time.monotonic()
     waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
     until(lambda: not deposed.writable or deposed.value(waiting), "a commit to wait")
-    assert not deposed.sql("SELECT FROM pg_stat_replication WHERE sync_priority > 0")
+    until(lambda: not deposed.sql("SELECT FROM pg_stat_replication WHERE sync_priority > 0"), "its ackers to be gone")
     assert not lab.ledger.sent_to(deposed.name, since)
 
 
@@ -30,15 +30,13 @@ def test_a_dead_primary_is_replaced_and_acknowledges_nothing_when_it_wakes(lab, 
     p, a, b = lab.shard(version=version)
     strike, relent = FAULTS[fault]
     strike(p)
-    run = lab.play("failover").ok()
-    winner = lab.primary_of(run)
-    (other,) = {a, b} - {winner}
-    assert run.verdict == "failed_over"
-    assert run.roles == {"db1": "teardown", winner.name: "primary", other.name: "replica"}
+    run = lab.start("failover", pause_before="Run the hooks").paused()
     relent(p)
-    until(lambda: p.answers() or not p.processes("bin/postgres"), "the old primary to wake or be fenced")
-    if p.answers():
-        assert_acknowledges_nothing(lab, p)
+    assert_acknowledges_nothing(lab, p)
+    winner = lab.primary_of(run.resume().ok())
+    (other,) = {a, b} - {winner}
+    assert run.verdict == "failed_over" and p.fenced
+    assert run.roles == {"db1": "teardown", winner.name: "primary", other.name: "replica"}
     lab.assert_serves(winner, other)
 
 

@@ -8,7 +8,8 @@ from lab.runs import PROJECT
 
 _ROLE = yaml.safe_load((PROJECT / "roles/failover/tasks/main.yml").read_text())
 _TASKS = [task["name"] for task in next(entry["block"] for entry in _ROLE if "block" in entry)]
-AFTER_EACH_STEP = _TASKS[1 : _TASKS.index("Settle") + 1]
+# With no logical slots, their steps do nothing; test_logical_slots.py interrupts those.
+AFTER_EACH_STEP = [task for task in _TASKS[1 : _TASKS.index("Settle") + 1] if "logical" not in task]
 
 
 def writable(*hosts):

@@ -40,7 +40,7 @@ def test_the_users_own_command_restores_a_member(lab):
     b.as_postgres("pg_basebackup", "-D", "/var/lib/postgresql/backup", "-Ft", "-X", "fetch", "--checkpoint=fast")
     command = "tar --extract --file /var/lib/postgresql/backup/base.tar --directory {data_dir}"
     run = lab.play("rebuild", pgha_rebuild_members=["db3"], pgha_clone_command=command, pgha_discard_data="db3").ok()
-    assert run.shard["outcomes"] == {"db3": "Cloned. No old data was kept."} and not list(b.evidence[0].iterdir())
+    assert run.shard["outcomes"] == {"db3": "Cloned. No old data was kept."} and not b.evidence
     lab.assert_serves(p, a, b)
 
 

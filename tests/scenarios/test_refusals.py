@@ -156,7 +156,7 @@ def test_a_record_from_a_later_release_stops_the_run(lab):
     p, a, b = lab.shard()
     a.sql("SET pgha.record = ''", """ALTER SYSTEM SET pgha.record = '{"format": 99}'""")
     p.kill()
-    assert "db2 holds a record of format 99" in lab.play("failover").failed().shard["reason"]
+    assert "db2 holds a pgha.record of format 99" in lab.play("failover").failed().shard["reason"]
     assert_untouched(a, b)
 
 

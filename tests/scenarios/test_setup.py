@@ -179,7 +179,7 @@ def test_debians_layout_under_systemd(lab):
     """db1 is as the package leaves it, db2 has had its cluster dropped, and db3 has only lost its data."""
     p, a, b = hosts = lab.add_hosts(systemd=True)
     for host in (p, b):
-        host.run("pg_createcluster", "15", "main", "-o", "listen_addresses=*", "--", "--no-sync")
+        host.run("pg_createcluster", "15", "main", "-o", "listen_addresses=*", "-o", "work_mem=9MB", "--", "--no-sync")
     with p.path("/etc/postgresql/15/main/pg_hba.conf").open("a") as hba:
         hba.write("host shop app 192.0.2.0/24 scram-sha-256\n")
     p.run("systemctl", "start", "postgresql@15-main")
@@ -192,7 +192,7 @@ def test_debians_layout_under_systemd(lab):
         assert host.show("config_file") == "/etc/postgresql/15/main/postgresql.conf"
         until(lambda host=host: runs_under_systemd(host), "its unit to be active")
     assert a.value("SELECT count(*) FROM pg_hba_file_rules WHERE 'shop' = ANY (database)") == 1
-    assert a.show("ssl") == p.show("ssl") == "on"
+    assert a.show("work_mem") == "9MB"
     assert lab.play("setup").ok().changed == 0
     p.power_off()
     winner = lab.primary_of(lab.play("failover").ok())

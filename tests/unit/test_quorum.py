@@ -71,7 +71,7 @@ def test_a_frozen_primary_or_an_asynchronous_rule_needs_no_acker():
         (None, "b", 1, rule("ab"), "ab", "b"),
         (None, "", 1, rule("ab", "b"), "ab", "b"),
         (None, "a", 2, rule("abc", acks=2), "abc", "abc"),
-        (None, "ab", 0, None, "ab", ""),
+        (None, "ab", 0, None, "ab", "ab"),
     ],
 )
 def test_who_votes_and_acknowledges(zones, present, acks, current, members, ackers):

@@ -15,5 +15,6 @@ def test_the_role_takes_the_steps_in_the_order_of_a_pass(monkeypatch):
         module = importlib.import_module(f"ansible_collections.pgha.shard.plugins.modules.{name.rpartition('.')[2]}")
         if hasattr(module, "take"):
             monkeypatch.setattr(module, "take", lambda step, _ctx: taken.append(step))
-            module.step(None, arguments)
+            defaults = {name: option.get("default") for name, option in module.MODULE.options.items()}
+            module.step(None, {**defaults, **arguments})
     assert tuple(taken) == STEPS

@@ -16,12 +16,12 @@ FORMAT_1 = """{"ballot":{"number":1,"run":"r"},"phase":"settled",
 "system_id":"1","timelines":[{"number":1,"began":0}],"roster":["a","b","p"],"acks":1,
 "teardown":[{"member":"x","needs_clone":true,"recalled":null}],
 "history":[{"at":5.5,"kind":"failover","by":"me","old_primary":"x","new_primary":"p","why":"Dead.","automatic":true}],
-"hooks_due":[],"format":1}"""
+"slots":[],"hooks_due":[],"format":1}"""
 
 
 def test_format_1():
     expected = record(teardown=(Teardown("x", True),), history=(Event(5.5, "failover", "me", "x", "p", "Dead.", True),))
-    assert stored.load_record(FORMAT_1) == expected == stored.load_record(stored.dump_record(expected))
+    assert stored.load_record(FORMAT_1) == expected == stored.load_record(stored.dump(expected))
     assert stored.load_promise('{"number":3,"run":"r","at":1.5}') == (Ballot(3, "r"), 1.5)
     assert (standby_name("DB-1.example"), marker_name("db1")) == ("pgha_db_1_example", "pghaself_db1")
 

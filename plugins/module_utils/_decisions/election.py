@@ -11,6 +11,7 @@ from .record import Phase, Record, Teardown
 from .rules import plan_rule
 from .shard import Refusal, Shard, listed
 from .sighting import Position, Sightings, returned, why_no_vote
+from .slot_handover import carried, lost_by, why_slots_forbid
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,10 @@ def _left_history(name: str, record: Record, seen: Sightings) -> bool:
 def _rank(shard: Shard, record: Record, seen: Sightings, holders: dict[str, Position]) -> tuple[str, ...]:
     able = [name for name in sorted(holders) if name in record.target.everyone and shard.members[name].promotable]
     named = shard.request.candidate
+    lost = {name: lost_by(shard, record, seen, name) for name in able}
+    forbidden = {name: why_slots_forbid(shard, name, lost[name], "failover") for name in able}
     if shard.request.switchover and record.primary in holders:
-        return (named, record.primary) if named in able and named else (record.primary,)
+        return (named, record.primary) if named and named in able and not forbidden[named] else (record.primary,)
     if named and named not in able:
         if not shard.members[named].promotable:
             cause = "it has pgha_promotable: false"
@@ -89,8 +92,14 @@ def _rank(shard: Shard, record: Record, seen: Sightings, holders: dict[str, Posi
             f"No reachable standby may be promoted (reachable: {listed(holders)}). "
             f"Bring a promotable one back, or set pgha_promotable: true on one, then run {shard.command('failover')}."
         )
-    able.sort(key=lambda name: (shard.members[name].priority, holders[name], name == record.primary), reverse=True)
-    return (named,) if named else tuple(able)
+
+    def merit(name: str) -> tuple[int, int, Position, bool]:
+        return -len(lost[name]), shard.members[name].priority, holders[name], name == record.primary
+
+    ranked = [named] if named else sorted(able, key=merit, reverse=True)
+    if not (allowed := tuple(name for name in ranked if not forbidden[name])):
+        raise Refusal(forbidden[ranked[0]])
+    return allowed
 
 
 def _why_not_counted(name: str, record: Record, seen: Sightings) -> str:
@@ -152,7 +161,7 @@ def promotion_record(
         and on_history(name, seen[name], record)
         and seen[name].position <= seen[winner].position
     ]
-    rule = plan_rule(shard, winner, followers, record.acks)
+    rule, slots = plan_rule(shard, winner, followers, record.acks), carried(shard, record, seen, frozen, winner)
     out = [Teardown(name, needs_clone=True) for name in claimed if _left_by_hand(name, record, seen)]
     if record.primary not in rule.everyone:
         out.append(Teardown(record.primary, needs_clone=forced))
@@ -160,7 +169,7 @@ def promotion_record(
         out += [Teardown(name, needs_clone=True) for name in record.replicas if name not in claimed]
         record = replace(record, rules=())
     promoted = record.with_rule(rule).with_teardown(out).without_teardown(rule.everyone)
-    return replace(promoted, phase=Phase.PROMOTE, timelines=seen[winner].timelines)
+    return replace(promoted, phase=Phase.PROMOTE, timelines=seen[winner].timelines, slots=slots)
 
 
 def _left_by_hand(name: str, record: Record, seen: Sightings) -> bool:

@@ -13,6 +13,7 @@ from .record import Durability, Phase, Record, Rule
 from .rules import other_zones, standby_list
 from .shard import Refusal, Request, Shard, listed, standby_name
 from .sighting import Contact, Sighting, Sightings, why_no_vote
+from .slot_handover import lost_by
 from .slots import wal_allowance
 from .upkeep import can_follow
 
@@ -57,7 +58,7 @@ def readiness(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str
     blind[record.primary] = "it is the primary"
     without = {name: Sighting(Contact.DOWN, cause) for name, cause in blind.items()}
     try:
-        election = forecast(replace(shard, request=Request()), record, {**seen, **without})
+        election = forecast(replace(shard, request=Request(), require_slots=False), record, {**seen, **without})
     except Refusal:
         election = None
     if election is None or election.forced:
@@ -67,6 +68,9 @@ def readiness(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str
             cause = "the last promotion is not finished"
         return False, f"It could not fail over now: {cause}."
     winner = election.candidates[0]
+    if lost := lost_by(shard, record, seen, winner):
+        outcome = "would refuse, for want of" if shard.require_slots else f"would go to {winner}, and lose"
+        return False, f"A failover now {outcome} the logical slots {listed(lost)}."
     if any(rule.durability is Durability.ASYNC for rule in record.rules):
         return True, f"It could fail over now, to {winner}, but may lose the latest commits: it is asynchronous."
     if seen[record.primary].standby_list != standby_list(record.target, record.primary):
@@ -168,7 +172,7 @@ def _rule_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[st
         )
     if rule.durability is Durability.DEGRADED:
         yield f"It is degraded: commits wait for {rule.acks} replicas, not {record.acks}, until one is back."
-    elif len(other_zones(shard, rule.primary, rule.ackers)) < len(rule.ackers):
+    elif rule.acks and len(other_zones(shard, rule.primary, rule.ackers)) < len(rule.ackers):
         yield (
             f"Too few replicas stream outside zone {shard.members[rule.primary].zone}, so replicas in the "
             "primary's own zone acknowledge. Bring back or add one in another zone."

@@ -64,6 +64,26 @@ class Teardown:
     recalled: Optional[int] = None
 
 
+class SlotState(str, Enum):
+    HELD = "held"  # Until its consumer is seen not to be ahead.
+    AHEAD = "ahead"
+    DUE = "due"  # To be given to its consumer.
+    LOST = "lost"
+
+
+@dataclass(frozen=True)
+class CarriedSlot:
+    """A logical slot that is not served as usual, since a change of primary."""
+
+    name: str
+    database: str
+    state: SlotState
+    fork: int
+    confirmed: int = 0  # The furthest that its consumer is known to have confirmed.
+    asked: int = 0
+    placed: bool = False  # Its placeholder was seen on the primary.
+
+
 @dataclass(frozen=True)
 class Event:
     at: float
@@ -86,6 +106,7 @@ class Record:
     acks: int
     teardown: tuple[Teardown, ...] = ()
     history: tuple[Event, ...] = ()
+    slots: tuple[CarriedSlot, ...] = ()
     hooks_due: tuple[str, ...] = ()  # For the last change of primary.
     format: int = FORMAT
 

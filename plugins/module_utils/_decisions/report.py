@@ -12,6 +12,7 @@ from .lineage import on_history
 from .record import Event, Record
 from .shard import Shard
 from .sighting import Sightings, format_lsn
+from .slot_health import SlotReport, slot_problems, slot_reports
 from .verdict import Verdict
 
 
@@ -37,6 +38,7 @@ class Report:
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     history: tuple[Event, ...] = ()
+    slots: dict[str, SlotReport] = field(default_factory=dict)
 
 
 def build_report(
@@ -50,7 +52,8 @@ def build_report(
         reason += f" It can fail over now: {shard.command('failover')}."
     if verdict is not Verdict.ALIVE:
         return Report(verdict, reason, record.primary, members, intent.work is Work.FAIL_OVER, history=record.history)
-    found = problems(shard, record, seen, audits, now)
+    slots = slot_reports(shard, record, seen)
+    found = [*problems(shard, record, seen, audits, now), *slot_problems(shard, record, slots)]
     if intent.work is Work.TEND:
         found.append(f"A pass is due, to {'; '.join(intent.chores)}. Run {shard.command('failover')}.")
     ready, reason = readiness(shard, record, seen, audits)
@@ -66,7 +69,7 @@ def build_report(
         for name, audit in audits.items()
         if audit.pending_restart
     ]
-    return Report(verdict, reason, record.primary, members, ready, tuple(found), tuple(notes), record.history)
+    return Report(verdict, reason, record.primary, members, ready, tuple(found), tuple(notes), record.history, slots)
 
 
 def _member_report(shard: Shard, record: Optional[Record], seen: Sightings, name: str) -> MemberReport:
@@ -75,7 +78,7 @@ def _member_report(shard: Shard, record: Optional[Record], seen: Sightings, name
     if record and name in record.roster:
         torn_down = any(entry.member == name for entry in record.teardown)
         role = "primary" if name == record.primary else "teardown" if torn_down else "replica"
-    acker = bool(record and name in record.target.ackers)
+    acker = bool(record and record.target.acks and name in record.target.ackers)
     if not member.ok:
         return MemberReport(role, member.contact.value, zone, acker)
     names = {peer.endpoint: peer.name for peer in shard.members.values()}

@@ -20,7 +20,8 @@ def other_zones(shard: Shard, primary: str, names: Collection[str]) -> set[str]:
 def plan_rule(shard: Shard, primary: str, present: Collection[str], acks: int, current: Optional[Rule] = None) -> Rule:
     """The rule for a primary with these working replicas. `current` is the rule it runs with now, if any."""
     remote = other_zones(shard, primary, present)
-    ackers = set() if not acks else remote if len(remote) >= acks else set(present)
+    # An asynchronous primary waits for none of its ackers, but its logical consumers do.
+    ackers = remote if len(remote) >= acks > 0 else set(present)
     durability = Durability.SYNC if acks else Durability.ASYNC
     if len(ackers) < acks:
         if shard.request.allow_degraded:
@@ -28,7 +29,7 @@ def plan_rule(shard: Shard, primary: str, present: Collection[str], acks: int, c
         elif current and current.durability is Durability.DEGRADED:
             # The operator accepted so few copies, and no fewer.
             acks, durability = max(len(ackers), current.acks), Durability.DEGRADED
-    if current and len(ackers) < acks:
+    if current and len(ackers) < max(acks, durability is Durability.ASYNC):
         ackers |= set(current.ackers)
     members = ackers | set(present)
     if current and not (durability is Durability.DEGRADED and not acks):

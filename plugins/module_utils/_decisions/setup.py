@@ -20,7 +20,14 @@ STREAM_OPTIONS = {
     "options": "-c wal_sender_timeout=5s",
 }
 RESERVED_SETTINGS = frozenset(
-    {"primary_conninfo", "primary_slot_name", "synchronous_standby_names", "wal_receiver_timeout", "port"}
+    {
+        "primary_conninfo",
+        "primary_slot_name",
+        "synchronous_standby_names",
+        "synchronized_standby_slots",
+        "wal_receiver_timeout",
+        "port",
+    }
 )
 _WAL_KEPT_MB = 1024
 _HBA_BEGIN, _HBA_END = "# BEGIN pgha.shard: rewritten by setup\n", "# END pgha.shard\n"
@@ -113,7 +120,7 @@ def needed_settings(current: Mapping[str, str], members: int, foreign_slots: int
     """Only what falls short. `current` is in pg_settings' own units."""
     floors = {
         "max_wal_senders": members + 4,
-        "max_replication_slots": members + foreign_slots,
+        "max_replication_slots": members + 2 * foreign_slots,  # A logical one may need a copy beside it.
         "wal_keep_size": _WAL_KEPT_MB,  # A rewind needs the WAL around the fork, which no slot holds.
     }
     needed = {name: str(floor) for name, floor in floors.items() if int(current[name]) < floor}

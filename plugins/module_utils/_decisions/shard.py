@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Optional
 
 ADMIN_ROLE = "pgha_admin"
@@ -61,6 +62,9 @@ class Request:
     rebuild: tuple[str, ...] = ()  # Even if they are healthy.
     rebuild_from: Optional[str] = None
     discard: tuple[str, ...] = ()  # Whose old data is deleted.
+    allow_stall: bool = False
+    give_up_slots: tuple[str, ...] = ()
+    release_slots: tuple[str, ...] = ()
     switchover: bool = False  # If the candidate cannot take over, the demoted primary does.
     tend_only: bool = False  # Only failover and watch replace a dead primary.
     selected: tuple[str, ...] = ()
@@ -80,6 +84,8 @@ class Shard:
     idle_slot_mb: Optional[int] = None
     waive: tuple[str, ...] = ()
     admin_tls: dict[str, str] = field(default_factory=dict)
+    exclude_slots: tuple[str, ...] = ()
+    require_slots: bool = False
     hooks: dict[str, tuple[str, ...]] = field(default_factory=dict)
     hook_seconds: float = 30
     request: Request = Request()
@@ -87,6 +93,9 @@ class Shard:
     @property
     def wanted_acks(self) -> int:
         return 0 if self.durability == "async" else self.acks
+
+    def excludes(self, slot: str) -> bool:
+        return any(fnmatchcase(slot, pattern) for pattern in self.exclude_slots)
 
     def command(self, playbook: str, *variables: str, limit: Iterable[str] = ()) -> str:
         """A command line that the operator can paste."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Optional
 
@@ -54,6 +54,43 @@ class Slot:
     active: bool = False
     restart: Optional[int] = None
     lost: bool = False
+    catalog_xmin: Optional[int] = None
+    pins_rows: bool = False
+
+
+@dataclass(frozen=True)
+class LogicalSlot:
+    name: str
+    database: str = "postgres"
+    plugin: str = "pgoutput"
+    two_phase: bool = False
+    active: bool = False
+    temporary: bool = False
+    synced: bool = False
+    failover: bool = False
+    invalid: bool = False
+    restart: int = 0
+    confirmed: int = 0
+    catalog_xmin: int = 0
+
+
+@dataclass(frozen=True)
+class NotedSlot:
+    name: str
+    database: str
+    plugin: str
+    two_phase: bool
+    ready: tuple[str, ...] = ()
+    unready: dict[str, str] = field(default_factory=dict)  # With the reason.
+
+
+@dataclass(frozen=True)
+class SlotNote:
+    """What a pass knew of the logical slots, kept on the members for when the primary is gone. It is stored."""
+
+    as_of: Position
+    slots: tuple[NotedSlot, ...]
+    format: int = 1
 
 
 @dataclass(frozen=True)
@@ -91,6 +128,15 @@ class Sighting:
     waiting_on_wal: bool = False
     max_wal_bytes: int = 1 << 30
 
+    native: bool = False  # PostgreSQL synchronises logical slots itself, from 17 on.
+    logical: tuple[LogicalSlot, ...] = ()
+    note: Optional[SlotNote] = None
+    feedback: bool = False
+    syncs_slots: bool = False
+    delivery_list: str = ""
+    listening: bool = False
+    asked: dict[str, int] = field(default_factory=dict)  # The positions that held consumers were seen to ask for.
+
     @property
     def ok(self) -> bool:
         return self.contact is Contact.OK
@@ -107,6 +153,9 @@ class Sighting:
     @property
     def position(self) -> Position:
         return Position(self.timelines[-1].number, self.lsn)
+
+    def logical_slot(self, name: str) -> Optional[LogicalSlot]:
+        return next((slot for slot in self.logical if slot.name == name), None)
 
     def sender_to(self, member: str) -> Optional[Sender]:
         """Any client can take a member's name, but only one can hold its slot."""

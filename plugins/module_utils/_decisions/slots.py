@@ -45,7 +45,8 @@ def plan_slots(shard: Shard, record: Record, seen: Sightings, holder: str) -> Sl
             if slot.lost or (slot.restart and here.lsn - slot.restart > wal_allowance(shard, here)):
                 drop.append(name)
                 create_empty += [name] if wanted else []
-        elif slot.lost or slot.restart is None:
+        # A former primary's slots keep their horizons, and its feedback would pin those on the new one.
+        elif slot.lost or slot.restart is None or (slot.pins_rows and primary.writable):
             drop.append(name)
             create += [name] if wanted else []
         elif primary.writable:

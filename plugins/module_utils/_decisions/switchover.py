@@ -11,6 +11,7 @@ from .quorum import missing_for_quorum
 from .record import Phase, Record
 from .shard import Refusal, Shard, listed
 from .sighting import Sightings, why_no_vote
+from .slot_handover import lost_by, why_slots_forbid
 
 
 def is_asked_for(shard: Shard) -> bool:
@@ -39,7 +40,11 @@ def choose_successor(shard: Shard, record: Record, seen: Sightings, audits: Mapp
     streaming = [name for name in record.target.members if seen[name].enrolled and seen[primary].sender_to(name)]
     if len(streaming) < record.target.acks:
         raise Refusal(f"Commits would wait afterwards, since only {listed(streaming)} can be counted on. {next_step}")
-    return max(able, key=lambda name: (shard.members[name].priority, seen[name].replayed))
+    lost = {name: lost_by(shard, record, seen, name) for name in able}
+    best = max(able, key=lambda name: (-len(lost[name]), shard.members[name].priority, seen[name].replayed))
+    if obstacle := why_slots_forbid(shard, best, lost[best], "switchover"):
+        raise Refusal(obstacle)
+    return best
 
 
 def _why_unfit(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str, Audit], name: str) -> Optional[str]:

@@ -11,6 +11,8 @@ from .record import Phase, Record, Teardown
 from .rules import plan_rule, standby_list
 from .shard import Shard, listed
 from .sighting import Sighting, Sightings, returned
+from .slot_copies import delivery_list
+from .slot_handover import reviewed, slot_chores
 
 ABSENCE_CONFIRMATION = 3.0
 
@@ -115,7 +117,7 @@ def tended_record(
     silent = present & unheard(record, seen) - set(current.ackers) - misdirected(shard, record, seen, ())
     rule = plan_rule(shard, record.primary, present - silent, record.acks, staying)
     rule = replace(rule, members=tuple(sorted({*rule.members, *silent})))
-    return record.with_rule(rule).without_teardown(admitted)
+    return replace(record.with_rule(rule).without_teardown(admitted), slots=reviewed(shard, record, primary))
 
 
 def describe_change(before: Record, after: Record) -> list[str]:
@@ -128,7 +130,11 @@ def describe_change(before: Record, after: Record) -> list[str]:
     }
     lines = [f"{verb} {listed(names)}" for verb, names in changes.items() if names]
     if (old.ackers, old.acks, old.durability, before.acks) != (new.ackers, new.acks, new.durability, after.acks):
-        lines.append(f"wait for {new.acks} of {listed(new.ackers)}" if new.acks else "commit without a replica")
+        lines.append(
+            f"wait for {new.acks} of {listed(new.ackers)}"
+            if new.acks
+            else f"commit without waiting; streaming: {listed(new.ackers)}"
+        )
     return lines
 
 
@@ -146,6 +152,12 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
         "outbid, so as to fence": {
             name for name in to_fence(record, seen) if (seen[name].promise or record.ballot) > record.ballot
         },
+        "correct synchronized_standby_slots on": {
+            name
+            for name in [wanted.primary]
+            if seen[name].native and seen[name].delivery_list != delivery_list(wanted.target)
+        },
+        **slot_chores(shard, record, seen[record.primary]),
         "run the hooks": set(record.hooks_due),
         "update the record on": {name for name in serving if seen[name].enrolled and seen[name].record != record},
     }

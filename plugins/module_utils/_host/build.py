@@ -42,17 +42,21 @@ def initialise(host: Host, initdb_options: Sequence[str], settings: Mapping[str,
             marker, staging = begin_staging(host, Marker()), host.data_dir / STAGING
             defaults = ("--auth-local=peer", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8")
             host.run_long("initdb", "-D", staging, "--data-checksums", *defaults, *initdb_options)
-            # Logical, because it takes a restart to get there later.
-            first = {"wal_level": "logical", "synchronous_standby_names": UNMEETABLE_LIST if synchronous else ""}
+            # Ready for logical slots and their copies, because it takes a restart to get there later.
+            first = {
+                "wal_level": "logical",
+                "max_replication_slots": "64",
+                "synchronous_standby_names": UNMEETABLE_LIST if synchronous else "",
+            }
             auto_conf.update(staging, {**first, **own_settings(host), **settings})
             host.run("postgres", "-C", "port", "-D", staging)  # Fails on a setting that would keep it from starting.
             marker = write_marker(host, replace(marker, stage=Stage.INSTALLING))
-        start_first_time(host, marker, settings)
+        move_into_place(host, marker)
+        start_first_time(host, settings)
 
 
-def start_first_time(host: Host, marker: Marker, settings: Mapping[str, str]) -> None:
+def start_first_time(host: Host, settings: Mapping[str, str]) -> None:
     """Only a running member can be adopted. Until it runs it counts as unfinished, and takes corrected settings."""
-    _move_into_place(host, marker)
     auto_conf.update(host.data_dir, settings)
     if host.layout.service and not host.layout.debian_cluster:
         host.run("systemctl", "enable", host.layout.service, root=True)
@@ -101,11 +105,11 @@ def make_standby(host: Host, primary: Endpoint, tls: Mapping[str, str], ballot: 
 
 def install(host: Host, marker: Marker) -> None:
     if marker.stage is Stage.INSTALLING:
-        _move_into_place(host, marker)
+        move_into_place(host, marker)
         write_marker(host, replace(marker, stage=None, areas={}))
 
 
-def _move_into_place(host: Host, marker: Marker) -> None:
+def move_into_place(host: Host, marker: Marker) -> None:
     data_files.move_in(host.data_dir, marker.areas)
     if host.layout.debian_cluster and host.layout.config_dir == host.data_dir:
         place = ("--datadir", host.data_dir, "--port", host.options.port, "--user", host.owner.pw_name)

@@ -14,6 +14,7 @@ from .data_files import ASIDE, STAGING
 from .files import write_durably
 from .host import CAPACITY, Host
 from .marker import Marker, Stage, read_marker, write_marker
+from .seed import seed_all
 from .source import Source
 
 _WAL_SEGMENTS_NEEDED = 4
@@ -26,6 +27,7 @@ class Recipe:
     clone_command: tuple[str, ...] = ()
     replication_tls: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+    exclude_slots: tuple[str, ...] = ()
 
 
 def clone_new(host: Host, recipe: Recipe) -> dict[str, Any]:
@@ -40,7 +42,9 @@ def clone_new(host: Host, recipe: Recipe) -> dict[str, Any]:
             raise Refusal(f"{shortage}.")
         marker = _copy(host, marker, recipe, origin)
     build.make_standby(host, recipe.primary, recipe.replication_tls, None)
-    build.start_first_time(host, marker, _settings_to_start_with(recipe))
+    build.move_into_place(host, marker)
+    seed_all(host, recipe.replication_tls, recipe.primary, recipe.exclude_slots)
+    build.start_first_time(host, _settings_to_start_with(recipe))
     host.wait_for_stream()
     return {"summary": "Cloned."}
 
@@ -67,10 +71,15 @@ def rebuild(host: Host, system_id: str, ballot: Ballot, recipe: Recipe, discard:
     marker = replace(custody.take_custody(host, system_id, ballot), areas=areas)
     kept = None
     if marker.stage is not Stage.CLONING and (marker.stage or data_files.contents(host.data_dir)):
-        marker, kept = _set_aside(host, marker, discard)
+        if discard:
+            marker = write_marker(host, replace(marker, stage=Stage.SETTING_ASIDE, evidence=None))
+            data_files.discard(host.data_dir, marker.areas, host.version() // 10000)
+        else:
+            marker, kept = _set_aside(host, marker)
     marker = _copy(host, replace(marker, areas=_areas(areas, origin)), recipe, origin)
     build.make_standby(host, recipe.primary, recipe.replication_tls, ballot)
     build.install(host, marker)
+    seed_all(host, recipe.replication_tls, recipe.primary, recipe.exclude_slots)
     host.start()
     host.wait_for_stream()
     return {"summary": "Cloned. " + (f"Its old data is in {kept}" if kept else "No old data was kept.")}
@@ -110,7 +119,7 @@ def _check_room(host: Host, marker: Marker, origin: Source, discard: bool) -> No
         )
 
 
-def _set_aside(host: Host, marker: Marker, discard: bool) -> tuple[Marker, Optional[Path]]:
+def _set_aside(host: Host, marker: Marker) -> tuple[Marker, Path]:
     """By renaming: into the evidence directory, or where that is on another disk, within the member's own."""
     resumed = marker.stage not in (None, Stage.INSTALLING)
     directory = Path(marker.evidence) if resumed and marker.evidence else evidence.new_directory(host)
@@ -132,10 +141,7 @@ def _set_aside(host: Host, marker: Marker, discard: bool) -> tuple[Marker, Optio
     for name in data_files.contents(host.data_dir):
         if name.endswith(".conf"):
             shutil.copy(host.data_dir / name, kept)
-    if discard:
-        for place in places.values():
-            data_files.remove(place)
-    return marker, None if discard else kept
+    return marker, kept
 
 
 def _copy(host: Host, marker: Marker, recipe: Recipe, origin: Source) -> Marker:

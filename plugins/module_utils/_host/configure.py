@@ -94,7 +94,7 @@ def _settings(host: Host, session: Session, wanted: Wanted, check_mode: bool) ->
     current = session.value(
         "SELECT json_object_agg(lower(name), reset_val) FROM pg_settings WHERE reset_val IS NOT NULL"
     )
-    foreign_slots = session.value("SELECT count(*) FROM pg_replication_slots WHERE slot_name !~ '^pgha(self)?_'")
+    foreign_slots = session.value("SELECT count(*) FROM pg_replication_slots WHERE slot_name !~ '^pgha(self|copy)?_'")
     settings = {
         **needed_settings(current, len(wanted.peers), foreign_slots),
         stored.CONNINFO: access.base_conninfo(host, wanted.replication_tls),

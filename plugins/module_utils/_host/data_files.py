@@ -63,18 +63,34 @@ def can_rename(source_dir: Path, target_dir: Path) -> bool:
 def move_out(data_dir: Path, areas: Areas, place_for: Callable[[Path], Path], major: int) -> Path:
     """Into a directory on each disk, linked up as a whole cluster. Returns that cluster."""
     target = _made(place_for(data_dir))
-    mounted = {link for link, home in areas.items() if Path(home) == data_dir / link}
-    for name in sorted(_DATA.intersection(contents(data_dir)) - mounted, key=lambda name: name != "PG_VERSION"):
-        (data_dir / name).rename(target / name)
+    for entry in _data_entries(data_dir, areas):
+        entry.rename(target / entry.name)
         sync_directory(data_dir)
     for link, home in areas.items():
         place = _made(place_for(Path(home)))
-        for name in contents(Path(home)):
-            # Clusters of other major versions may share a tablespace's directory.
-            if link == "pg_wal" or name.startswith(f"PG_{major}_"):
-                (Path(home) / name).rename(place / name)
+        for entry in _area_entries(link, Path(home), major):
+            entry.rename(place / entry.name)
         _link(target / link, place)
     return target
+
+
+def discard(data_dir: Path, areas: Areas, major: int) -> None:
+    """It creates nothing, so it works on a full disk."""
+    in_areas = [entry for link, home in areas.items() for entry in _area_entries(link, Path(home), major)]
+    for entry in (*_data_entries(data_dir, areas), *in_areas):
+        remove(entry)
+        sync_directory(entry.parent)
+
+
+def _data_entries(data_dir: Path, areas: Areas) -> list[Path]:
+    mounted = {link for link, home in areas.items() if Path(home) == data_dir / link}
+    names = sorted(_DATA.intersection(contents(data_dir)) - mounted, key=lambda name: name != "PG_VERSION")
+    return [data_dir / name for name in names]
+
+
+def _area_entries(link: str, home: Path, major: int) -> list[Path]:
+    """Clusters of other major versions may share a tablespace's directory."""
+    return [home / name for name in contents(home) if link == "pg_wal" or name.startswith(f"PG_{major}_")]
 
 
 def move_in(data_dir: Path, areas: Areas) -> None:

@@ -12,13 +12,17 @@ def last_lines(text: str, count: int = 4) -> str:
 
 
 def write_durably(path: Path, text: str) -> None:
+    write_bytes_durably(path, text.encode(errors="surrogateescape"))
+
+
+def write_bytes_durably(path: Path, content: bytes) -> None:
     """Whole or not at all. A file that exists keeps its mode; a new one is private."""
     path = path.resolve()
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    with open(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
+    with open(descriptor, "wb") as file:
         if path.exists():
             os.fchmod(descriptor, path.stat().st_mode & 0o777)
-        file.write(text)
+        file.write(content)
         file.flush()
         os.fsync(descriptor)
     os.replace(temporary, path)

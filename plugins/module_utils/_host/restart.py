@@ -29,9 +29,7 @@ def restart_if_pending(host: Host, peers: Iterable[Endpoint], check_mode: bool) 
         too_small = any(int(host.setting(name)) < least for name, least in host.capacity_needed().items())
         if too_small and not host.runs_as_primary():
             return []  # It would not start again until its primary has been restarted with as little.
-        for peer in peers:
-            if "accepting" not in host.run("pg_isready", "-h", peer.address, "-p", peer.port, check=False):
-                raise Refusal(f"It was not restarted, because its peer at {peer.address}, port {peer.port}, is down.")
+        check_peers(host, peers)
         streams = session.value(_STREAMS)
         session.rows("CHECKPOINT", seconds=_CHECKPOINT_SECONDS)
     with host.locked():
@@ -44,3 +42,9 @@ def restart_if_pending(host: Host, peers: Iterable[Endpoint], check_mode: bool) 
                 raise Refusal("Its replication has not resumed since its restart; its server log says why.")
             time.sleep(0.05)
     return pending
+
+
+def check_peers(host: Host, peers: Iterable[Endpoint]) -> None:
+    for peer in peers:
+        if "accepting" not in host.run("pg_isready", "-h", peer.address, "-p", peer.port, check=False):
+            raise Refusal(f"It was not restarted, because its peer at {peer.address}, port {peer.port}, is down.")

@@ -16,6 +16,7 @@ from .data_files import STAGING
 from .fence import make_inert
 from .host import Host
 from .marker import Marker, Stage, write_marker
+from .seed import seed_all
 from .source import Source
 
 
@@ -31,6 +32,7 @@ class Order:
     timelines: tuple[Timeline, ...]
     primary: Endpoint
     replication_tls: dict[str, str]
+    exclude_slots: tuple[str, ...]
     instead: str  # The command to point to where a rewind cannot work.
 
 
@@ -53,6 +55,7 @@ def rewind(host: Host, order: Order) -> dict[str, Any]:
         for name in data_files.contents(host.data_dir / "pg_replslot"):
             data_files.remove(host.data_dir / "pg_replslot" / name)
     build.install(host, marker)
+    seed_all(host, order.replication_tls, order.primary, order.exclude_slots)
     try:
         host.start()
         host.wait_for_stream()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator
 from typing import Any, Optional
 
 from .._decisions.health import Audit
@@ -13,23 +12,19 @@ from .._decisions.rules import standby_list
 from .._decisions.shard import ADMIN_ROLE, Endpoint, Member, marker_name, standby_name
 from .._decisions.sighting import Contact, Position, Sighting
 from .._decisions.slots import SlotChanges
-from .._steps.member import MemberError, Outbid
+from .._steps.member import MemberError
 from . import freeze, stored
 from .driver import sql
+from .guard import Guard
+from .logical import PostgresLogicalSlots
 from .observe import Observer
-from .session import READ_SECONDS, WRITE_SECONDS, Session
+from .session import WRITE_SECONDS, Session
 
-_LOCK = 0x70676861  # "pgha"
-_LOCK_PATIENCE = 0.2
 _SESSION_SETTINGS = """
     SET search_path = pg_catalog; SET synchronous_commit = local; SET default_transaction_read_only = off;
     SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0;
-    SET idle_session_timeout = 0; SET tcp_keepalives_idle = 30; SET jit = off
-"""
-_EVICT = """
-    SELECT pg_terminate_backend(pid) FROM pg_locks
-    WHERE locktype = 'advisory' AND classid = 0 AND objid = %s AND objsubid = 1 AND pid <> pg_backend_pid()
-      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+    SET idle_session_timeout = 0; SET tcp_keepalives_idle = 30; SET jit = off;
+    SET client_connection_check_interval = 0
 """
 
 
@@ -46,6 +41,8 @@ class PostgresMember:
             "application_name": "pgha-control",
         }
         self._open: Optional[tuple[Session, Observer]] = None
+        self._guard = Guard(lambda: self._connect()[0], lambda: self._connect()[1].sight())
+        self.logical = PostgresLogicalSlots(self._guard, self._connect_to)
 
     def close(self) -> None:
         if self._open:
@@ -99,33 +96,33 @@ class PostgresMember:
             )
 
     def claim(self, ballot: Ballot) -> Sighting:
-        with self._raising(ballot) as (session, sighting):
+        with self._guard.unless_outbid(ballot) as (session, sighting):
             if not sighting.enrolled:
                 raise MemberError(Contact.OK, "it has lost its promise")
             self._promise(session, ballot)
             return sighting
 
     def enrol(self, ballot: Ballot, record: Record, holding: int) -> None:
-        with self._raising(ballot) as (session, sighting):
+        with self._guard.unless_outbid(ballot) as (session, sighting):
             if sighting.config_error or sighting.foreign_marker or sighting.lsn < holding:
                 raise MemberError(Contact.OK, "it has changed since it was checked")
             self._promise(session, ballot)
-            session.alter_system(stored.RECORD, stored.dump_record(record))
+            session.alter_system(stored.RECORD, stored.dump(record))
             session.alter_system(stored.ENROLLED_BY, str(ballot.number))
             self._create_slot(session, marker_name(self.name), reserve=False)
 
     def write_record(self, record: Record) -> None:
-        with self._holding(record.ballot) as (session, _files):
-            session.alter_system(stored.RECORD, stored.dump_record(record))
+        with self._guard.holding(record.ballot) as (session, _files):
+            session.alter_system(stored.RECORD, stored.dump(record))
 
     def freeze(self, ballot: Ballot, seconds: float) -> Sighting:
-        with self._holding(ballot) as (session, _files):
+        with self._guard.holding(ballot) as (session, _files):
             freeze.cut_sources(session)
             freeze.prove_frozen(session, seconds)
             return self._connect()[1].sight()
 
     def follow(self, ballot: Ballot, upstream: Endpoint, use_slot: bool = True) -> None:
-        with self._holding(ballot, or_unenrolled=True) as (session, files):
+        with self._guard.holding(ballot, or_unenrolled=True) as (session, files):
             if not files.get(stored.CONNINFO):
                 raise MemberError(Contact.OK, "it has no replication login; run setup")
             slot, old_slot = standby_name(self.name), files.get("primary_slot_name", "")
@@ -138,16 +135,23 @@ class PostgresMember:
         self._connect()[0].alter_system(stored.REPLACED_SLOT, None)
 
     def resume_restore(self, ballot: Ballot) -> None:
-        with self._holding(ballot) as (session, _files):
+        with self._guard.holding(ballot) as (session, _files):
             freeze.resume_restore(session)
             session.reload()
 
     def set_standby_list(self, ballot: Ballot, names: str) -> None:
-        with self._holding(ballot) as (session, files):
+        with self._guard.holding(ballot) as (session, files):
             self._apply(session, files, synchronous_standby_names=names)
 
+    def set_delivery_list(self, ballot: Ballot, slots: str) -> None:
+        with self._guard.holding(ballot) as (session, _files):
+            session.alter_system("synchronized_standby_slots", *(slots.split(", ") if slots else [None]))
+            session.reload()
+            if session.value("SHOW synchronized_standby_slots") != slots:
+                raise MemberError(Contact.OK, "its synchronized_standby_slots does not follow ALTER SYSTEM")
+
     def promote(self, ballot: Ballot, goal: Position, seconds: float) -> None:
-        with self._holding(ballot) as (session, _files):
+        with self._guard.holding(ballot) as (session, _files):
             here = self._connect()[1].sight()
             record = here.record
             if not (
@@ -173,7 +177,7 @@ class PostgresMember:
         self._connect()[0].rows("CHECKPOINT", seconds=seconds)
 
     def fence(self, ballot: Ballot) -> None:
-        with self._raising(ballot) as (session, sighting):
+        with self._guard.unless_outbid(ballot) as (session, sighting):
             # First, as it needs no free space. The server runs these in its data directory.
             _run_on_server(session, "touch standby.signal && sync standby.signal .")
             with contextlib.suppress(MemberError):
@@ -193,63 +197,24 @@ class PostgresMember:
         if not go:
             session.rows(order)
             return
-        with self._holding(ballot):
+        with self._guard.holding(ballot):
             session.rows(order)
 
     def _connect(self) -> tuple[Session, Observer]:
         if not (self._open and self._open[0].open):
-            session = Session(**self._login)
-            session.rows(_SESSION_SETTINGS)
+            session = self._connect_to("postgres")
             self._open = session, Observer(self.name, session, self._identify_timeline)
         return self._open
+
+    def _connect_to(self, database: str, **options: str) -> Session:
+        session = Session(**{**self._login, "dbname": database, **options})
+        session.rows(_SESSION_SETTINGS)
+        return session
 
     def _identify_timeline(self) -> int:
         """No SQL function gives a standby's current timeline."""
         with contextlib.closing(Session(**self._login, replication="database")) as session:
             return int(session.rows("IDENTIFY_SYSTEM")[0][1])
-
-    @contextlib.contextmanager
-    def _locked(self, ballot: Ballot) -> Iterator[Session]:
-        """A holder that has stalled is ended: whatever it does next fails, for it needs this same session."""
-        session = self._connect()[0]
-        started = time.monotonic()
-        while not session.value("SELECT pg_try_advisory_lock(%s)", _LOCK):
-            waited = time.monotonic() - started
-            if waited > READ_SECONDS:
-                raise MemberError(Contact.HUNG, "another session holds its lock, and does not end")
-            if waited > _LOCK_PATIENCE:
-                self._check_promise(session.value(stored.FILE_SETTINGS), ballot)
-                session.rows(_EVICT, _LOCK)
-            time.sleep(0.01)
-        try:
-            yield session
-        finally:
-            with contextlib.suppress(MemberError):  # A session that has ended holds no lock.
-                session.rows("SELECT pg_advisory_unlock(%s)", _LOCK)
-
-    @contextlib.contextmanager
-    def _raising(self, ballot: Ballot) -> Iterator[tuple[Session, Sighting]]:
-        with self._locked(ballot) as session:
-            sighting = self._connect()[1].sight()
-            if sighting.promise and sighting.promise > ballot:
-                raise Outbid(Contact.OK, f"it has promised run {sighting.promise.run}")
-            yield session, sighting
-
-    @contextlib.contextmanager
-    def _holding(self, ballot: Ballot, or_unenrolled: bool = False) -> Iterator[tuple[Session, dict[str, str]]]:
-        with self._locked(ballot) as session:
-            files = session.value(stored.FILE_SETTINGS)
-            claimed = self._check_promise(files, ballot) == ballot
-            if not claimed and (not or_unenrolled or self._connect()[1].sight().enrolled):
-                raise MemberError(Contact.OK, "it is not claimed by this run")
-            yield session, files
-
-    @staticmethod
-    def _check_promise(files: dict[str, str], ballot: Ballot) -> Optional[Ballot]:
-        promise, _at = stored.load_promise(files.get(stored.PROMISE))
-        if promise and promise > ballot:
-            raise Outbid(Contact.OK, f"it has promised run {promise.run}")
-        return promise
 
     @staticmethod
     def _promise(session: Session, ballot: Ballot) -> None:

@@ -9,13 +9,25 @@ from typing import Any, Optional
 from .._decisions.health import Audit
 from .._decisions.lineage import Timelines, parse_history
 from .._decisions.shard import MARKER_PREFIX, marker_name, standby_name
-from .._decisions.sighting import Sender, Sighting, Slot
+from .._decisions.sighting import LogicalSlot, Sender, Sighting, Slot
 from .._decisions.versions import unsupported
 from . import stored
 from .session import Session
 from .wal import ends_in_shutdown
 
-_SIGHT = """
+LOGICAL_SLOTS = """
+    SELECT json_agg(json_build_object(
+      'name', slot_name, 'database', database, 'plugin', plugin, 'two_phase', two_phase, 'active', active,
+      'temporary', temporary, 'synced', more @> '{"synced": true}', 'failover', more @> '{"failover": true}',
+      'invalid', more @> '{"wal_status": "lost"}' OR more @> '{"conflicting": true}'
+        OR more ->> 'invalidation_reason' IS NOT NULL,
+      'restart', coalesce(restart_lsn - '0/0', 0), 'confirmed', coalesce(confirmed_flush_lsn - '0/0', 0),
+      'catalog_xmin', coalesce(catalog_xmin::text::int8, 0)))
+    FROM pg_replication_slots s, to_jsonb(s) more WHERE slot_type = 'logical'
+"""
+
+# The physical slots are read before the logical ones: the proof that a copy is ready rests on that order.
+_SIGHT = f"""
 WITH files AS MATERIALIZED (SELECT * FROM pg_file_settings), state AS (SELECT pg_is_in_recovery() AS standby)
 SELECT json_build_object(
   'standby', standby,
@@ -52,8 +64,18 @@ SELECT json_build_object(
   'slots', (
     SELECT json_agg(json_build_object(
       'name', slot_name, 'active', active, 'restart', restart_lsn - '0/0',
-      'lost', wal_status IS NOT DISTINCT FROM 'lost'))
+      'lost', wal_status IS NOT DISTINCT FROM 'lost', 'catalog_xmin', catalog_xmin::text::int8,
+      'pins_rows', xmin IS NOT NULL OR catalog_xmin IS NOT NULL))
     FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary),
+  'logical', ({LOGICAL_SLOTS}),
+  'feedback', current_setting('hot_standby_feedback')::bool,
+  'syncs_slots', coalesce(current_setting('sync_replication_slots', true)::bool, false),
+  'delivery_list', coalesce(current_setting('synchronized_standby_slots', true), ''),
+  'listening', EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE application_name = '{stored.LISTENER}'),
+  'asked', (
+    SELECT json_object_agg(path, pg_read_file(path, 0, 32, true))
+    FROM pg_ls_dir('pg_stat_tmp', true, false) name, concat('pg_stat_tmp/', name) path
+    WHERE starts_with(path, '{stored.ASKED_PREFIX}')),
   'waiting_on_wal', EXISTS (
     SELECT FROM pg_stat_get_activity(NULL) WHERE lower(wait_event) IN
       ('walwrite', 'walsync', 'walinitwrite', 'walinitsync'))
@@ -111,15 +133,26 @@ class Observer:
             slots=slots,
             waiting_on_wal=row["waiting_on_wal"],
             max_wal_bytes=row["max_wal_bytes"],
+            native=self._session.connection.server_version >= 170000,
+            logical=tuple(LogicalSlot(**slot) for slot in row["logical"] or ()),
+            feedback=row["feedback"],
+            syncs_slots=row["syncs_slots"],
+            delivery_list=row["delivery_list"],
+            listening=row["listening"],
+            asked={
+                path.removeprefix(stored.ASKED_PREFIX): int(text)
+                for path, text in (row["asked"] or {}).items()
+                if text and text.endswith("\n")
+            },
         )
         if sighting.standby:
             sighting = self._with_receiver(sighting, row, files.get(stored.CONNINFO))
         try:
             promise, promised_at = stored.load_promise(files.get(stored.PROMISE))
-            record = stored.load_record(files.get(stored.RECORD))
+            record, note = stored.load_record(files.get(stored.RECORD)), stored.load_note(files.get(stored.SLOT_NOTE))
         except stored.UnreadableRecord as complaint:
             return replace(sighting, incompatible=str(complaint))
-        return replace(sighting, promise=promise, promise_age=row["now"] - promised_at, record=record)
+        return replace(sighting, promise=promise, promise_age=row["now"] - promised_at, record=record, note=note)
 
     def _with_receiver(self, sighting: Sighting, row: dict[str, Any], base: Optional[str]) -> Sighting:
         upstream, own_login = stored.read_conninfo(row["conninfo"], self._name, base)

@@ -44,7 +44,7 @@ class Session:
             answered = self._poll(seconds)
         except psycopg2.Error as error:
             if error.pgcode and not error.pgcode.startswith("57P") and self.open:
-                raise MemberError(Contact.DENIED, error.diag.message_primary or error.pgcode) from None
+                raise MemberError(Contact.DENIED, error.diag.message_primary or error.pgcode, error.pgcode) from None
             self.close()
             raise MemberError(Contact.DOWN, _brief(error)) from None
         if not answered:

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import json
-from typing import Optional
+from typing import Optional, TypeVar
 
 from .._codec import from_plain, to_plain
 from .._decisions.record import FORMAT, Ballot, Record
 from .._decisions.shard import Endpoint, standby_name
+from .._decisions.sighting import SlotNote
 from .driver import psycopg2
+
+T = TypeVar("T")
 
 PROMISE = "pgha.promise"
 RECORD = "pgha.record"
+SLOT_NOTE = "pgha.slots"
 ENROLLED_BY = "pgha.enrolled_by"  # The number of that ballot.
 CONNINFO = "pgha.conninfo"  # Its primary_conninfo, less the upstream. Kept here so that a failover needs no SSH.
 REPLACED_SLOT = "pgha.replaced_slot"  # The slot that it used before adoption.
 
+LISTENER = "pgha-listener"  # The session that notes what held consumers ask for, in files with this prefix:
+ASKED_PREFIX = "pg_stat_tmp/pgha.asked."
 DEMOTION_ORDER = "pgha.demote"  # A file in the data directory, with a run and "go" or "cancel".
 
 # A suspended restore_command carries its own undoing, so that both are written at once.
@@ -48,21 +54,30 @@ def load_promise(text: Optional[str]) -> tuple[Optional[Ballot], float]:
         raise UnreadableRecord(_damaged(PROMISE)) from None
 
 
-def dump_record(record: Record) -> str:
-    return json.dumps(to_plain(record), separators=(",", ":"))
+def dump(value: object) -> str:
+    return json.dumps(to_plain(value), separators=(",", ":"))
 
 
 def load_record(text: Optional[str]) -> Optional[Record]:
+    return _load(Record, RECORD, FORMAT, text)
+
+
+def load_note(text: Optional[str]) -> Optional[SlotNote]:
+    return _load(SlotNote, SLOT_NOTE, SlotNote.format, text)
+
+
+def _load(kind: type[T], setting: str, newest_format: int, text: Optional[str]) -> Optional[T]:
     if not text:
         return None
     try:
         fields = json.loads(text)
-        if fields["format"] <= FORMAT:
-            return from_plain(Record, fields)
+        if fields["format"] <= newest_format:
+            return from_plain(kind, fields)
     except (KeyError, TypeError, ValueError):
-        raise UnreadableRecord(_damaged(RECORD)) from None
+        raise UnreadableRecord(_damaged(setting)) from None
     raise UnreadableRecord(
-        f"holds a record of format {fields['format']}, and this release reads up to {FORMAT}. Upgrade the collection."
+        f"holds a {setting} of format {fields['format']}, and this release reads up to {newest_format}. "
+        "Upgrade the collection."
     )
 
 

@@ -37,7 +37,7 @@ def tend_slots(ctx: Context) -> None:
     record = attempt.record
     if record is None or not set(record.roster) <= set(ctx.shard.members):
         return
-    seen = ctx.last_look[1] if ctx.last_look and attempt.ballot is None else ctx.sight()
+    seen = ctx.latest_sightings()
     if not (attempt.proposed or (record.phase is Phase.SETTLED and seen[record.primary].writable)):
         return
     holders = [name for name in (record.primary, *record.replicas) if seen[name].enrolled]

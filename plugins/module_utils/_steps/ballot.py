@@ -8,10 +8,11 @@ from dataclasses import replace
 from .._decisions.election import voters
 from .._decisions.intent import FRESH_PROMISE, Work
 from .._decisions.quorum import missing_for_quorum
-from .._decisions.record import Ballot, Phase, Record
+from .._decisions.record import Ballot, CarriedSlot, Phase, Record, SlotState
 from .._decisions.rules import standby_list
 from .._decisions.shard import listed, standby_name
 from .._decisions.sighting import Sighting
+from .._decisions.slot_handover import after_settling
 from .._decisions.upkeep import may_use_archive
 from .._decisions.verdict import RECEIVER_TIMEOUT, Judgement, Verdict, heard_within, witnesses
 from .context import Context, describe
@@ -91,16 +92,25 @@ def settle(ctx: Context) -> None:
     if not ctx.wait_until(lambda: flushed_by(rule.ackers) >= rule.copies, _SETTLE_SECONDS):
         reason = f"{name} is the primary, but fewer than {rule.copies} of {listed(rule.ackers)} confirm its WAL."
         raise Stop(Verdict.UNFINISHED, reason, retry=True)
-    _write(ctx, replace(record, phase=Phase.SETTLED, rules=(rule,), timelines=primary.timelines))
+    slots = after_settling(record.slots, primary)
+    _write(ctx, replace(record, phase=Phase.SETTLED, rules=(rule,), timelines=primary.timelines, slots=slots))
     ctx.settled = attempt.record
     ctx.state.amendment = replace(ctx.state.amendment, recalled=())
     if record.phase is Phase.PROMOTE:
         event = record.history[-1]
         ctx.state.achieved = Judgement(_ACHIEVED.get(event.kind, Verdict.FAILED_OVER), event.why)
-    ctx.say(f"Settled: {name} is the primary" + (f", acknowledged by {listed(rule.ackers)}." if rule.ackers else "."))
+        _report_lost_slots(ctx, slots, primary.timelines[-1].began)
+    ctx.say(f"Settled: {name} is the primary" + (f", acknowledged by {listed(rule.ackers)}." if rule.copies else "."))
     ctx.wait_until(lambda: flushed_by(attempt.repointed) == len(attempt.repointed), _STRAGGLER_SECONDS)
     ready = may_use_archive(record, ctx.sight()) & set(attempt.claimed)
     ctx.each(ready, lambda member: ctx.servers[member].resume_restore(record.ballot))
+
+
+def _report_lost_slots(ctx: Context, slots: tuple[CarriedSlot, ...], fork: int) -> None:
+    for entry in slots:
+        if entry.state is SlotState.LOST and entry.fork >= fork and entry.name not in ctx.shard.request.give_up_slots:
+            ctx.say(f"Slot {entry.name} is lost: no member that could be promoted had a ready copy.")
+            ctx.state.failures[f"slot {entry.name}"] = "It was lost in this failover."
 
 
 def keeping_claim(ctx: Context, names: Collection[str], done: Callable[[], bool], seconds: float) -> bool:

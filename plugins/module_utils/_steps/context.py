@@ -85,6 +85,10 @@ class Context:
         attempt.reachable = tuple(name for name in attempt.reachable if name not in seen or seen[name].ok)
         return {name: seen.get(name, _NOT_ASKED) for name in self.servers}
 
+    def latest_sightings(self) -> dict[str, Sighting]:
+        """Those of the look, if this pass has changed nothing since."""
+        return self.last_look[1] if self.last_look and self.state.attempt.ballot is None else self.sight()
+
     def each(self, names: Iterable[str], operation: Callable[[str], T]) -> tuple[dict[str, T], dict[str, MemberError]]:
         """Run it on the members at once. Being outbid on any one of them ends the pass."""
         attempt = self.state.attempt

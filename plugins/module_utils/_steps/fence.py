@@ -15,7 +15,7 @@ def fence(ctx: Context) -> None:
     record = _record_with_teardown(ctx)
     if record is None:
         return
-    seen = ctx.last_look[1] if ctx.last_look and ctx.state.attempt.ballot is None else ctx.sight()
+    seen = ctx.latest_sightings()
     # Until its primary runs, a record may yet be superseded by one that never deposed anyone.
     if not (seen[record.primary].writable and seen[record.primary].record == record):
         return

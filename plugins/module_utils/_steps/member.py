@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from collections.abc import Iterable, Mapping
+from typing import Optional, Protocol
 
 from .._decisions.health import Audit
-from .._decisions.record import Ballot, Record
+from .._decisions.record import Ballot, CarriedSlot, Record
 from .._decisions.shard import Endpoint
-from .._decisions.sighting import Contact, Position, Sighting
+from .._decisions.sighting import Contact, LogicalSlot, Position, Sighting, SlotNote
 from .._decisions.slots import SlotChanges
 
 
 class MemberError(Exception):
     """The contact is OK where the member is well, and the operation is what failed."""
 
-    def __init__(self, contact: Contact, message: str) -> None:
+    def __init__(self, contact: Contact, message: str, code: str = "") -> None:
         super().__init__(message)
+        self.code = code  # The SQLSTATE, if there is one.
         self.contact = contact
 
 
@@ -27,8 +29,49 @@ class StillReplaying(MemberError):
     pass
 
 
+class LogicalSlots(Protocol):
+    """What takes a `promise` refuses if the member has promised more since it was seen with that one."""
+
+    def turn_on(self, native: bool) -> None:
+        """Feedback, and PostgreSQL's own synchronisation where it has one."""
+
+    def renew_feedback(self) -> None:
+        """So that the primary takes an older catalog horizon."""
+
+    def nudge(self) -> None:
+        """Log a snapshot on a primary; wake the synchronisation on a standby."""
+
+    def mark_for_failover(self, slot: LogicalSlot) -> None:
+        """It ends the consumer's connection, once."""
+
+    def advance(self, copy: LogicalSlot, goal: int) -> bool:
+        """No further than the member has replayed. False if the copy is broken."""
+
+    def drop(self, promise: Optional[Ballot], names: Iterable[str]) -> None:
+        """Only logical ones."""
+
+    def write_note(self, promise: Optional[Ballot], note: SlotNote) -> None:
+        """Unless it has a later one."""
+
+    def hold_names(self, ballot: Ballot, names: Iterable[str]) -> dict[str, MemberError]:
+        """Put placeholders there, and return those that failed."""
+
+    def release(self, ballot: Ballot, entry: CarriedSlot) -> None:
+        """Advance the copy to what was confirmed, and give it the consumer's name."""
+
+    def prepare_demotion(self, slot: LogicalSlot, copy: str, native: bool) -> None:
+        """Copy the slot, and see that a shutdown saves its position."""
+
+    def listen_for(self, unheard: Mapping[str, str]) -> None:
+        """Have the server note what the consumers of these slots ask for, each under its key."""
+
+
 class Server(Protocol):
     """Whatever takes a ballot holds the member's lock, and checks its promise, while it makes the change."""
+
+    @property
+    def logical(self) -> LogicalSlots:
+        """Its logical slots."""
 
     def sight(self) -> Sighting:
         """The only call that never raises MemberError."""
@@ -68,6 +111,9 @@ class Server(Protocol):
 
     def set_standby_list(self, ballot: Ballot, names: str) -> None:
         """Returns once it is in force."""
+
+    def set_delivery_list(self, ballot: Ballot, slots: str) -> None:
+        """The physical slots that logical senders wait for."""
 
     def promote(self, ballot: Ballot, goal: Position, seconds: float) -> None:
         """Refuses unless its record names it, and it is frozen at the goal with the new list in force."""

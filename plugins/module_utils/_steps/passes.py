@@ -16,6 +16,9 @@ from .decide import decide, freeze
 from .fence import fence
 from .hooks import notify
 from .look import inspect, look, report
+from .slot_handover import hold_slots, release_slots
+from .slot_seeding import await_copies
+from .slot_sync import sync_slots
 from .state import Stop
 
 Step = Callable[[Context], None]
@@ -28,13 +31,16 @@ STEPS: tuple[Step, ...] = (
     propose,
     enforce_rule,
     tend_slots,
+    hold_slots,
     promote,
+    release_slots,
     repoint,
     settle,
     notify,
     fence,
+    sync_slots,
 )
-_WITHOUT_BALLOT = (tend_slots, fence)
+_WITHOUT_BALLOT = (tend_slots, fence, sync_slots)
 
 TICK = 1.0
 _CONNECT_SECONDS = 3.0
@@ -52,6 +58,8 @@ def take(step: Step, ctx: Context) -> None:
     try:
         step(ctx)
     except Stop as stop:
+        if step in _WITHOUT_BALLOT and attempt.ballot is None:
+            return  # Another run is at work, and tends the shard itself.
         attempt.work, attempt.proposed = Work.NONE, False
         attempt.setback, attempt.worth_retrying = attempt.setback or stop.judgement, stop.retry
         ctx.say(stop.judgement.reason)
@@ -102,7 +110,7 @@ def admit(ctx: Context, names: Collection[str], seconds: float) -> None:
         ctx.sleep(TICK / 4)
     for name in () if ctx.check_mode else waiting:
         ctx.state.failures.setdefault(name, "It did not stream and catch up in time.")
-    conclude(ctx)
+    conclude(ctx, with_copies=True)
 
 
 def _repeat(ctx: Context, deadline: float) -> None:
@@ -122,8 +130,10 @@ def _repeat(ctx: Context, deadline: float) -> None:
             ctx.sleep(TICK)
 
 
-def conclude(ctx: Context) -> None:
+def conclude(ctx: Context, with_copies: bool = False) -> None:
     setback = ctx.state.attempt.setback
+    if with_copies:
+        await_copies(ctx)
     inspect(ctx)
     report(ctx)
     found = ctx.state.report

@@ -17,6 +17,8 @@ from .look import inspect, report
 from .member import MemberError
 from .passes import conclude, converge
 from .recall import running_primary
+from .slot_handover import prepare_demotion
+from .slot_seeding import await_copies
 from .state import Stop
 
 _CHECKPOINT_SECONDS = 3600
@@ -30,6 +32,7 @@ def prepare(ctx: Context, seconds: float) -> None:
     if not is_asked_for(ctx.shard):
         return
     converge(ctx, seconds)
+    await_copies(ctx)
     record, successor = _check(ctx, seconds)
     if successor is None:
         return
@@ -63,7 +66,7 @@ def hand_over(ctx: Context, seconds: float) -> None:
         # Where no pass can claim it, its host makes it the primary again.
         ctx.wait_until(lambda: ctx.servers[old].sight().writable, 2 * seconds)
         converge(ctx, seconds)
-    conclude(ctx)
+    conclude(ctx, with_copies=True)
     if state.achieved is None and state.report and state.report.primary != ctx.shard.request.candidate:
         state.failures[old] = f"It did not hand over to {ctx.shard.request.candidate}."
 
@@ -99,6 +102,7 @@ def _demote(ctx: Context, old: str, seconds: float) -> None:
     if veto := run_hook(ctx, "before_promote", event):
         raise Stop(Verdict.REFUSED, f"{veto} That is a veto, so {old} stays the primary.")
     ballot = held_ballot(ctx)
+    prepare_demotion(ctx, record, ctx.sight([old])[old])
     ctx.on(old, "demote", lambda server: server.order_demotion(ballot, go=True))
     others = [name for name in attempt.claimed if name != old]
     if not keeping_claim(ctx, others, lambda: not ctx.servers[old].sight().writable, _ORDER_SECONDS):

@@ -27,6 +27,13 @@ class Timers:
             return 0
         return now - self._since.setdefault(key, now)
 
+    def due(self, key: Hashable, seconds: float, now: float) -> bool:
+        """True at first, and then at most once in so many seconds."""
+        if key in self._since and now - self._since[key] < seconds:
+            return False
+        self._since[key] = now
+        return True
+
     def elapsed(self, shard: Shard, record: Record, seen: Sightings, now: float) -> Elapsed:
         if record.primary != self._primary:
             self._primary, self._since = record.primary, {}

@@ -15,3 +15,11 @@ argument_specs:
         type: list
         elements: str
         description: The shards that may commit with too few replicas.
+      pgha_give_up_slots:
+        type: list
+        elements: str
+        description: The logical slots that a change of primary may lose.
+      pgha_release_slots:
+        type: list
+        elements: str
+        description: The logical slots whose held consumers are let in.

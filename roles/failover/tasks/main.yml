@@ -44,9 +44,21 @@
         shards: "{{ _pgha.shards }}"
       register: _pgha
 
+    - name: Hold the logical slots' names
+      pgha.shard.logical_slot_handover:
+        shards: "{{ _pgha.shards }}"
+        state: held
+      register: _pgha
+
     - name: Promote
       pgha.shard.promote:
         shards: "{{ _pgha.shards }}"
+      register: _pgha
+
+    - name: Hand over the logical slots that are safe
+      pgha.shard.logical_slot_handover:
+        shards: "{{ _pgha.shards }}"
+        state: released
       register: _pgha
 
     - name: Repoint the standbys
@@ -67,6 +79,11 @@
 
     - name: Fence the old primary if it answers
       pgha.shard.shard_fence:
+        shards: "{{ _pgha.shards }}"
+      register: _pgha
+
+    - name: Keep the copies of logical slots current
+      pgha.shard.logical_slot_sync:
         shards: "{{ _pgha.shards }}"
       register: _pgha
 

@@ -11,6 +11,9 @@
     rebuild_members: "{{ pgha_rebuild_members | default(omit) }}"
     rebuild_from: "{{ pgha_rebuild_from | default(omit) }}"
     discard_data: "{{ pgha_discard_data | default(omit) }}"
+    allow_stall: "{{ pgha_allow_stall | default(omit) }}"
+    give_up_slots: "{{ pgha_give_up_slots | default(omit) }}"
+    release_slots: "{{ pgha_release_slots | default(omit) }}"
     report_file: "{{ pgha_report_file | default(omit) }}"
   run_once: true
   register: _pgha

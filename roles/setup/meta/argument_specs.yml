@@ -7,3 +7,7 @@ argument_specs:
         type: bool
         default: false
         description: Restart serving members whose settings wait for it.
+      pgha_allow_stall:
+        type: list
+        elements: str
+        description: The shards whose only acker may be restarted.

@@ -117,6 +117,44 @@
         timeout_seconds: "{{ pgha_timeout_seconds }}"
       register: _pgha
 
+    - name: Find the standbys that need copies of logical slots
+      pgha.shard.logical_slot_sync:
+        shards: "{{ _pgha.shards }}"
+        seed: "{{ pgha_allow_restart }}"
+      register: _pgha
+
+- name: Seed
+  run_once: true
+  block:
+    - name: Copy the slots, restarting one standby at a time
+      pgha.shard.member_seed:
+        name: "{{ item.name }}"
+        primary: "{{ item.primary }}"
+        slots: "{{ item.slots }}"
+        peers: "{{ item.peers }}"
+      loop: "{{ _pgha.errands }}"
+      loop_control:
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
+      failed_when: false
+      register: _pgha_seeded
+
+    - name: Note how the hosts fared
+      pgha.shard.host_outcomes:
+        shards: "{{ _pgha.shards }}"
+        loops:
+          - "{{ _pgha_seeded }}"
+      register: _pgha
+
+- name: Wait for the copies to be ready
+  pgha.shard.logical_slot_sync:
+    shards: "{{ _pgha.shards }}"
+    wait: true
+  run_once: true
+  delegate_to: "{{ pgha_control_host }}"
+  become: false
+  register: _pgha
+
 - name: Report
   pgha.shard.shard_report:
     shards: "{{ _pgha.shards }}"

@@ -11,3 +11,7 @@ argument_specs:
         type: float
         default: 20
         description: The deadline of each stage of a switchover.
+      pgha_give_up_slots:
+        type: list
+        elements: str
+        description: The logical slots that a change of primary may lose.

@@ -1,0 +1,92 @@
+"""The logical slots in a report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Optional
+
+from .record import Record, SlotState
+from .shard import Shard, listed
+from .sighting import LogicalSlot, NotedSlot, Sighting, Sightings, format_lsn
+from .slot_copies import CURED_BY_SEEDING, PENDING, newest_note, noted, originals, why_not_ready, why_unproved
+
+READY = "ready"
+
+
+@dataclass(frozen=True)
+class SlotReport:
+    database: str
+    state: str
+    wal_bytes: Optional[int] = None
+    active: bool = False
+    members: dict[str, str] = field(default_factory=dict)  # "ready", or why not.
+
+
+def slot_reports(shard: Shard, record: Record, seen: Sightings) -> dict[str, SlotReport]:
+    primary, note = seen[record.primary], newest_note(seen)
+    states = {entry.name: entry.state.value for entry in record.slots}
+    reports = {entry.name: SlotReport(entry.database, entry.state.value) for entry in record.slots}
+    for name, original in originals(shard, record, primary).items():
+        slot = noted(name, original, note.get(name))
+        members = {each: _why_not(each, seen[each], primary, original, slot) or READY for each in record.replicas}
+        state = "invalid" if original.invalid else states.get(name, "served")
+        held = primary.lsn - original.restart if original.restart else None
+        reports[name] = SlotReport(original.database, state, held, original.active, members)
+    return reports
+
+
+def _why_not(name: str, member: Sighting, primary: Sighting, original: LogicalSlot, slot: NotedSlot) -> Optional[str]:
+    if not member.ok:
+        return "it cannot be reached"
+    if member.native and not (original.failover and member.syncs_slots):
+        return "no pass has turned its synchronisation on"
+    if not member.feedback and member.native:
+        return "hot_standby_feedback is off"
+    if reason := why_not_ready(name, member, slot):
+        return reason
+    return None if member.native else why_unproved(name, member, primary, original, slot)
+
+
+def to_seed(reports: dict[str, SlotReport], member: str) -> list[str]:
+    usable = {name: slot for name, slot in reports.items() if slot.state != "invalid"}
+    return [name for name, slot in usable.items() if slot.members.get(member) in CURED_BY_SEEDING]
+
+
+def slot_problems(shard: Shard, record: Record, reports: dict[str, SlotReport]) -> Iterator[str]:
+    for entry in record.slots:
+        name, fork = entry.name, format_lsn(entry.fork)
+        release = shard.command("failover", f"pgha_release_slots={name}")
+        start_over = _start_over(record, name)
+        if entry.state is SlotState.LOST:
+            guard = "A placeholder stops its consumer" if entry.placed else "Nothing holds its name: stop its consumer"
+            yield f"Slot {name} was lost in a failover, at {fork}. {guard}. To go on, {start_over}."
+        elif entry.state is SlotState.AHEAD:
+            yield (
+                f"The consumer of slot {name} is held off: it has changes from {fork} to {format_lsn(entry.asked)} "
+                f"that the shard lost, and would skip the shard's own in that range. Either {start_over}; or undo them "
+                f"there, move its position back to {fork}, and run {release}."
+            )
+        elif entry.state is SlotState.HELD:
+            yield (
+                f"The consumer of slot {name} is held off until it is seen to ask for a position up to {fork}; "
+                f"the next pass then releases it. If it never asks, check its position yourself and run {release}."
+            )
+    for name, slot in reports.items():
+        if slot.state == "invalid":
+            yield f"Slot {name} is invalid on the primary. To go on, {_start_over(record, name)}."
+            continue
+        for reason in sorted(set(slot.members.values()) - {READY}):
+            members = listed(member for member, why in slot.members.items() if why == reason)
+            seed = shard.command("setup", "pgha_allow_restart=true")
+            cure = (
+                f"Run {seed}, which restarts those"
+                if reason in CURED_BY_SEEDING
+                else f"Run {shard.command('failover')}"
+            )
+            cure = f"It does once the consumer has caught up; or run {seed}" if reason == PENDING else cure
+            yield f"Slot {name} is not ready on {members}: {reason}. {cure}."
+
+
+def _start_over(record: Record, slot: str) -> str:
+    return f"run SELECT pg_drop_replication_slot('{slot}') on {record.primary}, and resynchronise the consumer"

@@ -1,0 +1,202 @@
+"""A member's logical slots, over psycopg2. Most work on a slot needs a session in the slot's own database."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Optional
+
+from .._decisions.record import Ballot, CarriedSlot
+from .._decisions.sighting import Contact, LogicalSlot, SlotNote
+from .._decisions.slot_copies import shadow_name
+from .._steps.member import MemberError
+from . import stored
+from .driver import sql
+from .guard import Guard
+from .session import WRITE_SECONDS, Session
+
+# Decoding that takes longer goes on in the server without us, and a later pass finds it done.
+_DECODE_SECONDS = 1.0
+
+_END_USER = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = %s AND active"
+_DROP = """
+    SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = %s AND slot_type = 'logical'
+"""
+
+# Twice: the first advance moves the position, and only the second the catalog horizon.
+_ADVANCE = """
+    SELECT pg_replication_slot_advance(slot_name, goal), pg_replication_slot_advance(slot_name, goal)
+    FROM pg_replication_slots, greatest(confirmed_flush_lsn, least('0/0'::pg_lsn + %s, CASE
+        WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END)) AS goal
+    WHERE slot_name = %s AND slot_type = 'logical' AND NOT active
+"""
+
+# In the server, so that the name is free for no longer than one call. Whatever takes it meanwhile is dropped again.
+_RENAME = """
+DECLARE
+    shadow name := {shadow};
+    wanted name := {name};
+BEGIN
+    PERFORM pg_replication_slot_advance(shadow, '0/0'::pg_lsn + {goal}) FROM pg_replication_slots
+    WHERE slot_name = shadow AND confirmed_flush_lsn < '0/0'::pg_lsn + {goal};
+    FOR attempt IN 1..100 LOOP
+        BEGIN
+            PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = wanted AND active;
+            PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = wanted;
+            PERFORM pg_copy_logical_replication_slot(shadow, wanted);
+            PERFORM pg_drop_replication_slot(shadow);
+            RETURN;
+        EXCEPTION WHEN duplicate_object OR object_in_use THEN
+            PERFORM pg_sleep(0.001);
+        END;
+    END LOOP;
+    RAISE 'the name % stays in use', wanted;
+END
+"""
+
+# A consumer's request shows for well under a millisecond before the placeholder refuses it, too briefly for a
+# pass to see. So this runs on in the server, and spins while a WAL sender is new.
+_LISTEN = """
+DECLARE
+    unheard jsonb := {unheard};
+    request text[];
+    fresh boolean;
+    checked timestamptz := clock_timestamp();
+BEGIN
+    IF NOT pg_try_advisory_lock(1885825121, 1) THEN RETURN; END IF;
+    WHILE unheard <> '{{}}' LOOP
+        fresh := false;
+        IF EXISTS (SELECT FROM pg_stat_get_wal_senders() WHERE state = 'startup') THEN
+            FOR request, fresh IN
+                SELECT regexp_match(query, '^START_REPLICATION\\s+SLOT\\s+"?(\\w+)"?\\s+LOGICAL\\s+(\\w+/\\w+)'),
+                    bool_or(backend_start > clock_timestamp() - interval '1 s') OVER ()
+                FROM pg_stat_get_activity(NULL) WHERE backend_type = 'walsender' AND application_name !~ '^pgha[-_]'
+            LOOP
+                IF unheard ? request[1] THEN
+                    EXECUTE format('COPY (SELECT %L::pg_lsn - ''0/0'') TO %L', request[2],
+                        current_setting('data_directory') || {prefix} || (unheard ->> request[1]));
+                    unheard := unheard - request[1];
+                END IF;
+            END LOOP;
+        END IF;
+        IF fresh IS NOT TRUE THEN PERFORM pg_sleep(0.001); END IF;
+        IF clock_timestamp() > checked + interval '1 s' THEN
+            checked := clock_timestamp();
+            unheard := unheard - array(SELECT jsonb_object_keys(unheard)
+                EXCEPT SELECT slot_name::text FROM pg_replication_slots WHERE slot_type = 'physical');
+        END IF;
+        COMMIT;
+    END LOOP;
+END
+"""
+
+
+class PostgresLogicalSlots:
+    def __init__(self, guard: Guard, connect_to: Callable[..., Session]) -> None:
+        self._guard = guard
+        self._connect_to = connect_to
+
+    def turn_on(self, native: bool) -> None:
+        session = self._guard.session()
+        for setting in ("hot_standby_feedback", "sync_replication_slots")[: 1 + native]:
+            session.alter_system(setting, "on")
+        session.reload()
+
+    def renew_feedback(self) -> None:
+        session = self._guard.session()
+        for value in ("off", "on"):
+            session.alter_system("hot_standby_feedback", value)
+            session.reload()
+            time.sleep(0.05)  # For the receiver to send it.
+
+    def nudge(self) -> None:
+        self._guard.session().rows(
+            "SELECT CASE WHEN pg_is_in_recovery() THEN pg_reload_conf()::text ELSE pg_log_standby_snapshot()::text END"
+        )
+
+    def mark_for_failover(self, slot: LogicalSlot) -> None:
+        with contextlib.closing(self._connect_to(slot.database, replication="database")) as sender:
+            _free(self._guard.session(), slot.name)
+            command = sql.SQL("ALTER_REPLICATION_SLOT {} (FAILOVER true)").format(sql.Identifier(slot.name))
+            sender.rows(command, seconds=WRITE_SECONDS)
+
+    def advance(self, copy: LogicalSlot, goal: int) -> bool:
+        with contextlib.closing(self._connect_to(copy.database)) as session:
+            try:
+                session.rows(_ADVANCE, goal, copy.name, seconds=_DECODE_SECONDS)
+            except MemberError as error:
+                # An error other than "in use" is the copy's own, such as WAL that is missing.
+                return error.contact is not Contact.DENIED or error.code == "55006"
+        return True
+
+    def drop(self, promise: Optional[Ballot], names: Iterable[str]) -> None:
+        with self._guard.unless_outbid(promise) as (session, _sighting):
+            for name in names:
+                _free(session, name)
+                session.rows(_DROP, name, seconds=WRITE_SECONDS)
+
+    def write_note(self, promise: Optional[Ballot], note: SlotNote) -> None:
+        with self._guard.unless_outbid(promise) as (session, sighting):
+            if sighting.note is None or sighting.note.as_of <= note.as_of:
+                session.alter_system(stored.SLOT_NOTE, stored.dump(note))
+
+    def hold_names(self, ballot: Ballot, names: Iterable[str]) -> dict[str, MemberError]:
+        errors = {}
+        with self._guard.holding(ballot) as (session, _files):
+            for name in names:
+                try:
+                    _free(session, name)
+                    session.rows(f"{_DROP}; SELECT pg_create_physical_replication_slot(%s)", name, name)
+                except MemberError as error:
+                    errors[name] = error
+        return errors
+
+    def release(self, ballot: Ballot, entry: CarriedSlot) -> None:
+        shadow = shadow_name(entry.name)
+        with (
+            self._guard.holding(ballot) as (main, _files),
+            contextlib.closing(self._connect_to(entry.database)) as there,
+        ):
+            here = self._guard.sight()
+            if served := here.logical_slot(entry.name):
+                if served.confirmed < entry.confirmed and (here.native or not served.active):
+                    _free(main, entry.name)
+                    _decode(there, _ADVANCE, entry.confirmed, entry.name)
+            elif (copy := here.logical_slot(shadow)) and not copy.active:
+                values = {"shadow": shadow, "name": entry.name, "goal": entry.confirmed}
+                _decode(there, _block(there, _RENAME, **values))
+
+    def prepare_demotion(self, slot: LogicalSlot, copy: str, native: bool) -> None:
+        with contextlib.closing(self._connect_to(slot.database)) as session:
+            if not native:
+                # Before 17 a shutdown saves a slot's position only if it was marked as changed, as an advance does.
+                _free(session, slot.name)
+                session.rows(_ADVANCE, 0, slot.name, seconds=WRITE_SECONDS)
+            if copy != slot.name:
+                session.rows(f"{_DROP}; SELECT pg_copy_logical_replication_slot(%s, %s)", copy, slot.name, copy)
+
+    def listen_for(self, unheard: Mapping[str, str]) -> None:
+        with contextlib.closing(self._connect_to("postgres", application_name=stored.LISTENER)) as session:
+            block = _block(session, _LISTEN, unheard=stored.dump(dict(unheard)), prefix=f"/{stored.ASKED_PREFIX}")
+            _decode(session, block, seconds=0.1)
+
+
+def _block(session: Session, body: str, **values: object) -> sql.Composable:
+    filled = sql.SQL(body).format(**{name: sql.Literal(value) for name, value in values.items()})
+    return sql.SQL("DO {}").format(sql.Literal(filled.as_string(session.connection)))
+
+
+def _decode(session: Session, query: object, *values: object, seconds: float = _DECODE_SECONDS) -> None:
+    try:
+        session.rows(query, *values, seconds=seconds)  # type: ignore[arg-type]
+    except MemberError as error:
+        if error.contact is not Contact.SILENT:
+            raise
+
+
+def _free(session: Session, name: str) -> None:
+    """pg_terminate_backend's own wait rounds up to 100 ms."""
+    deadline = time.monotonic() + 2
+    while session.rows(_END_USER, name) and time.monotonic() < deadline:
+        time.sleep(0.002)

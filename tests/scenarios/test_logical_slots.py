@@ -1,0 +1,312 @@
+"""Logical consumers cross every change of primary with no row lost, or are stopped loudly."""
+
+import re
+
+import pytest
+
+from lab.consumers import Consumers, Reader, Subscriber, conninfo
+from lab.network import until
+
+EVERY_VERSION = pytest.mark.parametrize("version", [15, 16, 17, 18])
+EACH_MECHANISM = pytest.mark.parametrize("version", [15, 18])
+
+
+def insert(primary, *ids):
+    primary.sql(*(f"INSERT INTO items VALUES ({number})" for number in ids))
+
+
+def protect(lab, **variables):
+    run = lab.play("setup", pgha_allow_restart=True, **variables).ok()
+    assert {why for slot in run.shard["slots"].values() for why in slot["members"].values()} == {"ready"}
+    return run
+
+
+def logical_slots(host):
+    return {name for (name,) in host.sql("SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'logical'")}
+
+
+@EVERY_VERSION
+def test_a_stopped_subscriber_gets_its_rows_from_a_member_that_was_not_promotable(lab, version):
+    p, a = hosts = lab.shard(2, version, writers=False, pgha_durability="async")
+    lab.hostvars["db2"]["pgha_promotable"] = False
+    consumers = Consumers(lab, hosts)
+    insert(p, 1)
+    consumers.get(1)
+    protect(lab)
+    consumers.stop()
+    insert(p, 2)
+    a.catch_up_with(p)
+    p.power_off()
+    lab.hostvars["db2"]["pgha_promotable"] = True
+    watcher = lab.start("watch").says("Settled")
+    insert(a, 3)
+    consumers.start()
+    consumers.get(1, 2, 3)
+    assert "is lost" not in watcher.output
+
+
+@EVERY_VERSION
+def test_lagging_consumers_cross_a_failover_a_rejoin_and_a_failback(lab, version):
+    p, a, b = hosts = lab.shard(version=version)
+    lab.hostvars["db1"]["pgha_priority"] = 200
+    consumers = Consumers(lab, hosts)
+    protect(lab)
+    consumers.stop()
+    insert(p, 1)
+    second = lab.fail_over(p)
+    insert(second, 2)
+    assert lab.play("rejoin").ok().shard["slots"]["sub"]["members"]["db1"] == "ready"
+    insert(second, 3)
+    assert lab.fail_over(second) is p
+    insert(p, 4)
+    lab.watch()
+    consumers.start()
+    consumers.get(1, 2, 3, 4)
+    lab.assert_serves(p)
+
+
+@EVERY_VERSION
+def test_a_consumer_is_never_silently_ahead_of_the_new_primary(lab, version):
+    p, a, b = hosts = lab.shard(version=version, writers=False)
+    consumers = Consumers(lab, hosts)
+    protect(lab)
+    insert(p, 1)
+    consumers.get(1)
+    p.cut_from(a, b)
+    p.sql("SET synchronous_commit = local", "INSERT INTO items VALUES (666)")
+    if version < 17:
+        consumers.get(1, 666)
+    else:
+        waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'WaitForStandbyConfirmation'"
+        until(lambda: p.value(waiting) == 2, "the senders to wait for the standbys")
+    p.kill()
+    winner = lab.primary_of(lab.play("failover").ok())
+    insert(winner, 2)
+    if version >= 17:
+        consumers.get(1, 2)
+        return
+    watcher = lab.watch()
+    until(lambda: [slot["state"] for slot in winner.record["slots"]] == ["ahead", "ahead"], "both to be seen")
+    watcher.kill()
+    problems = lab.play("status").failed().problems
+    assert re.search(r"slot sub is held off: it has changes from 0/\w+ to 0/\w+", problems)
+    assert consumers.subscriber.rows == consumers.reader.rows == {1, 666}
+    fork = re.search(r"back to (0/\w+),", problems)[1]
+    origin = "(SELECT roname FROM pg_replication_origin)"
+    consumers.subscriber.sql("ALTER SUBSCRIPTION sub DISABLE", "DELETE FROM items WHERE id = 666")
+    until(
+        lambda: (
+            not consumers.subscriber.processes("replication worker")
+            and not consumers.subscriber.processes("apply worker")
+        )
+    )
+    consumers.subscriber.sql(
+        f"SELECT pg_replication_origin_advance({origin}, '{fork}')", "ALTER SUBSCRIPTION sub ENABLE"
+    )
+    lab.play("failover", pgha_release_slots="sub").ok()
+    until(lambda: consumers.subscriber.rows == {1, 2}, "the released subscriber")
+    assert 2 not in consumers.reader.rows
+
+
+@EVERY_VERSION
+def test_overlapping_transactions_ddl_and_rewritten_catalogs(lab, version):
+    """All before the copies are made, and the standbys have recycled that WAL by then."""
+    p, a, b = hosts = lab.shard(version=version, writers=False)
+    consumers = Consumers(lab, hosts)
+    consumers.subscriber.sql("ALTER TABLE items ADD note text")
+    first, second = p.connect().cursor(), p.connect().cursor()
+    first.execute("BEGIN; INSERT INTO items VALUES (1)")
+    p.sql("CHECKPOINT")
+    second.execute("BEGIN; INSERT INTO items VALUES (2)")
+    first.execute("COMMIT")
+    p.sql("CHECKPOINT")
+    insert(p, 3)
+    consumers.get(1, 3)
+    consumers.stop()
+    second.execute("COMMIT")
+    p.sql("ALTER TABLE items ADD junk int, ADD note text", "ALTER TABLE items DROP junk")
+    p.sql("INSERT INTO items VALUES (4, 'four')", "ALTER TABLE items ALTER note TYPE varchar(9)")
+    p.sql("VACUUM FULL pg_class, pg_attribute, pg_type", "INSERT INTO items VALUES (5, 'five')")
+    for standby in (a, b):
+        standby.set(wal_keep_size=0)
+    for _ in range(2):
+        p.write_segments(2)
+        p.sql("CHECKPOINT")
+        b.catch_up_with(p)
+        a.catch_up_with(p)
+        lab.play("failover", pgha_exclude_slots="*").ok()
+        for standby in (a, b):
+            standby.sql("CHECKPOINT")
+    needed = p.value("SELECT pg_walfile_name(min(restart_lsn)) FROM pg_replication_slots")
+    assert not (a.data / "pg_wal" / needed).exists()
+    run = lab.play("status").failed()
+    assert not run.shard["can_fail_over"] or version >= 17
+    protect(lab)
+    winner = lab.fail_over(p, diverge=False)
+    winner.sql("INSERT INTO items VALUES (6, 'six')")
+    lab.watch()
+    consumers.start()
+    consumers.get(1, 2, 3, 4, 5, 6)
+    assert consumers.subscriber.sql("SELECT note FROM items WHERE id > 3 ORDER BY id") == [
+        ("four",),
+        ("five",),
+        ("six",),
+    ]
+
+
+@EVERY_VERSION
+def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, version):
+    p, a, b = hosts = lab.shard(version=version)
+    consumers = Consumers(lab, hosts)
+    p.sql("SELECT pg_create_logical_replication_slot('idle', 'test_decoding')")
+    insert(p, 1)
+    assert "pgha_allow_restart=true" in lab.play("status").failed().problems or version >= 17
+    protect(lab)
+    lab.assert_serves(p, a, b)
+    a.set(hot_standby_feedback="off")
+    run = lab.play("status").failed()
+    for name in ("idle", "reader", "sub"):
+        assert run.shard["slots"][name]["members"] == {"db2": "hot_standby_feedback is off", "db3": "ready"}
+    assert re.search(r"idle +postgres +served +\d+ [kM]?B +db2 +hot_standby_feedback is off", run.output)
+    if version < 17:
+        lab.hostvars["db2"]["pgha_priority"] = 200
+        assert lab.fail_over(p, diverge=False) is b
+    lab.watch()
+    primary = b if version < 17 else p
+    until(lambda: a.show("hot_standby_feedback") == "on", "feedback to be put right")
+    insert(primary, 2)
+    consumers.get(1, 2)
+
+
+@EACH_MECHANISM
+def test_a_slot_with_no_ready_copy_stops_its_consumer_loudly(lab, version):
+    p, a, b = hosts = lab.shard(version=version)
+    p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")
+    reader = Reader(lab, hosts)
+    reader.stop()
+    insert(p, 1)
+    p.write_segments(1)
+    lab.play("failover").ok()
+    assert "would lose the logical slots reader" in lab.play("switchover", pgha_candidate="db2").failed().output
+    p.kill()
+    for by_hand in ({"pgha_candidate": "db2"}, {"pgha_require_slots": True}):
+        assert "pgha_give_up_slots=reader" in lab.play("failover", **by_hand).failed().shard["reason"]
+    run = lab.play("failover").failed()
+    assert run.verdict == "failed_over" and "slot reader: It was lost" in run.problems
+    winner = lab.primary_of(run)
+    lab.assert_serves(winner)
+    reader.start()
+    until(lambda: "physical replication slot" in reader.errors[-1] if reader.errors else None, "a loud error")
+    assert "Slot reader was lost in a failover" in lab.play("failover").ok().problems
+    winner.sql("SELECT pg_drop_replication_slot('reader')")
+    assert "was lost" not in lab.play("failover").ok().problems
+
+
+@pytest.mark.parametrize("version", [15, 16, 18])
+def test_a_switchover_hands_slots_over_exactly_there_and_back(lab, version):
+    """This reader asks for 0/0, so it would see again whatever the new slot had not been advanced over."""
+    p, a, b = hosts = lab.shard(version=version)
+    p.sql('CREATE DATABASE "the shop"')
+    p.sql("CREATE TABLE items (id bigint PRIMARY KEY)", dbname="the shop")
+    reader = Reader(lab, hosts, database="the shop")
+    reader.resumes = False
+    protect(lab)
+    for number, (old, new) in enumerate([(p, a), (a, p)]):
+        run = lab.start("switchover", pgha_candidate=new.name, pause_before="Demote, and hand over").paused()
+        old.sql(f"INSERT INTO items VALUES ({number})", dbname="the shop")
+        until(lambda number=number: number in reader.rows, "the row")
+        assert run.resume().ok().verdict == "switched_over" and not run.shard["problems"]
+    p.sql("INSERT INTO items VALUES (2)", dbname="the shop")
+    until(lambda: 2 in reader.rows, "the last row")
+    assert (reader.rows, reader.repeats) == ({0, 1, 2}, 0)
+    assert not a.sql("SELECT FROM pg_replication_slots WHERE slot_type = 'physical' AND catalog_xmin IS NOT NULL")
+
+
+@EVERY_VERSION
+def test_a_prepared_transaction_crosses_on_a_two_phase_slot(lab, version):
+    p, a, b = hosts = lab.shard(version=version, writers=False)
+    lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "max_prepared_transactions": 5}
+    p.sql("CREATE TABLE items (id bigint PRIMARY KEY)", "CREATE PUBLICATION items FOR TABLE items")
+    subscriber = Subscriber(lab, hosts, ", two_phase = true")
+    until(lambda: p.value("SELECT two_phase FROM pg_replication_slots WHERE slot_name = 'sub'"), "two_phase")
+    protect(lab)
+    p.sql("BEGIN", "INSERT INTO items VALUES (1)", "PREPARE TRANSACTION 'one'")
+    until(lambda: subscriber.value("SELECT count(*) FROM pg_prepared_xacts"), "the prepared transaction")
+    subscriber.stop()
+    insert(p, 2)
+    winner = lab.fail_over(p, diverge=False)
+    winner.sql("COMMIT PREPARED 'one'")
+    subscriber.start()
+    until(lambda: subscriber.rows == {1, 2}, "both rows")
+    assert winner.value("SELECT two_phase FROM pg_replication_slots WHERE slot_name = 'sub'")
+
+
+def test_excluded_and_dropped_slots_leave_no_copy_and_the_only_acker_is_not_restarted_unasked(lab):
+    p, a = lab.shard(2)
+    lab.vars["pgha_exclude_slots"] = ["scratch_*"]
+    p.sql(*(f"SELECT pg_create_logical_replication_slot('{name}', 'pgoutput')" for name in ("scratch_1", "k" * 63)))
+    assert "pgha_allow_stall=orders" in lab.play("setup", pgha_allow_restart=True).failed().problems
+    protect(lab, pgha_allow_stall="orders")
+    assert len(logical_slots(a)) == 1 and lab.play("failover").ok().changed == 0
+    p.sql(f"SELECT pg_drop_replication_slot('{'k' * 63}')")
+    assert lab.play("failover").ok().verdict == "healthy" and not logical_slots(a)
+
+
+def test_a_dead_standby_does_not_stall_delivery(lab):
+    p, a, b = hosts = lab.shard(version=18)
+    consumers = Consumers(lab, hosts)
+    lab.watch()
+    until(lambda: len(logical_slots(b)) == 2, "the slots to be synchronised")
+    b.kill()
+    insert(p, 1)
+    consumers.get(1)
+    assert p.show("synchronized_standby_slots") == "pgha_db2"
+
+
+@pytest.mark.parametrize(
+    "task", ["Promote", "Hand over the logical slots that are safe", "Keep the copies of logical slots current"]
+)
+def test_a_killed_failover_leaves_the_slots_to_the_next_run(lab, task):
+    p, a, b = hosts = lab.shard()
+    p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")
+    reader = Reader(lab, hosts)
+    protect(lab)
+    reader.stop()
+    insert(p, 1)
+    p.kill()
+    lab.start("failover", pause_before=task).paused().kill()
+    reader.start()
+    lab.watch()
+    until(lambda: reader.rows == {1}, "the row")
+
+
+@EACH_MECHANISM
+def test_three_failovers_under_load_leave_identical_tables_and_no_gap(lab, version):
+    hosts = lab.shard(version=version, writers=False)
+    primary = hosts[0]
+    consumers = Consumers(lab, hosts)
+    primary.sql(
+        "SELECT pg_create_logical_replication_slot('stream', 'test_decoding')",
+        "CREATE RULE copy AS ON INSERT TO ledger DO ALSO INSERT INTO items VALUES (NEW.id)",
+    )
+    stream = lab.root / "stream"
+    receive = f'{primary.bin}/pg_recvlogical -d "{conninfo(hosts)}" -S stream --start -n -F 1 -s 1 -f {stream}'
+    command = f"while :; do {receive}; sleep 0.3; done"
+    lab.controller.run("setsid", "--fork", "sh", "-c", f"exec >/dev/null 2>&1; {command}")
+    protect(lab)
+    lab.start_writers(hosts)
+    lab.watch()
+    for playbook in ("rejoin", "rebuild", "rejoin"):
+        lab.wait_for_commits(primary, 30)
+        primary.kill()
+        primary = lab.new_primary(*(set(hosts) - {primary}))
+        lab.wait_for_commits(primary)
+        until(lambda primary=primary: not primary.record["slots"], "the consumers to be released")
+        lab.play(playbook).ok()
+    lab.assert_serves(primary)
+    lab.ledger.stop()
+    insert(primary, 1)
+    rows = [row[0] for row in primary.sql("SELECT id FROM items ORDER BY id DESC")]
+    consumers.get(*rows)
+    until(lambda: "items: INSERT: id[bigint]:1\n" in stream.read_text(), "the end of the stream")
+    assert set(map(int, re.findall(r"items: INSERT: id\[bigint\]:(\d+)", stream.read_text()))) == set(rows)
