@@ -20,7 +20,7 @@ unit: .build/venv/dev $(LINK)
 	$(BIN)/pytest -q tests/unit
 
 scenarios: lab
-	$(BIN)/pytest -q -n 3 --dist worksteal --durations 10 tests/scenarios
+	$(BIN)/pytest -q -n 5 --dist worksteal --durations 10 tests/scenarios
 
 molecule: lab
 	$(BIN)/pytest -q -s tests/scenarios/test_molecule.py

@@ -11,10 +11,10 @@ from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
 from ._codec import from_plain
 from ._decisions.shard import Refusal
+from ._exit import exit_unmasked
 from ._host.host import Host
 from ._host.layout import HostOptions
 from ._postgres.driver import HAS_PSYCOPG2
-from ._shard_module import exit_unmasked
 from ._steps.member import MemberError
 
 T = TypeVar("T")

@@ -14,6 +14,7 @@ from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
 from ._codec import from_plain, to_plain
 from ._decisions.verdict import Verdict
+from ._exit import exit_unmasked
 from ._postgres.driver import HAS_PSYCOPG2
 from ._postgres.member import PostgresMember
 from ._steps.context import Context
@@ -95,9 +96,3 @@ class ShardModule:
         except BadArguments as error:
             module.fail_json(msg=str(error))
         exit_unmasked(module, events=events, **result)
-
-
-def exit_unmasked(module: AnsibleModule, **result: Any) -> None:
-    """Ansible would blank out every name that happens to contain a password. Results never hold one."""
-    module.no_log_values.clear()
-    module.exit_json(invocation={}, **result)

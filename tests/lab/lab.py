@@ -28,7 +28,7 @@ class Lab:
         self.env = environment(root)
         self.controller = Machine(9)
         self.controller.boot("mount -t tmpfs tmpfs /run; echo up; sleep infinity & wait")
-        self.hostvars = {}
+        self.hostvars, self.other_hosts = {}, {}
         self.vars = {
             "ansible_user": "root",
             "ansible_python_interpreter": "/usr/bin/python3",
@@ -147,7 +147,9 @@ class Lab:
 
     def inventory(self):
         path = self.root / f"inventory{len(self.runs)}.json"
-        path.write_text(json.dumps({"pgha": {"hosts": self.hostvars, "vars": self.vars}}))
+        path.write_text(
+            json.dumps({"all": {"hosts": self.other_hosts, "vars": self.vars}, "pgha": {"hosts": self.hostvars}})
+        )
         return path
 
     def start(self, playbook, *arguments, pause_before="", inventory=None, **variables):

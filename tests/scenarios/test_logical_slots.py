@@ -196,7 +196,7 @@ def test_a_slot_with_no_ready_copy_stops_its_consumer_loudly(lab, version):
     winner = lab.primary_of(run)
     lab.assert_serves(winner)
     reader.start()
-    until(lambda: "physical replication slot" in reader.errors[-1] if reader.errors else None, "a loud error")
+    until(lambda: any(re.search("cannot (use|read from) .* slot", error) for error in reader.errors), "a loud error")
     assert "Slot reader was lost in a failover" in lab.play("failover").ok().problems
     winner.sql("SELECT pg_drop_replication_slot('reader')")
     assert "was lost" not in lab.play("failover").ok().problems
@@ -263,6 +263,21 @@ def test_a_dead_standby_does_not_stall_delivery(lab):
     assert p.show("synchronized_standby_slots") == "pgha_db2"
 
 
+def test_a_forced_failover_holds_a_consumer_that_only_a_lost_acker_kept_up_with(lab):
+    p, neighbour, acker = hosts = lab.shard(version=18, zones="aab", writers=False)
+    p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")
+    reader = Reader(lab, hosts)
+    protect(lab)
+    neighbour.cut_from(p)
+    insert(p, 666)
+    until(lambda: reader.rows, "the row")
+    p.kill()
+    acker.kill()
+    lab.play("failover", pgha_accept_data_loss="orders", pgha_allow_degraded="orders").ok()
+    lab.watch()
+    until(lambda: [slot["state"] for slot in neighbour.record["slots"]] == ["ahead"], "it to be seen")
+
+
 @pytest.mark.parametrize(
     "task", ["Promote", "Hand over the logical slots that are safe", "Keep the copies of logical slots current"]
 )
@@ -292,7 +307,7 @@ def test_three_failovers_under_load_leave_identical_tables_and_no_gap(lab, versi
     stream = lab.root / "stream"
     receive = f'{primary.bin}/pg_recvlogical -d "{conninfo(hosts)}" -S stream --start -n -F 1 -s 1 -f {stream}'
     command = f"while :; do {receive}; sleep 0.3; done"
-    lab.controller.run("setsid", "--fork", "sh", "-c", f"exec >/dev/null 2>&1; {command}")
+    consumers.subscriber.run("setsid", "--fork", "sh", "-c", f"exec >/dev/null 2>&1; {command}")
     protect(lab)
     lab.start_writers(hosts)
     lab.watch()

@@ -7,6 +7,9 @@ from lab.runs import PROJECT, TOOLS
 def test_molecule(lab, scenario):
     lab.add_hosts()
     lab.hostvars["db1"]["pgha_priority"], lab.hostvars["db2"]["pgha_priority"] = 300, 200
+    if scenario == "logical_slot":
+        lab.vars["pgha_durability"], lab.hostvars["db2"]["pgha_promotable"] = "async", False
+        lab.other_hosts["db3"] = lab.hostvars.pop("db3")
     env = {**lab.env, "LAB_INVENTORY": str(lab.inventory()), "NO_COLOR": "1"}
     molecule = (TOOLS / "molecule", "--base-config", ".config/molecule/config.yml", "test", "--scenario-name", scenario)
     output = lab.controller.run(f"--wdns={PROJECT}", *molecule, env=env, input="")

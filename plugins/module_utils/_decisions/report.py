@@ -53,7 +53,7 @@ def build_report(
     if verdict is not Verdict.ALIVE:
         return Report(verdict, reason, record.primary, members, intent.work is Work.FAIL_OVER, history=record.history)
     slots = slot_reports(shard, record, seen)
-    found = [*problems(shard, record, seen, audits, now), *slot_problems(shard, record, slots)]
+    found = [*problems(shard, record, seen, audits, now), *slot_problems(shard, record, seen, slots)]
     if intent.work is Work.TEND:
         found.append(f"A pass is due, to {'; '.join(intent.chores)}. Run {shard.command('failover')}.")
     ready, reason = readiness(shard, record, seen, audits)

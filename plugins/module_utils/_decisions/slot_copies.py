@@ -108,10 +108,10 @@ def why_unproved(
         return UNHELD
     if copy.confirmed > original.confirmed and not was_ready:
         return "its copy is ahead of the primary's slot"
-    still_advancing = copy.active or copy.confirmed < original.confirmed
-    if (copy.active or precedes(copy.catalog_xmin, original.catalog_xmin)) and not (was_ready and still_advancing):
-        return "its copy is behind the primary's slot"
-    return None
+    # At the original's position it needs no catalog row that the original does not, whatever its horizon says.
+    level = copy.confirmed >= original.confirmed or not precedes(copy.catalog_xmin, original.catalog_xmin)
+    # One that was proved, and has been held ever since, stays good while it follows a moving original.
+    return None if was_ready or (level and not copy.active) else "its copy is behind the primary's slot"
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,12 @@ class CopyChanges:
 
 
 def plan_copies(
-    name: str, member: Sighting, slots: dict[str, NotedSlot], goals: dict[str, int], former: Collection[str]
+    name: str,
+    member: Sighting,
+    slots: dict[str, NotedSlot],
+    goals: dict[str, int],
+    former: Collection[str],
+    lost: Collection[str],
 ) -> CopyChanges:
     """For a standby. `former` has the slots that the last note knew."""
     keep, advance = set(), []
@@ -134,13 +139,16 @@ def plan_copies(
             keep.add(copy.name)
             if not copy.active and (copy.confirmed < min(goals[slot.name], member.replayed) or name not in slot.ready):
                 advance.append((slot.name, copy, goals[slot.name]))
-    # A former primary's own slot would stop PostgreSQL from synchronising any.
+    # What it kept from its time as the primary would hold WAL, or stop PostgreSQL from synchronising any slot.
+    taken = {*slots, *lost}
     ours = [
-        slot
+        slot.name
         for slot in member.logical
-        if slot.name.startswith(SHADOW_PREFIX) or slot.name in slots or (slot.name in former and slot.two_phase)
+        if not slot.synced
+        and (slot.name.startswith(SHADOW_PREFIX) or slot.name in taken or (slot.name in former and slot.two_phase))
     ]
-    return CopyChanges(tuple(slot.name for slot in ours if slot.name not in keep and not slot.synced), tuple(advance))
+    placeholders = [slot.name for slot in member.slots if slot.name in taken and slot.restart is None]
+    return CopyChanges(tuple(name for name in (*ours, *placeholders) if name not in keep), tuple(advance))
 
 
 def delivery_list(rule: Rule) -> str:

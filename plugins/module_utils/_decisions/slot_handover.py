@@ -52,7 +52,13 @@ def carried(
     fork, lost = seen[winner].lsn, lost_by(shard, record, seen, winner)
     # With the old primary frozen, the winner has all the WAL that any consumer was sent.
     exact = record.primary in frozen and record.phase is not Phase.PROMOTE
-    entries = {entry.name: replace(entry, placed=False) for entry in record.slots if entry.state is not SlotState.DUE}
+    # From 17 on, no consumer was sent more than each of the ackers has.
+    bounded = seen[winner].native and all(set(rule.ackers) & set(frozen) for rule in record.rules)
+    entries = {
+        entry.name: replace(entry, placed=False, fork=min(entry.fork, fork), confirmed=min(entry.confirmed, fork))
+        for entry in record.slots
+        if entry.state is not SlotState.DUE
+    }
     for name, slot in known_slots(shard, record, seen).items():
         if name in lost:
             entries[name] = CarriedSlot(name, slot.database, SlotState.LOST, fork)
@@ -60,9 +66,10 @@ def carried(
             copies = [copy_on(seen[member], slot) for member in frozen if not why_not_ready(member, seen[member], slot)]
             copies += [seen[record.primary].logical_slot(name)] if exact else []
             confirmed = min(fork, max((copy.confirmed for copy in copies if copy), default=0))
-            cannot_hold = seen[winner].native or slot.two_phase
-            state = SlotState.DUE if exact or cannot_hold else SlotState.HELD
-            entries[name] = CarriedSlot(name, slot.database, state, fork, confirmed)
+            state = SlotState.DUE if exact or bounded or slot.two_phase else SlotState.HELD
+            # A slot that is served at once is advanced while writes wait, which only a switchover is worth.
+            advance = confirmed if exact or state is SlotState.HELD else 0
+            entries[name] = CarriedSlot(name, slot.database, state, fork, advance)
     return tuple(entries[name] for name in sorted(entries))
 
 
@@ -72,9 +79,9 @@ def has_placeholder(primary: Sighting, name: str) -> bool:
 
 
 def needs_placeholder(entry: CarriedSlot, primary: Sighting) -> bool:
-    if entry.placed or has_placeholder(primary, entry.name):
+    if has_placeholder(primary, entry.name):
         return False
-    return entry.state is not SlotState.DUE or primary.logical_slot(entry.name) is None
+    return primary.logical_slot(entry.name) is None if entry.state is SlotState.DUE else not entry.placed
 
 
 def reviewed(shard: Shard, record: Record, primary: Sighting) -> tuple[CarriedSlot, ...]:
@@ -103,7 +110,8 @@ def after_settling(entries: tuple[CarriedSlot, ...], primary: Sighting) -> tuple
     for entry in entries:
         if entry.state is SlotState.DUE and primary.logical_slot(entry.name):
             continue
-        if entry.state is not SlotState.LOST and primary.logical_slot(shadow_name(entry.name)) is None:
+        shadow = primary.logical_slot(shadow_name(entry.name))
+        if shadow is None or shadow.invalid:
             entry = replace(entry, state=SlotState.LOST)
         left.append(replace(entry, placed=entry.placed or has_placeholder(primary, entry.name)))
     return tuple(left)

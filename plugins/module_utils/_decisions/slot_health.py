@@ -9,7 +9,16 @@ from typing import Optional
 from .record import Record, SlotState
 from .shard import Shard, listed
 from .sighting import LogicalSlot, NotedSlot, Sighting, Sightings, format_lsn
-from .slot_copies import CURED_BY_SEEDING, PENDING, newest_note, noted, originals, why_not_ready, why_unproved
+from .slot_copies import (
+    CURED_BY_SEEDING,
+    PENDING,
+    newest_note,
+    noted,
+    originals,
+    shadow_name,
+    why_not_ready,
+    why_unproved,
+)
 
 READY = "ready"
 
@@ -53,7 +62,25 @@ def to_seed(reports: dict[str, SlotReport], member: str) -> list[str]:
     return [name for name, slot in usable.items() if slot.members.get(member) in CURED_BY_SEEDING]
 
 
-def slot_problems(shard: Shard, record: Record, reports: dict[str, SlotReport]) -> Iterator[str]:
+def slot_problems(shard: Shard, record: Record, seen: Sightings, reports: dict[str, SlotReport]) -> Iterator[str]:
+    yield from _transit_problems(shard, record)
+    yield from _copy_problems(shard, record, reports)
+    primary = seen[record.primary]
+    if primary.native and reports and (away := [name for name in record.target.ackers if not primary.sender_to(name)]):
+        forced = shard.command("failover", f"pgha_accept_data_loss={shard.name}")
+        yield (
+            f"Logical consumers get nothing while {listed(away)} does not stream. A pass drops any but the last "
+            f"acker; to go on without that one, and rebuild it: {forced}."
+        )
+    for name in record.replicas:
+        ours = {*reports, *map(shadow_name, reports)}
+        if idle := [
+            slot.name for slot in seen[name].logical if slot.name not in ours and not (slot.active or slot.synced)
+        ]:
+            yield f"{name} has logical slots that nobody reads ({listed(idle)}), and they hold WAL. Drop them."
+
+
+def _transit_problems(shard: Shard, record: Record) -> Iterator[str]:
     for entry in record.slots:
         name, fork = entry.name, format_lsn(entry.fork)
         release = shard.command("failover", f"pgha_release_slots={name}")
@@ -72,6 +99,9 @@ def slot_problems(shard: Shard, record: Record, reports: dict[str, SlotReport]) 
                 f"The consumer of slot {name} is held off until it is seen to ask for a position up to {fork}; "
                 f"the next pass then releases it. If it never asks, check its position yourself and run {release}."
             )
+
+
+def _copy_problems(shard: Shard, record: Record, reports: dict[str, SlotReport]) -> Iterator[str]:
     for name, slot in reports.items():
         if slot.state == "invalid":
             yield f"Slot {name} is invalid on the primary. To go on, {_start_over(record, name)}."

@@ -15,6 +15,11 @@ from .marker import read_marker
 _TOOL_FILES = {"patroni.dynamic.json": "Patroni", "postgresql-auto-failover.conf": "pg_auto_failover"}
 _TOOL_LIBRARIES = {"repmgr": "repmgr", "pgautofailover": "pg_auto_failover"}
 _TOOL_SESSIONS = {"Patroni": "Patroni", "repmgrd": "repmgr", "pgautofailover": "pg_auto_failover"}
+# ALTER SYSTEM cannot set this list to nothing, only leave it to the other files.
+_DELIVERY_LIST = """
+    SELECT sourcefile FROM pg_file_settings
+    WHERE name = 'synchronized_standby_slots' AND setting <> '' AND sourcefile !~ '/postgresql.auto.conf$'
+"""
 
 
 def gather(host: Host) -> HostFacts:
@@ -38,6 +43,7 @@ def gather(host: Host) -> HostFacts:
                 "array(SELECT DISTINCT concat(application_name) FROM pg_stat_activity "
                 "WHERE backend_type = 'client backend')"
             )[0]
+            obstacles += [f"synchronized_standby_slots is set in {path}" for (path,) in session.rows(_DELIVERY_LIST)]
             version = session.connection.server_version
     except MemberError as error:
         raise Refusal(

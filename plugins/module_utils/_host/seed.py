@@ -23,6 +23,7 @@ from .restart import check_peers
 # pg_replslot/NAME/state: a header of magic, checksum, version and length, then ReplicationSlotPersistentData.
 _STATE_BYTES, _CHECKSUMMED_FROM, _NAME, _RESTART_LSN, _SYNC_FLAGS = 200, 8, slice(16, 80), 96, slice(193, 195)
 _READ_SECONDS = 120
+_ROUNDS = 10
 _CATCH_UP_SECONDS = 600
 
 
@@ -125,16 +126,19 @@ class _Seeder:
 
     def _fetch_states_and_snapshots(self) -> dict[str, bytes]:
         """Without the snapshots rows are skipped, and without the mappings columns come out wrong."""
-        while True:
+        fetched: set[str] = set()
+        for _round in range(_ROUNDS):
             states = self._read_states()
             for directory in ("pg_logical/snapshots", "pg_logical/mappings"):
                 for name in self._list(directory):
-                    if not name.endswith(".tmp"):
+                    if not name.endswith(".tmp") and name not in fetched:
                         self._download(f"{directory}/{name}", self._host.data_dir / directory / name)
+                        fetched |= {name} if name.endswith(".snap") else set()  # Mappings can still grow.
             # If a slot has moved on meanwhile, a checkpoint may have removed files that its earlier state needs.
             restarts = [[state[_RESTART_LSN:][:8] for state in each.values()] for each in (states, self._read_states())]
             if restarts[0] == restarts[1]:
                 return states
+        raise Refusal("The logical slots kept moving while they were being copied. Run this again.")
 
     def _read_states(self) -> dict[str, bytes]:
         states = {seed_name(slot, self._native): self._read(f"pg_replslot/{slot.name}/state") for slot in self.slots}

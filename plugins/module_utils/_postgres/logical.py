@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Optional
 
-from .._decisions.record import Ballot, CarriedSlot
+from .._decisions.record import Ballot, CarriedSlot, SlotState
 from .._decisions.sighting import Contact, LogicalSlot, SlotNote
 from .._decisions.slot_copies import shadow_name
 from .._steps.member import MemberError
@@ -21,7 +21,8 @@ _DECODE_SECONDS = 1.0
 
 _END_USER = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = %s AND active"
 _DROP = """
-    SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = %s AND slot_type = 'logical'
+    SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
+    WHERE slot_name = %s AND (slot_type = 'logical' OR restart_lsn IS NULL)
 """
 
 # Twice: the first advance moves the position, and only the second the catalog horizon.
@@ -49,6 +50,10 @@ BEGIN
             RETURN;
         EXCEPTION WHEN duplicate_object OR object_in_use THEN
             PERFORM pg_sleep(0.001);
+        WHEN OTHERS THEN
+            PERFORM pg_create_physical_replication_slot(wanted)
+            WHERE NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = wanted);
+            RAISE;
         END;
     END LOOP;
     RAISE 'the name % stays in use', wanted;
@@ -141,16 +146,17 @@ class PostgresLogicalSlots:
             if sighting.note is None or sighting.note.as_of <= note.as_of:
                 session.alter_system(stored.SLOT_NOTE, stored.dump(note))
 
-    def hold_names(self, ballot: Ballot, names: Iterable[str]) -> dict[str, MemberError]:
-        errors = {}
+    def hold_name(self, ballot: Ballot, entry: CarriedSlot) -> None:
         with self._guard.holding(ballot) as (session, _files):
-            for name in names:
-                try:
-                    _free(session, name)
-                    session.rows(f"{_DROP}; SELECT pg_create_physical_replication_slot(%s)", name, name)
-                except MemberError as error:
-                    errors[name] = error
-        return errors
+            here = self._guard.sight()
+            in_the_way = here.logical_slot(entry.name)
+            if in_the_way and in_the_way.synced and here.standby:
+                return  # It can be dropped only after the promotion.
+            if in_the_way and in_the_way.synced and entry.state is SlotState.HELD:
+                _free(session, entry.name)
+                self.keep_copy(in_the_way, shadow_name(entry.name), native=True)
+            _free(session, entry.name)
+            session.rows(f"{_DROP}; SELECT pg_create_physical_replication_slot(%s)", entry.name, entry.name)
 
     def release(self, ballot: Ballot, entry: CarriedSlot) -> None:
         shadow = shadow_name(entry.name)
@@ -167,7 +173,7 @@ class PostgresLogicalSlots:
                 values = {"shadow": shadow, "name": entry.name, "goal": entry.confirmed}
                 _decode(there, _block(there, _RENAME, **values))
 
-    def prepare_demotion(self, slot: LogicalSlot, copy: str, native: bool) -> None:
+    def keep_copy(self, slot: LogicalSlot, copy: str, native: bool) -> None:
         with contextlib.closing(self._connect_to(slot.database)) as session:
             if not native:
                 # Before 17 a shutdown saves a slot's position only if it was marked as changed, as an advance does.

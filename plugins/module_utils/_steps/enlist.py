@@ -14,7 +14,7 @@ from .._decisions.sighting import Sightings, highest_ballot, newest_record
 from .._decisions.upkeep import Amendment, can_follow
 from .._decisions.verdict import Verdict
 from .context import Context, describe
-from .passes import admit
+from .passes import admit, conclude
 from .state import Stop
 
 
@@ -26,6 +26,7 @@ def enlist(ctx: Context, seconds: float) -> None:
     ctx.amend_request(tend_only=True)
     _amend(ctx)
     admit(ctx, ctx.state.amendment.joining, seconds)
+    conclude(ctx)
 
 
 def _amend(ctx: Context) -> None:

@@ -48,18 +48,18 @@ class LogicalSlots(Protocol):
         """No further than the member has replayed. False if the copy is broken."""
 
     def drop(self, promise: Optional[Ballot], names: Iterable[str]) -> None:
-        """Only logical ones."""
+        """Only logical ones, and placeholders."""
 
     def write_note(self, promise: Optional[Ballot], note: SlotNote) -> None:
         """Unless it has a later one."""
 
-    def hold_names(self, ballot: Ballot, names: Iterable[str]) -> dict[str, MemberError]:
-        """Put placeholders there, and return those that failed."""
+    def hold_name(self, ballot: Ballot, entry: CarriedSlot) -> None:
+        """Put a placeholder there."""
 
     def release(self, ballot: Ballot, entry: CarriedSlot) -> None:
         """Advance the copy to what was confirmed, and give it the consumer's name."""
 
-    def prepare_demotion(self, slot: LogicalSlot, copy: str, native: bool) -> None:
+    def keep_copy(self, slot: LogicalSlot, copy: str, native: bool) -> None:
         """Copy the slot, and see that a shutdown saves its position."""
 
     def listen_for(self, unheard: Mapping[str, str]) -> None:

@@ -94,7 +94,7 @@ def converge(ctx: Context, seconds: float) -> None:
 
 
 def admit(ctx: Context, names: Collection[str], seconds: float) -> None:
-    """Converge until these members stream, have caught up and count, or do not even connect, and report."""
+    """Converge until these members stream, have caught up and count, or do not even connect."""
     started, waiting = ctx.now(), set(names)
     while True:
         converge(ctx, seconds)
@@ -110,7 +110,6 @@ def admit(ctx: Context, names: Collection[str], seconds: float) -> None:
         ctx.sleep(TICK / 4)
     for name in () if ctx.check_mode else waiting:
         ctx.state.failures.setdefault(name, "It did not stream and catch up in time.")
-    conclude(ctx, with_copies=True)
 
 
 def _repeat(ctx: Context, deadline: float) -> None:

@@ -12,7 +12,7 @@ from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
 from .context import Context
 from .look import inspect, report
-from .passes import admit, converge
+from .passes import admit, conclude, converge
 from .state import Stop
 
 _CHECKPOINT_SECONDS = 3600
@@ -87,6 +87,7 @@ def readmit(ctx: Context, seconds: float) -> None:
     names = [name for name in ctx.state.chosen if name not in ctx.state.failures]
     if names and not ctx.check_mode:
         admit(ctx, names, seconds)
+        conclude(ctx, with_copies=True)
     else:
         inspect(ctx)
         report(ctx)

@@ -1,17 +1,18 @@
-"""Carrying out what a proposed record says of the logical slots."""
+"""Carrying out what a proposed record says of the logical slots. No failure here keeps writes stopped."""
 
 from __future__ import annotations
 
-from typing import Optional
+from collections.abc import Callable, Iterable
 
 from .._decisions.record import CarriedSlot, Record, SlotState
-from .._decisions.shard import listed
-from .._decisions.sighting import Sighting
+from .._decisions.shard import listed, standby_name
+from .._decisions.sighting import Sighting, Sightings
 from .._decisions.slot_copies import SHADOW_PREFIX, delivery_list, originals, seed_name
 from .._decisions.slot_handover import needs_placeholder
+from .._decisions.slots import SlotChanges
 from .ballot import proposed_record
 from .context import Context, describe
-from .member import MemberError, Server
+from .member import LogicalSlots, Server
 
 
 def hold_slots(ctx: Context) -> None:
@@ -19,16 +20,14 @@ def hold_slots(ctx: Context) -> None:
     attempt, record = ctx.state.attempt, proposed_record(ctx)
     if attempt.thawing:
         return
-    primary = ctx.sight([record.primary])[record.primary]
-    if primary.native and primary.delivery_list != delivery_list(record.target):
-        names = delivery_list(record.target)
-        ctx.on(
-            record.primary,
-            "hold back logical senders on",
-            lambda server: server.set_delivery_list(record.ballot, names),
-        )
+    primary, names = ctx.sight([record.primary])[record.primary], delivery_list(record.target)
+    if primary.native and primary.delivery_list != names:
         ctx.state.changes += 1
-    _place(ctx, record, primary)
+        if errors := ctx.each([record.primary], lambda name: ctx.servers[name].set_delivery_list(record.ballot, names))[
+            1
+        ]:
+            ctx.say(f"Could not keep logical consumers behind the standbys ({describe(errors)}).")
+    _hold_names(ctx, record, primary)
 
 
 def release_slots(ctx: Context) -> None:
@@ -37,15 +36,12 @@ def release_slots(ctx: Context) -> None:
     if attempt.thawing or not record.slots:
         return
     seen = ctx.sight()
-    errors = _place(ctx, record, seen[record.primary])
+    _hold_names(ctx, record, seen[record.primary])
     due = [entry for entry in record.slots if entry.state is SlotState.DUE]
-    for entry in due:
-        if error := _release(ctx, record, entry):
-            errors[entry.name] = error
-    if released := [entry.name for entry in due if entry.name not in errors]:
+    if seen[record.primary].native and due:
+        _vouch_for_frozen(ctx, record, seen)
+    if released := _for_each(ctx, record, due, "hand over", lambda slots, entry: slots.release(record.ballot, entry)):
         ctx.did(f"Handed over the slots {listed(released)}.")
-    if errors:
-        ctx.say(f"Not done yet with every slot ({describe(errors)}).")
     # A demoted primary's own slots would stop PostgreSQL from synchronising any, for a while.
     names = {entry.name for entry in due}
     own = {
@@ -62,21 +58,37 @@ def prepare_demotion(ctx: Context, record: Record, primary: Sighting) -> None:
     def prepare(server: Server) -> None:
         for slot in originals(ctx.shard, record, primary).values():
             if not slot.name.startswith(SHADOW_PREFIX) and not slot.invalid:
-                server.logical.prepare_demotion(slot, seed_name(slot, primary.native), primary.native)
+                server.logical.keep_copy(slot, seed_name(slot, primary.native), primary.native)
 
     ctx.on(record.primary, "copy the logical slots on", prepare)
 
 
-def _release(ctx: Context, record: Record, entry: CarriedSlot) -> Optional[MemberError]:
-    _done, errors = ctx.each([record.primary], lambda name: ctx.servers[name].logical.release(record.ballot, entry))
-    return errors.get(record.primary)
+def _vouch_for_frozen(ctx: Context, record: Record, seen: Sightings) -> None:
+    """An advance waits until the ackers' slots have come as far, and frozen ackers cannot say so themselves."""
+    frozen = [name for name in record.target.ackers if name in ctx.state.attempt.frozen and seen[name].ok]
+    changes = SlotChanges(advance=tuple((standby_name(name), seen[name].replayed) for name in frozen))
+    ctx.each([record.primary], lambda name: ctx.servers[name].change_slots(changes))
 
 
-def _place(ctx: Context, record: Record, primary: Sighting) -> dict[str, MemberError]:
-    """A failure here does not keep writes stopped. The record notes it, and the run fails."""
-    names = [entry.name for entry in record.slots if primary.ok and needs_placeholder(entry, primary)]
-    if not names:
-        return {}
-    done, errors = ctx.each([record.primary], lambda name: ctx.servers[name].logical.hold_names(record.ballot, names))
-    ctx.state.changes += 1
-    return done.get(record.primary, errors)
+def _hold_names(ctx: Context, record: Record, primary: Sighting) -> None:
+    entries = [entry for entry in record.slots if primary.ok and needs_placeholder(entry, primary)]
+    ctx.state.changes += bool(entries)
+    _for_each(ctx, record, entries, "hold the name of", lambda slots, entry: slots.hold_name(record.ballot, entry))
+
+
+def _for_each(
+    ctx: Context,
+    record: Record,
+    entries: Iterable[CarriedSlot],
+    what: str,
+    operation: Callable[[LogicalSlots, CarriedSlot], None],
+) -> list[str]:
+    """On the primary. Returns the slots for which it worked; the record keeps the others for the next pass."""
+
+    def works(entry: CarriedSlot) -> bool:
+        errors = ctx.each([record.primary], lambda name: operation(ctx.servers[name].logical, entry))[1]
+        if errors:
+            ctx.say(f"Could not {what} slot {entry.name} ({describe(errors)}).")
+        return not errors
+
+    return [entry.name for entry in entries if works(entry)]

@@ -15,7 +15,7 @@ from .look import inspect
 from .slot_sync import sync_slots
 
 _SECONDS = 20.0
-_STOPPED_CONSUMER_SECONDS = 3.0
+_UNSEEDED_SECONDS = 4.0  # Enough for PostgreSQL to synchronise the slot of a consumer that keeps up.
 
 
 def await_copies(ctx: Context) -> None:
@@ -23,7 +23,7 @@ def await_copies(ctx: Context) -> None:
     started = ctx.now()
     while not ctx.check_mode and (current := _look(ctx)):
         _record, seen, reports = current
-        patient = ctx.now() - started < _STOPPED_CONSUMER_SECONDS
+        patient = ctx.now() - started < _UNSEEDED_SECONDS
         hopeful = any(
             _may_become_ready(name, slot, seen[member], reason, patient)
             for name, slot in reports.items()
@@ -39,7 +39,7 @@ def _may_become_ready(name: str, slot: SlotReport, member: Sighting, reason: str
     if reason == READY or not member.enrolled or slot.state == "invalid":
         return False
     if reason == PENDING:
-        return patient or slot.active or member.logical_slot(shadow_name(name)) is not None
+        return patient or member.logical_slot(shadow_name(name)) is not None
     return reason not in CURED_BY_SEEDING
 
 

@@ -14,6 +14,7 @@ from .._decisions.slot_copies import (
     SHADOW_PREFIX,
     STUCK,
     UNHELD,
+    CopyChanges,
     newest_note,
     next_note,
     noted,
@@ -37,13 +38,15 @@ def sync_slots(ctx: Context) -> None:
     if not (primary.writable and primary.enrolled and primary.record == record) or rival(record, seen, ctx.state.run):
         return
     found = originals(ctx.shard, record, primary)
-    if not (found or former or any(member.logical for member in seen.values())):
+    if not (found or former or record.slots or any(member.logical for member in seen.values())):
         return
     slots = {name: noted(name, original, former.get(name)) for name, original in found.items()}
     standbys = [name for name in record.replicas if seen[name].standby and seen[name].enrolled]
     _turn_on(ctx, [record.primary, *standbys] if found else [], seen)
     _tend_primary(ctx, record, primary, found)
-    stuck = _tend_copies(ctx, standbys, seen, slots, found, former)
+    goals, lost = {name: slot.confirmed for name, slot in found.items()}, [entry.name for entry in record.slots]
+    plans = {name: plan_copies(name, seen[name], slots, goals, former, lost) for name in standbys}
+    stuck = _tend_copies(ctx, seen, plans)
     if primary.native:
         _nudge(ctx, record, [name for name in standbys if _pending(seen[name], slots, found)])
     else:
@@ -65,7 +68,11 @@ def _turn_on(ctx: Context, names: list[str], seen: Sightings) -> None:
 def _tend_primary(ctx: Context, record: Record, primary: Sighting, found: dict[str, LogicalSlot]) -> None:
     in_use = {slot.name for slot in found.values()}
     orphans = [slot.name for slot in primary.logical if slot.name.startswith(SHADOW_PREFIX) and slot.name not in in_use]
-    unmarked = [slot for slot in found.values() if primary.native and not slot.failover and not slot.invalid]
+    unmarked = [
+        slot
+        for name, slot in found.items()
+        if primary.native and name == slot.name and not (slot.failover or slot.invalid)
+    ]
     unheard = {
         entry.name: asked_key(entry)
         for entry in record.slots
@@ -87,28 +94,21 @@ def _tend_primary(ctx: Context, record: Record, primary: Sighting, found: dict[s
         ctx.say(f"Could not tend the logical slots ({describe(errors)}).")
 
 
-def _tend_copies(
-    ctx: Context,
-    standbys: list[str],
-    seen: Sightings,
-    slots: dict[str, NotedSlot],
-    found: dict[str, LogicalSlot],
-    former: dict[str, NotedSlot],
-) -> dict[str, set[str]]:
+def _tend_copies(ctx: Context, seen: Sightings, plans: dict[str, CopyChanges]) -> dict[str, set[str]]:
     """For each member that was worked on, the slots whose copies could not be advanced."""
-    goals = {name: original.confirmed for name, original in found.items()}
-    plans = {name: plan_copies(name, seen[name], slots, goals, former) for name in standbys}
 
     def work(name: str) -> set[str]:
         logical = ctx.servers[name].logical
         if plans[name].drop:
             logical.drop(seen[name].promise, plans[name].drop)
             # A seed that has done its job is not worth a word.
-            if orphans := [slot for slot in plans[name].drop if not (seen[name].native and found)]:
+            if orphans := [
+                slot for slot in plans[name].drop if not (seen[name].native and slot.startswith(SHADOW_PREFIX))
+            ]:
                 ctx.did(f"Dropped {listed(orphans)} on {name}.")
         return {slot for slot, copy, goal in plans[name].advance if not logical.advance(copy, goal)}
 
-    return ctx.each([name for name in standbys if plans[name].drop or plans[name].advance], work)[0]
+    return ctx.each([name for name, plan in plans.items() if plan != CopyChanges()], work)[0]
 
 
 def _pending(member: Sighting, slots: dict[str, NotedSlot], found: dict[str, LogicalSlot]) -> bool:
