@@ -110,3 +110,63 @@ options:
     elements: str
     default: []
 """
+
+    PRIMARY = r"""
+options:
+  primary:
+    description: The shard's primary.
+    type: dict
+    required: true
+    suboptions:
+      address:
+        description: Its address.
+        type: str
+        required: true
+      port:
+        description: Its port.
+        type: int
+        default: 5432
+"""
+
+    PEERS = r"""
+options:
+  peers:
+    description: The members that must be up.
+    type: list
+    elements: dict
+    required: true
+    suboptions:
+      address:
+        description: Its address.
+        type: str
+        required: true
+      port:
+        description: Its port.
+        type: int
+        default: 5432
+"""
+
+    TIMEOUT = r"""
+options:
+  timeout_seconds:
+    description: After this long, no further pass is started.
+    type: float
+    default: 120
+"""
+
+    METHOD = r"""
+options:
+  method:
+    description: How the members come back.
+    type: str
+    choices: [rewind, clone]
+    required: true
+"""
+
+    SWITCHOVER = r"""
+options:
+  seconds:
+    description: The deadline of each stage.
+    type: float
+    default: 20
+"""

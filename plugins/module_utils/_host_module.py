@@ -19,7 +19,7 @@ from ._steps.member import MemberError
 
 T = TypeVar("T")
 
-# Each has a fragment of documentation by the same name.
+# All but ENDPOINT have a fragment of documentation by the same name.
 HOST: dict[str, Any] = {
     "name": {"type": "str", "required": True},
     "address": {"type": "str"},
@@ -36,6 +36,8 @@ SLOTS = {"exclude_slots": {"type": "list", "elements": "str", "default": []}}
 SYSTEM_ID = {"system_id": {"type": "str", "required": True}}
 
 ENDPOINT = {"address": {"type": "str", "required": True}, "port": {"type": "int", "default": 5432}}
+PRIMARY = {"primary": {"type": "dict", "required": True, "options": ENDPOINT}}
+PEERS = {"peers": {"type": "list", "elements": "dict", "required": True, "options": ENDPOINT}}
 
 
 def password(module: AnsibleModule, option: str) -> str:

@@ -23,6 +23,9 @@ from ._steps.state import Pass, Stop
 Params = Mapping[str, Any]
 
 SHARDS_OPTION = {"shards": {"type": "list", "elements": "dict", "required": True}}
+TIMEOUT = {"timeout_seconds": {"type": "float", "default": 120}}
+METHOD = {"method": {"type": "str", "choices": ["rewind", "clone"], "required": True}}
+SWITCHOVER = {"seconds": {"type": "float", "default": 20}}
 
 
 class BadArguments(Exception):

@@ -13,26 +13,13 @@ description:
     left as it is.
   - A copy that was interrupted cannot start, and the next run replaces it.
   - The work goes on in the background, also if the connection drops. M(pgha.shard.member_wait) waits for it.
-options:
-  primary:
-    description: The server to copy and follow.
-    type: dict
-    required: true
-    suboptions:
-      address:
-        description: Its address.
-        type: str
-        required: true
-      port:
-        description: Its port.
-        type: int
-        default: 5432
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
   - pgha.shard.common.replication
   - pgha.shard.common.slots
   - pgha.shard.common.settings
+  - pgha.shard.common.primary
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -65,13 +52,21 @@ from ..module_utils._host.access import store_password
 from ..module_utils._host.build import is_empty
 from ..module_utils._host.clone import Recipe, clone_new
 from ..module_utils._host.host import Host
-from ..module_utils._host_module import ENDPOINT, REPLICATION, SETTINGS, SLOTS, from_params, password, run_host_module
+from ..module_utils._host_module import (
+    PRIMARY,
+    REPLICATION,
+    SETTINGS,
+    SLOTS,
+    from_params,
+    password,
+    run_host_module,
+)
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,
     **SLOTS,
     **SETTINGS,
-    "primary": {"type": "dict", "required": True, "options": ENDPOINT},
+    **PRIMARY,
 }
 
 

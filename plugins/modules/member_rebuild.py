@@ -17,19 +17,6 @@ options:
   ballot:
     description: The ballot of the record that keeps the member out. It refuses if it has promised a later one.
     type: dict
-  primary:
-    description: The server to follow.
-    type: dict
-    required: true
-    suboptions:
-      address:
-        description: Its address.
-        type: str
-        required: true
-      port:
-        description: Its port.
-        type: int
-        default: 5432
   source:
     description: The server to copy. The default is the primary.
     type: dict
@@ -58,6 +45,7 @@ extends_documentation_fragment:
   - pgha.shard.common.slots
   - pgha.shard.common.settings
   - pgha.shard.common.system_id
+  - pgha.shard.common.primary
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -95,6 +83,7 @@ from ..module_utils._host.clone import Recipe, check_rebuild, rebuild
 from ..module_utils._host.host import Host
 from ..module_utils._host_module import (
     ENDPOINT,
+    PRIMARY,
     REPLICATION,
     SETTINGS,
     SLOTS,
@@ -110,7 +99,7 @@ OPTIONS: dict[str, Any] = {
     **SETTINGS,
     **SYSTEM_ID,
     "ballot": {"type": "dict"},
-    "primary": {"type": "dict", "required": True, "options": ENDPOINT},
+    **PRIMARY,
     "source": {"type": "dict", "options": ENDPOINT},
     "clone_command": {"type": "list", "elements": "str", "default": []},
     "discard": {"type": "bool", "default": False},

@@ -11,24 +11,10 @@ version_added: 0.1.0
 description:
   - Checkpoints, restarts the server in place, and waits until its replication has resumed. It refuses while a peer is
     down.
-options:
-  peers:
-    description: The members that must be up.
-    type: list
-    elements: dict
-    required: true
-    suboptions:
-      address:
-        description: Its address.
-        type: str
-        required: true
-      port:
-        description: Its port.
-        type: int
-        default: 5432
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
+  - pgha.shard.common.peers
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -64,9 +50,9 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._decisions.shard import Endpoint
 from ..module_utils._host.host import Host
 from ..module_utils._host.restart import restart_if_pending
-from ..module_utils._host_module import ENDPOINT, run_host_module
+from ..module_utils._host_module import PEERS, run_host_module
 
-OPTIONS: dict[str, Any] = {"peers": {"type": "list", "elements": "dict", "required": True, "options": ENDPOINT}}
+OPTIONS: dict[str, Any] = PEERS
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:

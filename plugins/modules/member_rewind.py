@@ -17,19 +17,6 @@ options:
     description: The ballot of the record that keeps the member out. It refuses if it has promised a later one.
     type: dict
     required: true
-  primary:
-    description: The server to rewind from and follow.
-    type: dict
-    required: true
-    suboptions:
-      address:
-        description: Its address.
-        type: str
-        required: true
-      port:
-        description: Its port.
-        type: int
-        default: 5432
   timelines:
     description: The shard's timelines, each with its number and where it began.
     type: list
@@ -45,6 +32,7 @@ extends_documentation_fragment:
   - pgha.shard.common.replication
   - pgha.shard.common.slots
   - pgha.shard.common.system_id
+  - pgha.shard.common.primary
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -80,14 +68,22 @@ from ..module_utils._host.access import store_password
 from ..module_utils._host.custody import check_identity
 from ..module_utils._host.host import Host
 from ..module_utils._host.rewind import Order, rewind
-from ..module_utils._host_module import ENDPOINT, REPLICATION, SLOTS, SYSTEM_ID, from_params, password, run_host_module
+from ..module_utils._host_module import (
+    PRIMARY,
+    REPLICATION,
+    SLOTS,
+    SYSTEM_ID,
+    from_params,
+    password,
+    run_host_module,
+)
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,
     **SLOTS,
     **SYSTEM_ID,
     "ballot": {"type": "dict", "required": True},
-    "primary": {"type": "dict", "required": True, "options": ENDPOINT},
+    **PRIMARY,
     "timelines": {"type": "list", "elements": "dict", "required": True},
     "instead": {"type": "str", "default": "pgha.shard.rebuild"},
 }

@@ -12,42 +12,17 @@ description:
   - Fetches the slots' state, snapshots and WAL from the primary, restarts the standby with them, and waits until it
     has caught up. It refuses while a peer is down.
 options:
-  primary:
-    description: The server that has the slots.
-    type: dict
-    required: true
-    suboptions:
-      address:
-        description: Its address.
-        type: str
-        required: true
-      port:
-        description: Its port.
-        type: int
-        default: 5432
   slots:
     description: Their names.
     type: list
     elements: str
     required: true
-  peers:
-    description: The members that must be up.
-    type: list
-    elements: dict
-    required: true
-    suboptions:
-      address:
-        description: Its address.
-        type: str
-        required: true
-      port:
-        description: Its port.
-        type: int
-        default: 5432
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
   - pgha.shard.common.replication
+  - pgha.shard.common.primary
+  - pgha.shard.common.peers
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -81,13 +56,13 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._decisions.shard import Endpoint
 from ..module_utils._host.host import Host
 from ..module_utils._host.seed import seed_with_restart
-from ..module_utils._host_module import ENDPOINT, REPLICATION, run_host_module
+from ..module_utils._host_module import PEERS, PRIMARY, REPLICATION, run_host_module
 
 OPTIONS: dict[str, Any] = {
     **REPLICATION,
-    "primary": {"type": "dict", "required": True, "options": ENDPOINT},
+    **PRIMARY,
     "slots": {"type": "list", "elements": "str", "required": True},
-    "peers": {"type": "list", "elements": "dict", "required": True, "options": ENDPOINT},
+    **PEERS,
 }
 
 

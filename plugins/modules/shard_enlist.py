@@ -11,15 +11,11 @@ version_added: 0.1.0
 description:
   - Gives a shard its first record, which needs every member reachable and exactly one primary.
   - It then runs passes until every standby streams under its own name and slot, and counts.
-options:
-  timeout_seconds:
-    description: After this long, no further pass is started.
-    type: float
-    default: 120
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards
   - pgha.shard.common.sql
+  - pgha.shard.common.timeout
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -45,7 +41,7 @@ shards:
       type: dict
 """
 
-from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._shard_module import TIMEOUT, Params, ShardModule
 from ..module_utils._steps.context import Context
 from ..module_utils._steps.enlist import enlist
 
@@ -54,7 +50,7 @@ def step(ctx: Context, params: Params) -> None:
     enlist(ctx, params["timeout_seconds"])
 
 
-MODULE = ShardModule(step, {"timeout_seconds": {"type": "float", "default": 120}})
+MODULE = ShardModule(step, TIMEOUT)
 
 
 def main() -> None:

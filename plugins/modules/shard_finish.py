@@ -11,15 +11,11 @@ version_added: 0.1.0
 description:
   - Repeats the whole pass for each shard that was outbid, was not ready, or has more to do, each on its own.
   - It then looks once more at the shards that were changed, for the report.
-options:
-  timeout_seconds:
-    description: After this long, no further pass is started.
-    type: float
-    default: 120
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards
   - pgha.shard.common.sql
+  - pgha.shard.common.timeout
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -50,7 +46,7 @@ errands:
   elements: dict
 """
 
-from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._shard_module import TIMEOUT, Params, ShardModule
 from ..module_utils._steps.context import Context
 from ..module_utils._steps.fence import send_to_fence
 from ..module_utils._steps.passes import finish
@@ -61,7 +57,7 @@ def step(ctx: Context, params: Params) -> None:
     send_to_fence(ctx)
 
 
-MODULE = ShardModule(step, {"timeout_seconds": {"type": "float", "default": 120}})
+MODULE = ShardModule(step, TIMEOUT)
 
 
 def main() -> None:

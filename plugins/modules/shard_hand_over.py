@@ -12,15 +12,11 @@ description:
   - Checks again, claims the shard, has the primary's host demote it, and takes the steps of a pass, all in one task
     so that writes stop only briefly.
   - If the successor cannot take over, the old primary does.
-options:
-  seconds:
-    description: The deadline of each stage.
-    type: float
-    default: 20
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards
   - pgha.shard.common.sql
+  - pgha.shard.common.switchover
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -42,7 +38,7 @@ shards:
   elements: dict
 """
 
-from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._shard_module import SWITCHOVER, Params, ShardModule
 from ..module_utils._steps.context import Context
 from ..module_utils._steps.switchover import hand_over
 
@@ -51,7 +47,7 @@ def step(ctx: Context, params: Params) -> None:
     hand_over(ctx, params["seconds"])
 
 
-MODULE = ShardModule(step, {"seconds": {"type": "float", "default": 20}})
+MODULE = ShardModule(step, SWITCHOVER)
 
 
 def main() -> None:

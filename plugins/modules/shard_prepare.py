@@ -12,15 +12,11 @@ description:
   - Chooses the successor, checks that it keeps up and that a quorum and enough ackers remain, and checkpoints the
     primary.
   - A shard whose primary is already where it should be is left alone.
-options:
-  seconds:
-    description: The deadline of each stage.
-    type: float
-    default: 20
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards
   - pgha.shard.common.sql
+  - pgha.shard.common.switchover
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -47,7 +43,7 @@ errands:
   elements: dict
 """
 
-from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._shard_module import SWITCHOVER, Params, ShardModule
 from ..module_utils._steps.context import Context
 from ..module_utils._steps.switchover import prepare
 
@@ -56,7 +52,7 @@ def step(ctx: Context, params: Params) -> None:
     prepare(ctx, params["seconds"])
 
 
-MODULE = ShardModule(step, {"seconds": {"type": "float", "default": 20}})
+MODULE = ShardModule(step, SWITCHOVER)
 
 
 def main() -> None:

@@ -10,15 +10,11 @@ short_description: Admit the members that have come back
 version_added: 0.1.0
 description:
   - Runs passes until the chosen members stream, have caught up and count. One that does not fails the run.
-options:
-  timeout_seconds:
-    description: After this long, no further pass is started.
-    type: float
-    default: 120
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards
   - pgha.shard.common.sql
+  - pgha.shard.common.timeout
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -40,7 +36,7 @@ shards:
   elements: dict
 """
 
-from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._shard_module import TIMEOUT, Params, ShardModule
 from ..module_utils._steps.context import Context
 from ..module_utils._steps.recall import readmit
 
@@ -49,7 +45,7 @@ def step(ctx: Context, params: Params) -> None:
     readmit(ctx, params["timeout_seconds"])
 
 
-MODULE = ShardModule(step, {"timeout_seconds": {"type": "float", "default": 120}})
+MODULE = ShardModule(step, TIMEOUT)
 
 
 def main() -> None:

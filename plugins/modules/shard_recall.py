@@ -10,20 +10,12 @@ short_description: Take members out of the rule, to be rewound or cloned
 version_added: 0.1.0
 description:
   - Settles a record in which the chosen members neither vote nor acknowledge, and keeps slots for their return.
-options:
-  method:
-    description: How the members come back.
-    type: str
-    choices: [rewind, clone]
-    required: true
-  timeout_seconds:
-    description: After this long, no further pass is started.
-    type: float
-    default: 120
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards
   - pgha.shard.common.sql
+  - pgha.shard.common.timeout
+  - pgha.shard.common.method
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -51,7 +43,7 @@ errands:
   elements: dict
 """
 
-from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._shard_module import METHOD, TIMEOUT, Params, ShardModule
 from ..module_utils._steps.context import Context
 from ..module_utils._steps.recall import recall
 
@@ -63,8 +55,8 @@ def step(ctx: Context, params: Params) -> None:
 MODULE = ShardModule(
     step,
     {
-        "method": {"type": "str", "choices": ["rewind", "clone"], "required": True},
-        "timeout_seconds": {"type": "float", "default": 120},
+        **METHOD,
+        **TIMEOUT,
     },
 )
 

@@ -11,16 +11,11 @@ version_added: 0.1.0
 description:
   - Chooses the selected members that are in teardown or do not stream. It changes nothing, and leaves out a shard
     whose primary does not run.
-options:
-  method:
-    description: How the members come back.
-    type: str
-    choices: [rewind, clone]
-    required: true
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards
   - pgha.shard.common.sql
+  - pgha.shard.common.method
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -48,7 +43,7 @@ errands:
   elements: dict
 """
 
-from ..module_utils._shard_module import Params, ShardModule
+from ..module_utils._shard_module import METHOD, Params, ShardModule
 from ..module_utils._steps.context import Context
 from ..module_utils._steps.recall import triage
 
@@ -57,7 +52,7 @@ def step(ctx: Context, params: Params) -> None:
     triage(ctx, clone=params["method"] == "clone")
 
 
-MODULE = ShardModule(step, {"method": {"type": "str", "choices": ["rewind", "clone"], "required": True}})
+MODULE = ShardModule(step, METHOD)
 
 
 def main() -> None:
