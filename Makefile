@@ -3,7 +3,7 @@ LINK := .build/collections/ansible_collections/pgha/shard
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
 
-.PHONY: demo test lint unit scenarios molecule bench lab
+.PHONY: demo test lint unit scenarios soak molecule bench lab
 
 demo: .build/venv/runtime $(LINK)
 	PYTHONPATH=tests $(BIN)/python -m demo
@@ -20,7 +20,10 @@ unit: .build/venv/dev $(LINK)
 	$(BIN)/pytest -q tests/unit
 
 scenarios: lab
-	$(BIN)/pytest -q -n 5 --dist worksteal --durations 10 tests/scenarios
+	$(BIN)/pytest -q -n 5 --dist worksteal -m "not soak" tests/scenarios
+
+soak: lab
+	$(BIN)/pytest -q -n 5 --dist worksteal -m soak tests/scenarios
 
 molecule: lab
 	$(BIN)/pytest -q -s tests/scenarios/test_molecule.py

@@ -15,7 +15,8 @@ FAULTS = {"crash": "kill", "black hole": "cut_from", "freeze": "freeze"}
 
 
 def measure(lab, playbook, fault):
-    primary, *replicas = lab.shard(4)
+    primary, *replicas = hosts = lab.shard(4, writers=False)
+    lab.start_writers(hosts, pause=0.01)
     if playbook == "watch":
         lab.watch()
     time.sleep(1 + random.random())  # Any moment of the watch's tick.

@@ -16,6 +16,9 @@ from ..module_utils._codec import to_plain
 from ..module_utils._decisions.shard import Request, Shard, listed
 from ..module_utils._decisions.verdict import Verdict
 from ..module_utils._shard_module import BadArguments
+
+# Ansible compiles a collection's files at every import. Loaded here, in its main process, they are compiled once.
+from ..module_utils._steps import passes as _passes  # noqa: F401
 from ..module_utils._steps.state import Pass
 from ..plugin_utils._action import Action
 from ..plugin_utils._inventory import HostReading, build_shard, endpoint_clashes, shard_errors
@@ -41,7 +44,7 @@ _SPEC = {
 _SHARDS_NAMED = 20
 
 # Ansible never flushes, so a watch's events would wait in a buffer when it writes to a file or a pipe.
-# Its main process, which does the writing, loads this file, and not the actions that modules are routed to.
+# Its main process does the writing, and of the collection's actions loads this one first.
 if isinstance(sys.stdout, io.TextIOWrapper):
     sys.stdout.reconfigure(line_buffering=True)
 

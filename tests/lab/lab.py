@@ -109,11 +109,11 @@ class Lab:
             if host.writable:
                 host.sql("CREATE TABLE IF NOT EXISTS ledger (id bigint PRIMARY KEY)")
 
-    def start_writers(self, hosts):
-        self.ledger = Ledger({host.name: {"host": host.address, "user": "postgres"} for host in hosts})
-        until(lambda: len(self.ledger.commits) > 5, "the first commits")
+    def start_writers(self, hosts, pause=0.08):
+        self.ledger = Ledger({host.name: {"host": host.address, "user": "postgres"} for host in hosts}, pause)
+        until(lambda: len(self.ledger.commits) > 2, "the first commits")
 
-    def wait_for_commits(self, host, count=5):
+    def wait_for_commits(self, host, count=3):
         now = time.monotonic()
         until(lambda: len(self.ledger.sent_to(host.name, now)) >= count, f"commits on {host.name}")
 

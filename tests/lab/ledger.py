@@ -18,7 +18,7 @@ class Commit(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, logins, pause=0.02):
+    def __init__(self, logins, pause):
         """`logins` has psycopg2's arguments for each member."""
         self.commits = []
         self._ids = itertools.count(time.time_ns())

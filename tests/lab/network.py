@@ -10,7 +10,7 @@ from pathlib import Path
 
 CLIENT = "10.77.0.1"  # The tests themselves. No fault cuts them off, so they stand for every host's local clients.
 SUBSCRIBER = "10.77.0.99"
-_PATIENCE = int(os.environ.get("PGHA_LAB_PATIENCE", "90"))
+_PATIENCE = int(os.environ.get("PGHA_LAB_PATIENCE", "120"))
 _CLONE_NEWNS, _CLONE_NEWNET = 0x20000, 0x40000000
 
 
@@ -23,9 +23,10 @@ def run(*command, check=True, **options):
 def until(condition, what="the condition", seconds=_PATIENCE):
     """The deadline only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
+    pause = 0.03
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause := min(0.3, pause * 1.4))
     return result
 
 

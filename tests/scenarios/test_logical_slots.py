@@ -8,7 +8,9 @@ from lab.consumers import Consumers, Reader, Subscriber, conninfo
 from lab.network import until
 
 EVERY_VERSION = pytest.mark.parametrize("version", [15, 16, 17, 18])
-EACH_MECHANISM = pytest.mark.parametrize("version", [15, 18])
+EACH_MECHANISM = pytest.mark.parametrize(
+    "version", [15, 18, *(pytest.param(version, marks=pytest.mark.soak) for version in (16, 17))]
+)
 
 
 def insert(primary, *ids):
@@ -202,7 +204,7 @@ def test_a_slot_with_no_ready_copy_stops_its_consumer_loudly(lab, version):
     assert "was lost" not in lab.play("failover").ok().problems
 
 
-@pytest.mark.parametrize("version", [15, 16, 18])
+@EACH_MECHANISM
 def test_a_switchover_hands_slots_over_exactly_there_and_back(lab, version):
     """This reader asks for 0/0, so it would see again whatever the new slot had not been advanced over."""
     p, a, b = hosts = lab.shard(version=version)
@@ -222,7 +224,7 @@ def test_a_switchover_hands_slots_over_exactly_there_and_back(lab, version):
     assert not a.sql("SELECT FROM pg_replication_slots WHERE slot_type = 'physical' AND catalog_xmin IS NOT NULL")
 
 
-@EVERY_VERSION
+@EACH_MECHANISM
 def test_a_prepared_transaction_crosses_on_a_two_phase_slot(lab, version):
     p, a, b = hosts = lab.shard(version=version, writers=False)
     lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "max_prepared_transactions": 5}

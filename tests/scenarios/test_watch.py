@@ -17,7 +17,7 @@ def test_it_is_silent_while_nothing_happens(lab):
     assert (run.verdict, run.changed, events(run)) == ("healthy", 0, [])
 
 
-@pytest.mark.parametrize("version", [15, 18])
+@pytest.mark.parametrize("version", [15, pytest.param(18, marks=pytest.mark.soak)])
 @pytest.mark.parametrize("fault", ["kill", "freeze", "cut_from"])
 def test_two_watchers_fail_over_once(lab, fault, version):
     p, a, b = lab.shard(version=version)

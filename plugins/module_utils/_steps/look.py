@@ -53,6 +53,8 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
             ctx.servers[record.primary].wait_for_exit(pause)
         else:
             ctx.sleep(pause)
+    if announced and judgement.verdict is Verdict.ALIVE:
+        ctx.say(judgement.reason)
     ctx.last_look = record, seen, intent
     ctx.state.attempt = Attempt(
         work=intent.work if acting and pause is None else Work.NONE,

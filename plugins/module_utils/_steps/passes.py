@@ -80,6 +80,8 @@ def finish(ctx: Context, seconds: float) -> None:
     if state.attempt.ballot or state.attempt.setback:
         _repeat(ctx, deadline)
         conclude(ctx)
+    elif not ctx.check_mode and (state.changes or (state.report and state.report.slots and state.report.problems)):
+        conclude(ctx)  # Work that takes no ballot has outdated the first look.
     else:
         report(ctx)
     if ctx.check_mode and state.report and state.attempt.work is Work.FAIL_OVER:
