@@ -1,5 +1,7 @@
 """The collection as users get it."""
 
+import sys
+
 import pytest
 
 from lab.network import run
@@ -32,3 +34,9 @@ def test_it_fails_over_once_installed(lab, source):
 
 def test_an_inventory_with_no_members_is_an_error(lab):
     assert "The inventory has no members" in lab.play("status").failed().output
+
+
+def test_the_demo(lab):
+    env = {**lab.env, "PYTHONPATH": str(PROJECT / "tests")}
+    output = run(sys.executable, "-m", "demo", env=env, input="")
+    assert "Lost: 0. Missed by the subscriber: 0." in output and "db1 is back as a replica (streaming)" in output

@@ -17,6 +17,7 @@ def test_the_old_primary_is_rewound_right_after_the_failover(lab, version):
         host.set(checkpoint_timeout="1d")
     p.sql("CREATE TABLE bulk AS SELECT generate_series(1, 100000)")
     p.set(work_mem="9MB")
+    p.as_postgres("/bin/sh", "-c", f"mkdir {DATA_DIR}/log; echo last words >{DATA_DIR}/log/postgresql.csv")
     (p.data / "server.note").write_text("mine")
     winner = lab.fail_over(p)
     assert winner.value("SELECT timeline_id FROM pg_control_checkpoint()") == 1
@@ -30,6 +31,7 @@ def test_the_old_primary_is_rewound_right_after_the_failover(lab, version):
     (evidence,) = p.evidence
     transactions = json.loads((evidence / "report.json").read_text())["transactions"]
     assert lab.lost_xid in [transaction["xid"] for transaction in transactions]
+    assert (evidence / "logs/postgresql.csv").read_text() == "last words\n"
     assert str(lab.lost_xid) in run.shard["outcomes"]["db1"]
     assert (
         list((evidence / "pg_wal").iterdir()) and "Latest checkpoint" in (evidence / "pg_controldata.txt").read_text()

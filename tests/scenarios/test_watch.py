@@ -1,6 +1,7 @@
 """What takes time to see: restarts, crash loops, and replicas that come and go."""
 
 import re
+import signal
 
 import pytest
 
@@ -104,3 +105,11 @@ def test_a_dead_acker_is_dropped_so_that_a_failover_can_go_ahead(lab, fault):
         b.heal()
     until(lambda: "db3" in winner.record["rules"][0]["ackers"], "db3 to be admitted again")
     lab.assert_serves(winner, b)
+
+
+def test_it_notices_a_primary_that_accepts_no_new_connection(lab):
+    p, a, b = lab.shard()
+    watcher = lab.watch()
+    p.signal("bin/postgres", signal.SIGSTOP)
+    watcher.says("but accepts no connection")
+    assert not (a.frozen or b.frozen)

@@ -11,6 +11,7 @@ from .look import look
 from .passes import STEPS, TICK, conclude, take
 
 _LONGEST_BACKOFF = 10.0
+_SESSION_SECONDS = 15.0
 
 
 def watch(ctx: Context, seconds: float) -> None:
@@ -36,6 +37,14 @@ class _Watcher:
 
     def take_a_turn(self) -> None:
         ctx = self._ctx
+        last = ctx.state.attempt
+        if (
+            last.record
+            and last.record.primary in last.reachable
+            and ctx.timers.due("reconnect", _SESSION_SECONDS, ctx.now())
+        ):
+            # An open session goes on working while its server accepts no new one.
+            ctx.servers[last.record.primary].close()
         ctx.cancelled = self.over  # The deadline may cut a look short, but never a pass.
         try:
             look(ctx)
