@@ -36,7 +36,13 @@ class ActionModule(Action):
             if not self._passes(state, require):
                 failing.append(f"{state.shard.name} ({report_of(state).verdict.value})")
                 colour = constants.COLOR_ERROR
-            Display().display(render(state, detailed=require != "serving" or not well or bool(state.changes)), colour)
+            Display().display(
+                render(
+                    state,
+                    detailed=require != "serving" or not well or bool(state.changes or state.shard.request.candidate),
+                ),
+                colour,
+            )
         write_report(params["report_file"], as_document(passes))
         if failing:
             return {"failed": True, "msg": f"See above for {', '.join(failing)}."}

@@ -43,6 +43,7 @@ BOOTED = standby(uptime=3, streamed_since_boot=False)
         (Sighting(Contact.STARTING), BROKEN, BROKEN, LONG, "restarting"),
         (Sighting(Contact.STARTING), BROKEN, BROKEN, Elapsed(10, 10, in_grace=30), "dead"),
         (DOWN, standby(saw_clean_shutdown=True), BROKEN, LONG, "restarting"),
+        (DOWN, standby(saw_clean_shutdown=True), standby(200), LONG, "dead"),
         (DOWN, BOOTED, BOOTED, LONG, "restarting"),
         (DOWN, BOOTED, BROKEN, LONG, "dead"),
     ],

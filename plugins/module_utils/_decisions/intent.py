@@ -126,7 +126,8 @@ def _advice(shard: Shard, record: Record, seen: Sightings, verdict: Verdict) -> 
         able = [name for name in record.target.members if seen[name].ok and shard.members[name].promotable]
         if able:
             best = max(able, key=lambda name: shard.members[name].priority)
-            return f" To replace it, losing nothing, run {shard.command('failover', f'pgha_candidate={best}')}."
+            cost = "losing nothing" if record.acks else "losing what its replicas have not received"
+            return f" To replace it, {cost}, run {shard.command('failover', f'pgha_candidate={best}')}."
     check = {
         Verdict.UNSEEN: "the network from this controller",
         Verdict.UNKNOWN: "the servers and the network",

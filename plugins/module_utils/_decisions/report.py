@@ -61,6 +61,9 @@ def build_report(
     if waiting := ackers_wanting(shard, record, seen):
         verdict, reason = Verdict.NO_ACKERS, waiting
     notes = [describe_survival(shard, record.target)]
+    if shard.request.candidate not in (None, record.primary) and not shard.request.switchover:
+        switch = shard.command("switchover", f"pgha_candidate={shard.request.candidate}")
+        notes.append(f"{record.primary} is well, so a failover does not replace it; {switch} does.")
     if not shard.auto_failover:
         notes.append("It fails over only when a run names pgha_candidate.")
     notes += [

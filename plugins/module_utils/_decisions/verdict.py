@@ -122,7 +122,7 @@ def _judge_silent(shard: Shard, lost: str, primary: Sighting, replicas: Sighting
     excuse = ""
     if primary.contact is Contact.STARTING:
         excuse = "it is starting or recovering"
-    elif any(replica.saw_clean_shutdown for replica in replicas.values()):
+    elif max(replicas.values(), key=lambda replica: (replica.lsn, replica.saw_clean_shutdown)).saw_clean_shutdown:
         excuse = "it was shut down cleanly"
     elif all(not replica.streamed_since_boot and replica.uptime < shard.grace_seconds for replica in replicas.values()):
         excuse = "its replicas have all just started"

@@ -8,20 +8,19 @@ from typing import Optional
 from .._decisions.election import Election, elect, promotion_record
 from .._decisions.intent import Work
 from .._decisions.quorum import missing_for_quorum
-from .._decisions.record import Ballot, Durability, Event, Phase, Record, Teardown
+from .._decisions.record import Ballot, Durability, Event, Phase, Record
 from .._decisions.shard import Refusal, listed
 from .._decisions.sighting import Sighting
-from .._decisions.upkeep import amended, applicants, can_enrol, tended_record, unheard
 from .._decisions.verdict import Judgement, Verdict
 from .ballot import found_record, held_ballot
 from .context import Context
 from .hooks import run_hook
 from .member import StillReplaying
 from .state import Stop
+from .tend import tend
 
 _FREEZE_SECONDS = 3.0
 _CATCH_UP_SECONDS = 3.0
-_ADMISSION_SECONDS = 2.0
 
 
 def freeze(ctx: Context) -> None:
@@ -41,7 +40,7 @@ def freeze(ctx: Context) -> None:
 def decide(ctx: Context) -> None:
     attempt, ballot, record = ctx.state.attempt, held_ballot(ctx), found_record(ctx)
     if attempt.work is Work.TEND:
-        attempt.record = replace(_tend(ctx, ballot, record), ballot=ballot)
+        attempt.record = replace(tend(ctx, ballot, record), ballot=ballot)
         return
     try:
         attempt.record = replace(_fail_over(ctx, ballot, record), ballot=ballot)
@@ -144,53 +143,3 @@ def _stream(ctx: Context, ballot: Ballot, name: str, election: Election) -> Opti
 def _come_back_for(ctx: Context, name: str, election: Election) -> None:
     ctx.state.attempt.worth_retrying = True
     raise Refusal(f"{name} is still catching up from {election.source}. Run {ctx.shard.command('failover')}.")
-
-
-def _tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
-    attempt = ctx.state.attempt
-    amendment = ctx.state.amendment
-    record = amended(found, amendment).with_teardown(
-        replace(each, recalled=ballot.number) for each in amendment.recalled
-    )
-    seen = ctx.sight()
-    primary = seen[record.primary]
-    if not (primary.writable and (record.primary in attempt.claimed or can_enrol(primary))):
-        raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be claimed as the running primary.", retry=True)
-    proved = _prove_applicants(ctx, record.primary, applicants(record, seen, amendment))
-    furthest = max((seen[name].replayed for name in record.target.members if seen[name].standby), default=0)
-    newcomers = {name: proved.get(name, furthest) for name in (*proved, record.primary) if can_enrol(seen[name])}
-    enrolled, _errors = ctx.each(newcomers, lambda name: ctx.servers[name].enrol(ballot, found, newcomers[name]))
-    attempt.claimed += tuple(enrolled)
-    seen = ctx.sight() if enrolled else seen
-    if record.primary not in attempt.claimed or not seen[record.primary].writable:
-        raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be enrolled.", retry=True)
-    gone = unheard(record, seen) & set(attempt.gone)
-    if attempt.forced:
-        missing = [name for name in record.replicas if name not in attempt.claimed]
-        why = f"Went on without {listed(missing)}."
-        event = Event(ctx.wall_clock(), "forced change", ctx.state.operator, None, record.primary, why)
-        record = record.with_teardown(Teardown(name, needs_clone=True) for name in missing).with_event(event)
-    record = tended_record(ctx.shard, record, seen, gone, set(proved) & set(attempt.claimed))
-    if attempt.forced:
-        record = replace(record, rules=(record.target,))
-    return record if record.phase is Phase.PROMOTE else replace(record, phase=Phase.CHANGE)
-
-
-def _prove_applicants(ctx: Context, primary: str, names: set[str]) -> dict[str, int]:
-    """Those that flush and replay new WAL, each with what it must hold. A timeline's number proves no ancestry."""
-    if not names:
-        return {}
-    before = ctx.sight([primary])[primary]
-    mark = ctx.on(primary, "write WAL on", lambda server: server.write_wal())
-    proved: dict[str, int] = {}
-
-    def all_proved() -> bool:
-        after = ctx.sight([primary])[primary]
-        for name in names:
-            then, now = before.sender_to(name), after.sender_to(name)
-            if then and now and now.flushed >= mark and now.replayed > then.replayed:
-                proved[name] = mark
-        return len(proved) == len(names)
-
-    ctx.wait_until(all_proved, _ADMISSION_SECONDS)
-    return proved

@@ -1,0 +1,64 @@
+"""The decision under a running primary: who is dropped, who is admitted, and who is recalled."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._decisions.record import Ballot, Event, Phase, Record, Teardown
+from .._decisions.shard import listed
+from .._decisions.upkeep import amended, applicants, can_enrol, tended_record, unheard
+from .._decisions.verdict import Verdict
+from .context import Context
+from .state import Stop
+
+_ADMISSION_SECONDS = 2.0
+
+
+def tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
+    attempt = ctx.state.attempt
+    amendment = ctx.state.amendment
+    record = amended(found, amendment).with_teardown(
+        replace(each, recalled=ballot.number) for each in amendment.recalled
+    )
+    seen = ctx.sight()
+    primary = seen[record.primary]
+    if not (primary.writable and (record.primary in attempt.claimed or can_enrol(primary))):
+        raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be claimed as the running primary.", retry=True)
+    proved = _prove_applicants(ctx, record.primary, applicants(record, seen, amendment))
+    furthest = max((seen[name].replayed for name in record.target.members if seen[name].standby), default=0)
+    newcomers = {name: proved.get(name, furthest) for name in (*proved, record.primary) if can_enrol(seen[name])}
+    enrolled, _errors = ctx.each(newcomers, lambda name: ctx.servers[name].enrol(ballot, found, newcomers[name]))
+    attempt.claimed += tuple(enrolled)
+    seen = ctx.sight() if enrolled else seen
+    if record.primary not in attempt.claimed or not seen[record.primary].writable:
+        raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be enrolled.", retry=True)
+    gone = unheard(record, seen) & set(attempt.gone)
+    if attempt.forced:
+        missing = [name for name in record.replicas if name not in attempt.claimed]
+        why = f"Went on without {listed(missing)}."
+        event = Event(ctx.wall_clock(), "forced change", ctx.state.operator, None, record.primary, why)
+        record = record.with_teardown(Teardown(name, needs_clone=True) for name in missing).with_event(event)
+    record = tended_record(ctx.shard, record, seen, gone, set(proved) & set(attempt.claimed))
+    if attempt.forced:
+        record = replace(record, rules=(record.target,))
+    return record if record.phase is Phase.PROMOTE else replace(record, phase=Phase.CHANGE)
+
+
+def _prove_applicants(ctx: Context, primary: str, names: set[str]) -> dict[str, int]:
+    """Those that flush and replay new WAL, each with what it must hold. A timeline's number proves no ancestry."""
+    if not names:
+        return {}
+    before = ctx.sight([primary])[primary]
+    mark = ctx.on(primary, "write WAL on", lambda server: server.write_wal())
+    proved: dict[str, int] = {}
+
+    def all_proved() -> bool:
+        after = ctx.sight([primary])[primary]
+        for name in names:
+            then, now = before.sender_to(name), after.sender_to(name)
+            if then and now and now.flushed >= mark and now.replayed > then.replayed:
+                proved[name] = mark
+        return len(proved) == len(names)
+
+    ctx.wait_until(all_proved, _ADMISSION_SECONDS)
+    return proved
