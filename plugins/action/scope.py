@@ -41,6 +41,7 @@ _SPEC = {
     "must_be_aimed": {"type": "bool", "default": False},
     "report_file": {"type": "path"},
 }
+_REACH = {"pgha_hosts": "pgha", "pgha_control_host": "localhost"}
 _SHARDS_NAMED = 20
 
 # Ansible never flushes, so a watch's events would wait in a buffer when it writes to a file or a pipe.
@@ -110,6 +111,8 @@ class ActionModule(Action):
                 "hosts. A run that covers whole shards switches none."
             )
         sources = tuple(map(str, self.variables.get("ansible_inventory_sources", ())))
+        values = {name: str(self._templar.template(self.variables.get(name, usual))) for name, usual in _REACH.items()}
+        reach = {name: value for name, value in values.items() if value != _REACH[name]}
         selected, requests = set(params["selected"]), {}
         for name, hosts in chosen.items():
             candidates = named["candidate"] & set(hosts)
@@ -127,6 +130,7 @@ class ActionModule(Action):
                 release_slots=tuple(sorted(named["release_slots"])),
                 selected=tuple(host for host in hosts if host in selected),
                 inventory_sources=sources,
+                reach=reach,
             )
         return requests
 

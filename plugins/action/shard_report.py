@@ -36,13 +36,8 @@ class ActionModule(Action):
             if not self._passes(state, require):
                 failing.append(f"{state.shard.name} ({report_of(state).verdict.value})")
                 colour = constants.COLOR_ERROR
-            Display().display(
-                render(
-                    state,
-                    detailed=require != "serving" or not well or bool(state.changes or state.shard.request.candidate),
-                ),
-                colour,
-            )
+            remarkable = not well or state.changes or state.shard.request.candidate
+            Display().display(render(state, detailed=require != "serving" or bool(remarkable)), colour)
         write_report(params["report_file"], as_document(passes))
         if failing:
             return {"failed": True, "msg": f"See above for {', '.join(failing)}."}

@@ -42,7 +42,7 @@ done:
   returned: success
   type: bool
 summary:
-  description: What was done, for the report.
+  description: What was done, and whether a disk is full, for the report.
   returned: success
   type: str
 """
@@ -53,7 +53,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._codec import from_plain
 from ..module_utils._decisions.record import Ballot
-from ..module_utils._host.fence import fence
+from ..module_utils._host.fence import fence, full_disks
 from ..module_utils._host.host import Host
 from ..module_utils._host_module import SYSTEM_ID, run_host_module
 
@@ -62,7 +62,8 @@ OPTIONS: dict[str, Any] = {**SYSTEM_ID, "ballot": {"type": "dict", "required": T
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
     fenced = fence(host, module.params["system_id"], from_plain(Ballot, module.params["ballot"]), module.check_mode)
-    return {"changed": fenced, "summary": "Fenced on disk." if fenced and not module.check_mode else ""}
+    done = ["Fenced on disk."] if fenced and not module.check_mode else []
+    return {"changed": fenced, "summary": " ".join(done + full_disks(host))}
 
 
 def main() -> None:

@@ -160,7 +160,7 @@ def test_overlapping_transactions_ddl_and_rewritten_catalogs(lab, version):
 def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, version):
     p, a, b = hosts = lab.shard(version=version)
     consumers = Consumers(lab, hosts)
-    p.sql("SELECT pg_create_logical_replication_slot('idle', 'test_decoding')")
+    p.sql("SELECT pg_create_logical_replication_slot('idle', 'test_decoding')", dbname="template1")
     insert(p, 1)
     assert "pgha_allow_restart=true" in lab.play("status").failed().problems or version >= 17
     protect(lab)
@@ -169,7 +169,7 @@ def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, ver
     run = lab.play("status").failed()
     for name in ("idle", "reader", "sub"):
         assert run.shard["slots"][name]["members"] == {"db2": "hot_standby_feedback is off", "db3": "ready"}
-    assert re.search(r"idle +postgres +served +\d+ [kM]?B +db2 +hot_standby_feedback is off", run.output)
+    assert re.search(r"idle +template1 +served +\d+ [kM]?B +db2 +hot_standby_feedback is off", run.output)
     if version < 17:
         lab.hostvars["db2"]["pgha_priority"] = 200
         assert lab.fail_over(p, diverge=False) is b
@@ -178,6 +178,12 @@ def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, ver
     until(lambda: a.show("hot_standby_feedback") == "on", "feedback to be put right")
     insert(primary, 2)
     consumers.get(1, 2)
+    lab.runs[-1].kill()
+    if version < 17:
+        lab.play("failover", pgha_release_slots="idle").ok()
+    primary.sql("CREATE TABLE elsewhere AS SELECT 42", dbname="template1")
+    changes = primary.sql("SELECT data FROM pg_logical_slot_get_changes('idle', NULL, NULL)", dbname="template1")
+    assert any("elsewhere" in change for (change,) in changes)
 
 
 @EACH_MECHANISM
@@ -252,6 +258,18 @@ def test_excluded_and_dropped_slots_leave_no_copy_and_the_only_acker_is_not_rest
     assert len(logical_slots(a)) == 1 and lab.play("failover").ok().changed == 0
     p.sql(f"SELECT pg_drop_replication_slot('{'k' * 63}')")
     assert lab.play("failover").ok().verdict == "healthy" and not logical_slots(a)
+
+
+@pytest.mark.parametrize("playbook", ["switchover", "failover"])
+def test_a_slot_is_given_up_by_name(lab, playbook):
+    p, a, b = lab.shard()
+    p.sql("SELECT pg_create_logical_replication_slot('old', 'pgoutput')")
+    lab.play("failover").ok()
+    if playbook == "failover":
+        p.kill()
+    run = lab.play(playbook, pgha_candidate="db2", pgha_give_up_slots="old").ok()
+    assert run.shard["slots"]["old"]["state"] == "lost" and "old" in a.slots - logical_slots(a)
+    assert playbook == "failover" or not logical_slots(p)
 
 
 def test_a_dead_standby_does_not_stall_delivery(lab):

@@ -81,7 +81,7 @@ def test_a_full_disk_causes_one_failover_and_no_chain(lab):
     (last,) = {a, b} - {winner}
     lab.assert_serves(winner, last)
     watcher.says("Settled")
-    assert "db1 cannot be reached (" in winner.record["history"][-1]["why"]
+    assert "data/pg_wal is full" in lab.play("failover").ok().shard["outcomes"]["db1"]
     winner.kill()
     watcher.says("the same cause could take down every member")
     assert lab.play("failover").failed().verdict == "cooling_down" and not last.writable
@@ -113,3 +113,16 @@ def test_it_notices_a_primary_that_accepts_no_new_connection(lab):
     p.signal("bin/postgres", signal.SIGSTOP)
     watcher.says("but accepts no connection")
     assert not (a.frozen or b.frozen)
+
+
+def test_shards_are_watched_together_and_switched_only_by_name(lab):
+    orders, users = lab.shard(writers=False), lab.shard(name="users")
+    run = lab.play("switchover", pgha_candidate="db2").ok()
+    assert [shard["primary"] for shard in run.shards.values()] == ["db2", "db4"]
+    watcher = lab.watch()
+    orders[1].kill()
+    users[0].kill()
+    watcher.says("orders: Settled").says("users: Settled").kill()
+    lab.assert_serves(lab.new_primary(*users[1:]))
+    lab.play("watch", pgha_watch_seconds=1).ok()
+    assert orders[1].fenced and users[0].fenced

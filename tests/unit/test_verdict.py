@@ -141,3 +141,11 @@ def test_a_recalled_member_is_admitted_only_after_its_rewind_or_clone(marked, en
     found = record(rule("a"), roster=("a", "b", "p"), teardown=(Teardown("b", recalled=5),))
     seen = {"p": primary(), "a": STREAMING, "b": standby(marked=marked, enrolled_by=enrolled_by)}
     assert ("admit b" in chores(shard(), found, seen, set(), Amendment())) is back
+
+
+def test_a_suggested_command_keeps_the_consent_already_given():
+    given = Request("a", reach={"pgha_control_host": "jump"}, inventory_sources=("my hosts",))
+    start = "`ansible-playbook -i 'my hosts' pgha.shard.failover --limit p -e pgha_control_host=jump"
+    assert shard(request=given).command("failover") == f"{start}`"
+    forced = shard(request=given).command("failover", "pgha_accept_data_loss=orders")
+    assert forced == f"{start} -e pgha_candidate=a -e pgha_accept_data_loss=orders`"

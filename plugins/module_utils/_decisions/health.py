@@ -134,7 +134,7 @@ def _member_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[
         elif not member.ok:
             yield f"{name} cannot be reached ({member.error}). If it is stopped, run {rejoin}."
         elif member.system_id != record.system_id:
-            yield f"{name} holds another cluster's data. Check its address; if that is right, run {rebuild}."
+            yield f"{name} holds another cluster's data. Check its address, or remove that cluster and run {rebuild}."
         elif name != record.primary and not can_follow(member, primary):
             yield f"{name} has left the shard's history. Run {rejoin}."
         elif not member.enrolled:

@@ -128,6 +128,8 @@ def _advice(shard: Shard, record: Record, seen: Sightings, verdict: Verdict) -> 
             best = max(able, key=lambda name: shard.members[name].priority)
             cost = "losing nothing" if record.acks else "losing what its replicas have not received"
             return f" To replace it, {cost}, run {shard.command('failover', f'pgha_candidate={best}')}."
+    if verdict in (Verdict.RESTARTING, Verdict.SUSPECT):
+        return f" {shard.command('failover')} waits for the outcome, and acts on it."
     check = {
         Verdict.UNSEEN: "the network from this controller",
         Verdict.UNKNOWN: "the servers and the network",

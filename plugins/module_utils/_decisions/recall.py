@@ -43,7 +43,9 @@ def check_recall(shard: Shard, record: Record, seen: Sightings, names: Collectio
     if needed := missing_for_quorum(record.rules, voters(record, seen)):
         if shard.request.accept_data_loss:
             return
-        forced = shard.command("rebuild", f"pgha_accept_data_loss={shard.name}", limit={*names, *needed})
+        forced = shard.command(
+            "rebuild", f"pgha_accept_data_loss={shard.name}", limit={*shard.request.selected, *needed}
+        )
         raise Refusal(
             f"{listed(names)} must be taken out of the shard's record first, and that needs {listed(needed)}. Without "
             f"them, this run cannot prove that {record.primary}, at {seen[record.primary].position}, was not replaced. "
@@ -51,7 +53,8 @@ def check_recall(shard: Shard, record: Record, seen: Sightings, names: Collectio
         )
     streaming = {name for name in record.target.members if seen[record.primary].sender_to(name)}
     if len(streaming) >= record.target.acks > len(streaming - set(names)) and not shard.request.allow_degraded:
+        degraded = shard.command(playbook, f"pgha_allow_degraded={shard.name}", limit=shard.request.selected)
         raise Refusal(
             f"Without {listed(streaming & set(names))}, commits would wait. Do fewer at a time, or accept fewer "
-            f"copies meanwhile: {shard.command(playbook, f'pgha_allow_degraded={shard.name}', limit=names)}."
+            f"copies meanwhile: {degraded}."
         )

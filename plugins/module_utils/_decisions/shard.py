@@ -69,6 +69,7 @@ class Request:
     tend_only: bool = False  # Only failover and watch replace a dead primary.
     selected: tuple[str, ...] = ()
     inventory_sources: tuple[str, ...] = ()
+    reach: dict[str, str] = field(default_factory=dict)  # The variables that any run needs to find the shard.
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Shard:
     require_slots: bool = False
     hooks: dict[str, tuple[str, ...]] = field(default_factory=dict)
     hook_seconds: float = 30
-    request: Request = Request()
+    request: Request = field(default_factory=Request)
 
     @property
     def wanted_acks(self) -> int:
@@ -98,15 +99,30 @@ class Shard:
         return any(fnmatchcase(slot, pattern) for pattern in self.exclude_slots)
 
     def command(self, playbook: str, *variables: str, limit: Iterable[str] = ()) -> str:
-        """A command line that the operator can paste."""
+        """A command line that the operator can paste. One that asks for more keeps what this run was given."""
         words = ["ansible-playbook"]
         for source in self.request.inventory_sources:
             words += ["-i", source]
         words += [f"pgha.shard.{playbook}", "--limit", ",".join(sorted(limit)) or next(iter(self.members))]
-        for variable in variables:
-            name, _equals, value = variable.partition("=")
-            words += ["-e", f"{name}={shlex.quote(value)}"]
+        given = self._given(playbook) if variables else {}
+        added = dict(variable.split("=", 1) for variable in variables)
+        for name, value in {**self.request.reach, **given, **added}.items():
+            words += ["-e", f"{name}={shlex.quote(value)}"] if value else []
         return f"`{shlex.join(words)}`"
+
+    def _given(self, playbook: str) -> dict[str, str]:
+        request = self.request
+        consent = {
+            "pgha_accept_data_loss": self.name * request.accept_data_loss,
+            "pgha_allow_degraded": self.name * request.allow_degraded,
+        }
+        target = {"pgha_candidate": request.candidate or "", "pgha_give_up_slots": ",".join(request.give_up_slots)}
+        clone = {
+            "pgha_rebuild_members": ",".join(request.rebuild),
+            "pgha_rebuild_from": request.rebuild_from or "",
+            "pgha_discard_data": ",".join(request.discard),
+        }
+        return {"failover": {**target, **consent}, "rebuild": {**clone, **consent}}.get(playbook, {})
 
 
 class Refusal(Exception):

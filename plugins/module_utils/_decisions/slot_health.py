@@ -21,6 +21,7 @@ from .slot_copies import (
 )
 
 READY = "ready"
+_AWAY = "it cannot be reached"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def slot_reports(shard: Shard, record: Record, seen: Sightings) -> dict[str, Slo
 
 def _why_not(name: str, member: Sighting, primary: Sighting, original: LogicalSlot, slot: NotedSlot) -> Optional[str]:
     if not member.ok:
-        return "it cannot be reached"
+        return _AWAY
     if member.native and not (original.failover and member.syncs_slots):
         return "no pass has turned its synchronisation on"
     if not member.feedback and member.native:
@@ -107,6 +108,8 @@ def _copy_problems(shard: Shard, record: Record, reports: dict[str, SlotReport])
             yield f"Slot {name} is invalid on the primary. To go on, {_start_over(record, name)}."
             continue
         for reason in sorted(set(slot.members.values()) - {READY}):
+            if reason == _AWAY:
+                continue  # The member's own problem says what to do.
             members = listed(member for member, why in slot.members.items() if why == reason)
             seed = shard.command("setup", "pgha_allow_restart=true")
             cure = (

@@ -76,10 +76,13 @@ def begin_staging(host: Host, marker: Marker) -> Marker:
     return marker
 
 
+def is_loopback(address: str) -> bool:
+    return address in ("localhost", "::1") or address.startswith("127.")
+
+
 def own_settings(host: Host) -> dict[str, str]:
     address = host.options.address
-    loopback = address in ("localhost", "::1") or address.startswith("127.")
-    settings = {"port": str(host.options.port), "listen_addresses": address if loopback else "*"}
+    settings = {"port": str(host.options.port), "listen_addresses": address if is_loopback(address) else "*"}
     if os.path.isdir(_SOCKET_DIR) and not os.access(_SOCKET_DIR, os.W_OK, effective_ids=True):
         settings["unix_socket_directories"] = "/tmp"
     return settings

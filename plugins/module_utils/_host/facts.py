@@ -8,7 +8,7 @@ from .._decisions.setup import HostFacts
 from .._decisions.shard import Refusal
 from .._postgres.observe import Observer
 from .._steps.member import MemberError
-from .build import is_empty
+from .build import is_empty, is_loopback
 from .host import Host
 from .marker import read_marker
 
@@ -44,6 +44,7 @@ def gather(host: Host) -> HostFacts:
                 "WHERE backend_type = 'client backend')"
             )[0]
             obstacles += [f"synchronized_standby_slots is set in {path}" for (path,) in session.rows(_DELIVERY_LIST)]
+            listens = session.value("SHOW listen_addresses")
             version = session.connection.server_version
     except MemberError as error:
         raise Refusal(
@@ -60,6 +61,8 @@ def gather(host: Host) -> HostFacts:
     obstacles += [f"another failover tool manages it: {sign}; stop the tool and remove that" for sign in signs]
     if seen.config_error:
         obstacles.append(f"its configuration cannot be changed: {seen.config_error}")
+    if listens in ("", "localhost", "127.0.0.1") and not is_loopback(host.options.address):
+        obstacles.append(f"peers cannot reach it, as listen_addresses is '{listens}'; change that and restart it")
     if port != host.options.port:
         obstacles.append(f"it listens on port {port}, and pgha_port is {host.options.port}")
     return replace(

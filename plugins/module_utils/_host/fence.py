@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shutil
 from typing import Any
 
 from .._decisions.record import Ballot
@@ -12,6 +13,8 @@ from . import auto_conf, custody, jobs
 from .files import write_durably
 from .host import Host
 from .marker import read_marker
+
+_FULL_BYTES = 16 << 20  # Not one more WAL segment.
 
 
 def make_inert(host: Host) -> None:
@@ -38,6 +41,12 @@ def fence(host: Host, system_id: str, ballot: Ballot, check_mode: bool) -> bool:
             host.stop_at_once()
             make_inert(host)
     return True
+
+
+def full_disks(host: Host) -> list[str]:
+    """A common cause of the failover, which the dead server could not tell anyone."""
+    places = [path for path in (host.data_dir, host.data_dir / "pg_wal") if path.exists()]
+    return [f"The disk of {path} is full." for path in places if shutil.disk_usage(path).free < _FULL_BYTES]
 
 
 def start_replica(host: Host, system_id: str, check_mode: bool) -> dict[str, Any]:

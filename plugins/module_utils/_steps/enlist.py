@@ -9,7 +9,7 @@ from .._decisions.election import voters
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Ballot, Durability, Event, Phase, Record, Rule
 from .._decisions.report import Report
-from .._decisions.shard import listed
+from .._decisions.shard import listed, standby_name
 from .._decisions.sighting import Sightings, highest_ballot, newest_record
 from .._decisions.upkeep import Amendment, can_follow
 from .._decisions.verdict import Verdict
@@ -20,7 +20,11 @@ from .state import Stop
 
 def enlist(ctx: Context, seconds: float) -> None:
     if ctx.check_mode and newest_record(ctx.look()) is None:
-        ctx.did(f"Would adopt {listed(ctx.shard.members)}.")
+        ctx.did(
+            f"Would adopt {listed(ctx.shard.members)}: replace each standby's primary_conninfo and slot, naming them "
+            f"{listed(map(standby_name, ctx.shard.members))}, and set synchronous_standby_names to wait for "
+            f"{ctx.shard.wanted_acks} of them."
+        )
         ctx.state.report = Report(Verdict.UNMANAGED, "Setup would build or adopt it.")
         return
     ctx.amend_request(tend_only=True)
