@@ -29,7 +29,7 @@ def environment(home):
 class Run:
     def __init__(self, machine, directory, arguments, env):
         directory.mkdir()
-        self._directory, self._machine = directory, machine
+        self._directory = directory
         self._report = directory / "report.json"
         command = [TOOLS / "ansible-playbook", *arguments, "-e", f"pgha_report_file={self._report}"]
         with (directory / "output").open("w") as output:

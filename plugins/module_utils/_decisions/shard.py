@@ -7,7 +7,6 @@ import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Optional
 
 ADMIN_ROLE = "pgha_admin"
@@ -94,9 +93,6 @@ class Shard:
     @property
     def wanted_acks(self) -> int:
         return 0 if self.durability == "async" else self.acks
-
-    def excludes(self, slot: str) -> bool:
-        return any(fnmatchcase(slot, pattern) for pattern in self.exclude_slots)
 
     def command(self, playbook: str, *variables: str, limit: Iterable[str] = ()) -> str:
         """A command line that the operator can paste. One that asks for more keeps what this run was given."""

@@ -35,8 +35,12 @@ def seed_name(slot: LogicalSlot, native: bool) -> str:
     return slot.name if keeps_name else shadow_name(slot.name)
 
 
+def is_excluded(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
 def is_protected(slot: LogicalSlot, excluded: Iterable[str]) -> bool:
-    return bool(slot.confirmed) and not slot.temporary and not any(fnmatchcase(slot.name, glob) for glob in excluded)
+    return bool(slot.confirmed) and not slot.temporary and not is_excluded(slot.name, excluded)
 
 
 def originals(shard: Shard, record: Record, primary: Sighting) -> dict[str, LogicalSlot]:
@@ -126,7 +130,7 @@ def plan_copies(
     slots: dict[str, NotedSlot],
     goals: dict[str, int],
     former: Collection[str],
-    lost: Collection[str],
+    in_transit: Collection[str],
 ) -> CopyChanges:
     """For a standby. `former` has the slots that the last note knew."""
     keep, advance = set(), []
@@ -140,7 +144,7 @@ def plan_copies(
             if not copy.active and (copy.confirmed < min(goals[slot.name], member.replayed) or name not in slot.ready):
                 advance.append((slot.name, copy, goals[slot.name]))
     # What it kept from its time as the primary would hold WAL, or stop PostgreSQL from synchronising any slot.
-    taken = {*slots, *lost}
+    taken = {*slots, *in_transit}
     ours = [
         slot.name
         for slot in member.logical

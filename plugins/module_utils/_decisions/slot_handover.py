@@ -9,7 +9,7 @@ from typing import Optional
 from .record import CarriedSlot, Phase, Record, SlotState
 from .shard import Shard, listed
 from .sighting import NotedSlot, Sighting, Sightings
-from .slot_copies import copy_on, newest_note, noted, originals, shadow_name, why_not_ready
+from .slot_copies import copy_on, is_excluded, newest_note, noted, originals, shadow_name, why_not_ready
 
 
 def known_slots(shard: Shard, record: Record, seen: Sightings) -> dict[str, NotedSlot]:
@@ -17,7 +17,7 @@ def known_slots(shard: Shard, record: Record, seen: Sightings) -> dict[str, Note
     note, primary = newest_note(seen), seen[record.primary]
     if primary.enrolled and record.phase is not Phase.PROMOTE:
         return {name: noted(name, slot, note.get(name)) for name, slot in originals(shard, record, primary).items()}
-    return {name: slot for name, slot in note.items() if not shard.excludes(name)}
+    return {name: slot for name, slot in note.items() if not is_excluded(name, shard.exclude_slots)}
 
 
 def lost_by(shard: Shard, record: Record, seen: Sightings, candidate: str) -> dict[str, str]:

@@ -19,3 +19,7 @@ def unsupported(version: int, any_minor: bool = False) -> Optional[str]:
             f"Update it to {major}.{OLDEST_MINOR[major]} or later."
         )
     return None
+
+
+def synchronises_slots(version: int) -> bool:
+    return version >= 170000

@@ -12,6 +12,7 @@ from typing import Optional
 from .._decisions.shard import Endpoint, Refusal, standby_name
 from .._decisions.sighting import LogicalSlot, parse_lsn
 from .._decisions.slot_copies import is_protected, seed_name, shadow_name
+from .._decisions.versions import synchronises_slots
 from .._postgres.observe import LOGICAL_SLOTS
 from .._postgres.session import Session
 from . import access, auto_conf, source
@@ -77,7 +78,7 @@ def seed_with_restart(
 class _Seeder:
     def __init__(self, host: Host, session: Session, excluded: Iterable[str], only: Optional[Collection[str]]) -> None:
         self._host, self._session = host, session
-        self._native = session.connection.server_version >= 170000
+        self._native = synchronises_slots(session.connection.server_version)
         self._wal_dir = host.data_dir / "pg_wal"
         self._segment_bytes = int(host.control_data()["Bytes per WAL segment"])
         wanted = None if only is None else {*only, *map(shadow_name, only)}

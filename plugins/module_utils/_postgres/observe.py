@@ -10,7 +10,7 @@ from .._decisions.health import Audit
 from .._decisions.lineage import Timelines, parse_history
 from .._decisions.shard import MARKER_PREFIX, marker_name, standby_name
 from .._decisions.sighting import LogicalSlot, Sender, Sighting, Slot
-from .._decisions.versions import unsupported
+from .._decisions.versions import synchronises_slots, unsupported
 from . import stored
 from .session import Session
 from .wal import ends_in_shutdown
@@ -133,7 +133,7 @@ class Observer:
             slots=slots,
             waiting_on_wal=row["waiting_on_wal"],
             max_wal_bytes=row["max_wal_bytes"],
-            native=self._session.connection.server_version >= 170000,
+            native=synchronises_slots(self._session.connection.server_version),
             logical=tuple(LogicalSlot(**slot) for slot in row["logical"] or ()),
             feedback=row["feedback"],
             syncs_slots=row["syncs_slots"],

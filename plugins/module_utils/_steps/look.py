@@ -36,6 +36,15 @@ def inspect(ctx: Context) -> None:
     _look(ctx, acting=False, longest_pause=_QUICK)
 
 
+def inspect_alive(ctx: Context) -> Optional[tuple[Record, Sightings]]:
+    """The record and what was seen, if the primary runs."""
+    inspect(ctx)
+    if ctx.last_look is None:
+        return None
+    record, seen, intent = ctx.last_look
+    return (record, seen) if record and intent.judgement.verdict is Verdict.ALIVE else None
+
+
 def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
     deadline = ctx.now() + ctx.shard.grace_seconds + _PATIENCE_PAST_GRACE
     announced = None

@@ -11,7 +11,7 @@ from .._decisions.sighting import Sightings
 from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
 from .context import Context
-from .look import inspect, report
+from .look import inspect, inspect_alive, report
 from .passes import admit, conclude, converge
 from .state import Stop
 
@@ -21,13 +21,11 @@ _RECONNECT_SECONDS = 2.0
 
 def running_primary(ctx: Context) -> tuple[Record, Sightings]:
     """A fresh look at a shard whose primary runs. Anything else ends this playbook for it."""
-    inspect(ctx)
-    record, seen, intent = ctx.last_look or (None, {}, None)
-    if record is None or intent is None or intent.judgement.verdict is not Verdict.ALIVE:
-        report(ctx)
-        found = ctx.state.report
-        raise Stop(found.verdict, found.reason) if found else Stop(Verdict.UNKNOWN, "It could not be examined.")
-    return record, seen
+    if alive := inspect_alive(ctx):
+        return alive
+    report(ctx)
+    found = ctx.state.report
+    raise Stop(found.verdict, found.reason) if found else Stop(Verdict.UNKNOWN, "It could not be examined.")
 
 
 def triage(ctx: Context, clone: bool) -> None:

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Optional
-
-from .._decisions.record import Record
 from .._decisions.shard import listed
-from .._decisions.sighting import Sighting, Sightings
+from .._decisions.sighting import Sighting
 from .._decisions.slot_copies import CURED_BY_SEEDING, PENDING, shadow_name
 from .._decisions.slot_health import READY, SlotReport, slot_reports, to_seed
-from .._decisions.verdict import Verdict
 from .context import Context
-from .look import inspect
+from .look import inspect_alive
 from .slot_sync import sync_slots
 
 _SECONDS = 20.0
@@ -21,8 +17,9 @@ _UNSEEDED_SECONDS = 4.0  # Enough for PostgreSQL to synchronise the slot of a co
 def await_copies(ctx: Context) -> None:
     """Until every copy is ready, or only seeding could make it so."""
     started = ctx.now()
-    while not ctx.check_mode and (current := _look(ctx)):
-        _record, seen, reports = current
+    while not ctx.check_mode and (current := inspect_alive(ctx)):
+        record, seen = current
+        reports = slot_reports(ctx.shard, record, seen)
         patient = ctx.now() - started < _UNSEEDED_SECONDS
         hopeful = any(
             _may_become_ready(name, slot, seen[member], reason, patient)
@@ -46,9 +43,10 @@ def _may_become_ready(name: str, slot: SlotReport, member: Sighting, reason: str
 def send_to_seed(ctx: Context) -> None:
     """Errands for the serving standbys that need a copy. Each takes a restart."""
     await_copies(ctx)
-    if not (current := _look(ctx)):
+    if not (current := inspect_alive(ctx)):
         return
-    record, seen, reports = current
+    record, seen = current
+    reports = slot_reports(ctx.shard, record, seen)
     primary, rule = seen[record.primary], record.target
     streaming = {name for name in rule.ackers if primary.sender_to(name)}
     for name in record.replicas:
@@ -64,13 +62,3 @@ def send_to_seed(ctx: Context) -> None:
         members = ctx.shard.members
         peers = [members[peer].endpoint for peer in (record.primary, *streaming) if peer != name]
         ctx.errands.append({"name": name, "primary": members[record.primary].endpoint, "slots": slots, "peers": peers})
-
-
-def _look(ctx: Context) -> Optional[tuple[Record, Sightings, dict[str, SlotReport]]]:
-    inspect(ctx)
-    if ctx.last_look is None:
-        return None
-    record, seen, intent = ctx.last_look
-    if record is None or intent.judgement.verdict is not Verdict.ALIVE:
-        return None
-    return record, seen, slot_reports(ctx.shard, record, seen)

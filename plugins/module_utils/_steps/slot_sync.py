@@ -44,8 +44,9 @@ def sync_slots(ctx: Context) -> None:
     standbys = [name for name in record.replicas if seen[name].standby and seen[name].enrolled]
     _turn_on(ctx, [record.primary, *standbys] if found else [], seen)
     _tend_primary(ctx, record, primary, found)
-    goals, lost = {name: slot.confirmed for name, slot in found.items()}, [entry.name for entry in record.slots]
-    plans = {name: plan_copies(name, seen[name], slots, goals, former, lost) for name in standbys}
+    goals = {name: slot.confirmed for name, slot in found.items()}
+    in_transit = [entry.name for entry in record.slots]
+    plans = {name: plan_copies(name, seen[name], slots, goals, former, in_transit) for name in standbys}
     stuck = _tend_copies(ctx, seen, plans)
     if primary.native:
         _nudge(ctx, record, [name for name in standbys if _pending(seen[name], slots, found)])
