@@ -230,6 +230,31 @@ def test_a_switchover_hands_slots_over_exactly_there_and_back(lab, version):
     assert not a.sql("SELECT FROM pg_replication_slots WHERE slot_type = 'physical' AND catalog_xmin IS NOT NULL")
 
 
+def test_a_consumer_that_is_back_before_the_handover_sees_nothing_twice(lab):
+    p, a, b = hosts = lab.shard(version=18)
+    p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")
+    reader = Reader(lab, hosts)
+    reader.resumes = False
+    protect(lab)
+    a.set(sync_replication_slots="off")  # So that its copy lags.
+    p.sql("INSERT INTO items VALUES (1)")
+    until(lambda: reader.rows, "the row")
+    (p.data / "standby.signal").touch()
+    p.pg_ctl("restart")
+    run = lab.start("failover", pgha_candidate="db2", pause_before="Hand over the logical slots that are safe").paused()
+    # As far as a pass could have advanced them.
+    a.sql(
+        "SELECT pg_replication_slot_advance(slot_name, pg_current_wal_flush_lsn()) FROM pg_replication_slots "
+        "WHERE slot_name ~ '^pgha_'"
+    )
+    waits = "SELECT FROM pg_stat_activity WHERE wait_event = 'WaitForStandbyConfirmation'"
+    until(lambda: reader.repeats or a.sql(waits), "the reader to be back")
+    run.resume().ok()
+    a.sql("INSERT INTO items VALUES (2)")
+    until(lambda: 2 in reader.rows, "the next row")
+    assert reader.repeats == 0
+
+
 @EACH_MECHANISM
 def test_a_prepared_transaction_crosses_on_a_two_phase_slot(lab, version):
     p, a, b = hosts = lab.shard(version=version, writers=False)

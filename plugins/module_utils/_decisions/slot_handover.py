@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Optional
 
 from .record import CarriedSlot, Phase, Record, SlotState
-from .shard import Shard, listed
+from .shard import Shard, listed, marker_name
 from .sighting import NotedSlot, Sighting, Sightings
-from .slot_copies import copy_on, is_excluded, newest_note, noted, originals, shadow_name, why_not_ready
+from .slot_copies import copy_on, delivery_list, is_excluded, newest_note, noted, originals, shadow_name, why_not_ready
 
 
 def known_slots(shard: Shard, record: Record, seen: Sightings) -> dict[str, NotedSlot]:
@@ -71,6 +71,13 @@ def carried(
             advance = confirmed if exact or state is SlotState.HELD else 0
             entries[name] = CarriedSlot(name, slot.database, state, fork, advance)
     return tuple(entries[name] for name in sorted(entries))
+
+
+def delivery_list_until_handover(record: Record) -> str:
+    """A synchronised slot serves from the moment of promotion, and would repeat what it has yet to be advanced over.
+    The marker slot never moves, so nothing is delivered while it is listed."""
+    advancing = any(entry.state is SlotState.DUE and entry.confirmed for entry in record.slots)
+    return marker_name(record.primary) if advancing and record.phase is Phase.PROMOTE else delivery_list(record.target)
 
 
 def has_placeholder(primary: Sighting, name: str) -> bool:

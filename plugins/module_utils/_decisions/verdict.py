@@ -11,6 +11,7 @@ from .sighting import Contact, Sighting, Sightings
 
 RECEIVER_TIMEOUT = 3.0
 DEATH_CONFIRMATION = 0.5
+_SILENCE_CONFIRMATION = 0.2  # For a primary that has also missed a deadline of this run.
 STALL_CONFIRMATION = 3.0
 
 
@@ -128,7 +129,8 @@ def _judge_silent(shard: Shard, lost: str, primary: Sighting, replicas: Sighting
         excuse = "its replicas have all just started"
     if excuse and elapsed.in_grace < shard.grace_seconds and not shard.request.candidate:
         return Judgement(Verdict.RESTARTING, f"{lost}; {excuse}, so it gets {shard.grace_seconds:g} s to come back.")
-    if elapsed.streams_broken < DEATH_CONFIRMATION:
+    timed_out = primary.contact in (Contact.SILENT, Contact.HUNG)
+    if elapsed.streams_broken < (_SILENCE_CONFIRMATION if timed_out else DEATH_CONFIRMATION):
         return Judgement(Verdict.SUSPECT, f"{lost}; waiting for word from its replicas.")
     overdue = f"; {excuse}, and is not back in time" if excuse else ""
     return Judgement(Verdict.DEAD, f"{lost}, and its stream to {listed(replicas)} is broken{overdue}.")

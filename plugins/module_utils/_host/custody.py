@@ -13,6 +13,8 @@ from .data_files import contents, holds_data
 from .host import Host
 from .marker import Marker, Stage, read_marker, write_marker
 
+_LOOKS_FOR_A_STRANGER = 5
+
 
 def check_identity(host: Host, system_id: str) -> None:
     """The directory is this member's copy of this cluster, what is left of one, or empty."""
@@ -31,11 +33,19 @@ def check_identity(host: Host, system_id: str) -> None:
     markers = {name for name in contents(data_dir / "pg_replslot") if name.startswith(MARKER_PREFIX)}
     if foreign := markers - {marker_name(host.name)}:
         raise Refusal(f"{data_dir} belongs to another member: it has the slot {min(foreign)}. {wrong}")
-    if holds_data(data_dir) and host.running():
-        if host.port() != host.options.port:
-            raise Refusal(f"The server in {data_dir} has port {host.port()}, not {host.options.port}. {wrong}")
-    elif "no response" not in host.run("pg_isready", "-h", host.options.address, "-p", host.options.port, check=False):
-        raise Refusal(f"A server answers at this member's address, and it is not the one in {data_dir}. {wrong}")
+    if complaint := _why_not_at_its_address(host):
+        raise Refusal(f"{complaint} {wrong}")
+
+
+def _why_not_at_its_address(host: Host) -> Optional[str]:
+    """Its own server, in a crash loop, can come and go between two checks. A stranger answers every time."""
+    for _look in range(_LOOKS_FOR_A_STRANGER):
+        if holds_data(host.data_dir) and (port := host.port()):
+            wanted = host.options.port
+            return None if port == wanted else f"The server in {host.data_dir} has port {port}, not {wanted}."
+        if "no response" in host.run("pg_isready", "-h", host.options.address, "-p", host.options.port, check=False):
+            return None
+    return f"A server answers at this member's address, and it is not the one in {host.data_dir}."
 
 
 def _system_id(host: Host) -> Optional[str]:

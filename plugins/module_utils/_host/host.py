@@ -53,8 +53,9 @@ class Host(Account):
     def runs_as_primary(self) -> bool:
         return self.running() and self.control_data()["Database cluster state"] == "in production"
 
-    def port(self) -> int:
-        return int(self._pid_file()[3])
+    def port(self) -> Optional[int]:
+        """None unless it runs."""
+        return next((int(line) for line in self._pid_file()[3:4] if line.isdigit() and self.running()), None)
 
     def connect(self) -> contextlib.closing[Session]:
         """As the superuser, over the server's socket."""
@@ -99,8 +100,9 @@ class Host(Account):
         self._signal(self._postmaster(), signal.SIGINT)
 
     def stop(self) -> None:
+        postmaster = self._postmaster()
         self.ask_to_stop()
-        self._wait_for_exit(_STOP_SECONDS)
+        self._wait_for_exit(postmaster, _STOP_SECONDS)
 
     def stop_at_once(self) -> None:
         """With no checkpoint, and so with nothing recycled or archived. It also ends a server that was suspended."""
@@ -108,7 +110,7 @@ class Host(Account):
         self._signal(postmaster, signal.SIGQUIT)
         for pid in (postmaster, *children):
             self._signal(pid, signal.SIGCONT)
-        self._wait_for_exit(_STALL_SECONDS)
+        self._wait_for_exit(postmaster, _STALL_SECONDS)
 
     def signal_children(self, title: str, number: int) -> None:
         for pid in self._children(title):
@@ -123,8 +125,9 @@ class Host(Account):
         with self.connect() as session:
             return bool(session.rows("SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming'"))
 
-    def _wait_for_exit(self, seconds: float) -> None:
-        if not _wait(lambda: not self.running(), seconds):
+    def _wait_for_exit(self, postmaster: Optional[int], seconds: float) -> None:
+        # A service manager may start another at once.
+        if not _wait(lambda: postmaster is None or self._postmaster() != postmaster, seconds):
             raise Refusal(f"The server has not stopped within {seconds:g} s.")
         if self.layout.service:
             self.run("systemctl", "stop", self.layout.service, root=True)

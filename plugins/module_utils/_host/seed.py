@@ -56,7 +56,7 @@ def seed_all(host: Host, tls: Mapping[str, str], primary: Endpoint, excluded: It
 def seed_with_restart(
     host: Host, tls: Mapping[str, str], primary: Endpoint, names: Collection[str], peers: Iterable[Endpoint]
 ) -> None:
-    if not host.running() or host.runs_as_primary() or host.port() != host.options.port:
+    if host.runs_as_primary() or host.port() != host.options.port:
         raise Refusal(f"No standby runs in {host.data_dir} with port {host.options.port}.")
     with host.locked(), contextlib.closing(access.connect(host, tls, primary)) as session:
         seeder = _Seeder(host, session, (), names)

@@ -33,6 +33,27 @@ _ADVANCE = """
     WHERE slot_name = %s AND slot_type = 'logical' AND NOT active
 """
 
+
+# In the server, so that a consumer that reconnects at once cannot keep the slot from being advanced.
+_TAKE_AND_ADVANCE = """
+BEGIN
+    FOR attempt IN 1..1000 LOOP
+        BEGIN
+            PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = {name} AND active;
+            PERFORM pg_replication_slot_advance(slot_name, '0/0'::pg_lsn + {goal}) FROM pg_replication_slots
+            WHERE slot_name = {name} AND confirmed_flush_lsn < '0/0'::pg_lsn + {goal};
+            RETURN;
+        EXCEPTION WHEN object_in_use THEN
+            PERFORM pg_sleep(0.001);
+        END;
+    END LOOP;
+END
+"""
+_TAKEN = """
+    SELECT FROM pg_replication_slots
+    WHERE slot_name = %s AND (active_pid = %s OR confirmed_flush_lsn >= '0/0'::pg_lsn + %s)
+"""
+
 # In the server, so that the name is free for no longer than one call. Whatever takes it meanwhile is dropped again.
 _RENAME = """
 DECLARE
@@ -167,8 +188,7 @@ class PostgresLogicalSlots:
             here = self._guard.sight()
             if served := here.logical_slot(entry.name):
                 if served.confirmed < entry.confirmed and (here.native or not served.active):
-                    _free(main, entry.name)
-                    _decode(there, _ADVANCE, entry.confirmed, entry.name)
+                    _begin_advance(main, there, entry)
             elif (copy := here.logical_slot(shadow)) and not copy.active:
                 values = {"shadow": shadow, "name": entry.name, "goal": entry.confirmed}
                 _decode(there, _block(there, _RENAME, **values))
@@ -186,6 +206,16 @@ class PostgresLogicalSlots:
         with contextlib.closing(self._connect_to("postgres", application_name=stored.LISTENER)) as session:
             block = _block(session, _LISTEN, unheard=stored.dump(dict(unheard)), prefix=f"/{stored.ASKED_PREFIX}")
             _decode(session, block, seconds=0.1)
+
+
+def _begin_advance(main: Session, there: Session, entry: CarriedSlot) -> None:
+    """Returns once the slot is out of its consumer's reach. The advance goes on in the server."""
+    pid, deadline = there.connection.get_backend_pid(), time.monotonic() + WRITE_SECONDS
+    _decode(there, _block(there, _TAKE_AND_ADVANCE, name=entry.name, goal=entry.confirmed), seconds=0.005)
+    while not main.rows(_TAKEN, entry.name, pid, entry.confirmed):
+        if time.monotonic() > deadline:
+            raise MemberError(Contact.OK, "its consumer does not let go of it")
+        time.sleep(0.002)
 
 
 def _block(session: Session, body: str, **values: object) -> sql.Composable:

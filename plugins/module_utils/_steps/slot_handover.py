@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from .._decisions.record import CarriedSlot, Record, SlotState
-from .._decisions.shard import listed, standby_name
-from .._decisions.sighting import Sighting, Sightings
+from .._decisions.shard import listed
+from .._decisions.sighting import Sighting
 from .._decisions.slot_copies import SHADOW_PREFIX, delivery_list, originals, seed_name
-from .._decisions.slot_handover import needs_placeholder
-from .._decisions.slots import SlotChanges
+from .._decisions.slot_handover import delivery_list_until_handover, needs_placeholder
 from .ballot import proposed_record
 from .context import Context, describe
 from .member import LogicalSlots, Server
@@ -20,28 +19,22 @@ def hold_slots(ctx: Context) -> None:
     attempt, record = ctx.state.attempt, proposed_record(ctx)
     if attempt.thawing:
         return
-    primary, names = ctx.sight([record.primary])[record.primary], delivery_list(record.target)
-    if primary.native and primary.delivery_list != names:
-        ctx.state.changes += 1
-        if errors := ctx.each([record.primary], lambda name: ctx.servers[name].set_delivery_list(record.ballot, names))[
-            1
-        ]:
-            ctx.say(f"Could not keep logical consumers behind the standbys ({describe(errors)}).")
+    primary = ctx.sight([record.primary])[record.primary]
+    _set_delivery_list(ctx, record, primary, delivery_list_until_handover(record))
     _hold_names(ctx, record, primary)
 
 
 def release_slots(ctx: Context) -> None:
-    """Before the standbys are repointed: from 17 on, no consumer is sent anything until they follow."""
+    """From 17 on, an advance keeps its slot from the consumer, and ends only once the standbys follow."""
     attempt, record = ctx.state.attempt, proposed_record(ctx)
     if attempt.thawing or not record.slots:
         return
     seen = ctx.sight()
     _hold_names(ctx, record, seen[record.primary])
     due = [entry for entry in record.slots if entry.state is SlotState.DUE]
-    if seen[record.primary].native and due:
-        _vouch_for_frozen(ctx, record, seen)
     if released := _for_each(ctx, record, due, "hand over", lambda slots, entry: slots.release(record.ballot, entry)):
         ctx.did(f"Handed over the slots {listed(released)}.")
+    _set_delivery_list(ctx, record, seen[record.primary], delivery_list(record.target))
     # A demoted primary's own slots would stop PostgreSQL from synchronising any, for a while.
     names = {entry.name for entry in due}
     own = {
@@ -63,11 +56,14 @@ def prepare_demotion(ctx: Context, record: Record, primary: Sighting) -> None:
     ctx.on(record.primary, "copy the logical slots on", prepare)
 
 
-def _vouch_for_frozen(ctx: Context, record: Record, seen: Sightings) -> None:
-    """An advance waits until the ackers' slots have come as far, and frozen ackers cannot say so themselves."""
-    frozen = [name for name in record.target.ackers if name in ctx.state.attempt.frozen and seen[name].ok]
-    changes = SlotChanges(advance=tuple((standby_name(name), seen[name].replayed) for name in frozen))
-    ctx.each([record.primary], lambda name: ctx.servers[name].change_slots(changes))
+def _set_delivery_list(ctx: Context, record: Record, primary: Sighting, slots: str) -> None:
+    if primary.native and primary.delivery_list != slots:
+        ctx.state.changes += 1
+        _done, errors = ctx.each(
+            [record.primary], lambda name: ctx.servers[name].set_delivery_list(record.ballot, slots)
+        )
+        if errors:
+            ctx.say(f"Could not keep logical consumers behind the standbys ({describe(errors)}).")
 
 
 def _hold_names(ctx: Context, record: Record, primary: Sighting) -> None:
