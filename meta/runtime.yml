@@ -2,6 +2,8 @@
 requires_ansible: ">=2.16.0"
 plugin_routing:
   modules:
+    helper_wait:
+      action_plugin: pgha.shard.in_process
     logical_slot_handover:
       action_plugin: pgha.shard.in_process
     logical_slot_sync:
@@ -13,6 +15,8 @@ plugin_routing:
     member_demote:
       action_plugin: pgha.shard.on_host
     member_fence:
+      action_plugin: pgha.shard.on_host
+    member_guard:
       action_plugin: pgha.shard.on_host
     member_info:
       action_plugin: pgha.shard.on_host

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any
 
 from ..module_utils._codec import to_plain
@@ -20,17 +21,19 @@ class ActionModule(Action):
     def perform(self) -> dict[str, Any]:
         params = self.validated(_SPEC)
         passes = load_passes(params["shards"])
-        by_member = {name: state for state in passes for name in state.shard.members}
+        shards_of = defaultdict(list)
+        for state in passes:
+            for name in {*state.shard.members, *state.shard.routers}:
+                shards_of[name].append(state)
         for loop in params["loops"]:
             done, failed = split_results(loop.get("results", ()))
             for name, result in done.items():
-                state = by_member[name]
-                state.changes += bool(result.get("changed"))
-                state.stuck += (name,) if result.get("stuck") else ()
-                state.outcomes.update({name: result["summary"]} if result.get("summary") else {})
+                for state in shards_of[name]:
+                    state.changes += bool(result.get("changed"))
+                    state.stuck += (name,) if result.get("stuck") else ()
+                    state.outcomes.update({name: result["summary"]} if result.get("summary") else {})
             for name, failure in failed.items():
-                # A host's first failure is the cause of its later ones.
-                (by_member[name].failures if params["essential"] else by_member[name].outcomes).setdefault(
-                    name, failure
-                )
+                for state in shards_of[name]:
+                    # A host's first failure is the cause of its later ones.
+                    (state.failures if params["essential"] else state.outcomes).setdefault(name, failure)
         return {"changed": False, "shards": to_plain(passes)}

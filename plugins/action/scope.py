@@ -23,11 +23,13 @@ from ..module_utils._steps.state import Pass
 from ..plugin_utils._action import Action
 from ..plugin_utils._inventory import HostReading, build_shard, endpoint_clashes, shard_errors
 from ..plugin_utils._rendering import as_document, write_report
+from ..plugin_utils._routers import assign_routers
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
 _SPEC = {
     "members": {"type": "list", "elements": "str", "required": True},
     "selected": {"type": "list", "elements": "str", "required": True},
+    "routers": {"type": "list", "elements": "str", "default": []},
     "host_work": {"type": "bool", "default": False},
     "candidate": _NAMES,
     "accept_data_loss": _NAMES,
@@ -76,17 +78,25 @@ class ActionModule(Action):
         selected = set(params["selected"])
         chosen = {name: hosts for name, hosts in shards.items() if selected & set(hosts)}
         requests = self._requests(params, chosen)
+        routers = assign_routers(
+            {str(name): self.read_router(name) for name in params["routers"]},
+            {name: next(iter(hosts.values())).values for name, hosts in shards.items()},
+        )
         run, operator = secrets.token_hex(6), self._operator()
         passes = []
         for name, hosts in chosen.items():
             errors = shard_errors(hosts)
-            shard = Shard(name or "(no shard)", {}) if errors else build_shard(name, hosts, requests[name])
+            shard = (
+                Shard(name or "(no shard)", {}) if errors else build_shard(name, hosts, routers[name], requests[name])
+            )
             passes.append(Pass(shard, run, operator))
             if errors:
                 passes[-1].exclude(Verdict.INVALID, " ".join(dict.fromkeys(errors)) + " Correct the inventory.")
         names = [f"{name or '(no shard)'} ({', '.join(hosts)})" for name, hosts in chosen.items()]
         more = f"; and {len(names) - _SHARDS_NAMED} more" if len(names) > _SHARDS_NAMED else ""
         Display().display(f"Scope: {len(chosen)} of {len(shards)} shards: {'; '.join(names[:_SHARDS_NAMED])}{more}")
+        if in_scope := {router for name in chosen for router in routers[name]}:
+            Display().display(f"Their routers: {listed(in_scope)}")
         errands = [{"name": name} for state in passes for name in state.shard.members]
         return {"changed": False, "shards": to_plain(passes), "errands": errands}, passes
 

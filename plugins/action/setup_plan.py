@@ -29,6 +29,7 @@ class ActionModule(Action):
                 state.exclude(Verdict.REFUSED, str(refusal))
                 continue
             state.failures.update(failures)
+            state.chosen, state.attempt.record = (*plan.running, *plan.clone), plan.record
             for job, arguments in _errands(state.shard, plan).items():
                 errands[job] += arguments
         return {"changed": False, "shards": to_plain(passes), **to_plain(errands)}
@@ -39,7 +40,7 @@ def _errands(shard: Shard, plan: SetupPlan) -> dict[str, list[dict[str, Any]]]:
 
     def place(name: str) -> dict[str, Any]:
         upstream = {} if name == plan.primary else {"primary": endpoints[plan.primary]}
-        return {"name": name, "peers": [endpoint.address for endpoint in endpoints.values()], **upstream}
+        return {"name": name, **shard.visitors, **upstream}
 
     # A standby must never have less capacity than its primary: what is raised goes before it, what is lowered after.
     up = (*plan.clone, *reversed(plan.running))

@@ -52,16 +52,25 @@ def from_params(kind: type[T], module: AnsibleModule) -> T:
     return from_plain(kind, {name: module.params[name] for name in names if module.params.get(name) is not None})
 
 
-def run_host_module(options: dict[str, Any], work: Callable[[Host, AnsibleModule], dict[str, Any]]) -> None:
-    module = AnsibleModule({**HOST, **options}, supports_check_mode=True)
-    module.params["address"] = module.params["address"] or module.params["name"]
+def run_on_host(options: dict[str, Any], work: Callable[[AnsibleModule], dict[str, Any]]) -> None:
+    module = AnsibleModule(options, supports_check_mode=True)
     if not HAS_PSYCOPG2:
         module.fail_json(msg=f"{missing_required_lib('psycopg2')} On Debian and RHEL: python3-psycopg2.")
     try:
-        host = Host(from_params(HostOptions, module))
-        with host.as_owner():
-            result = work(host, module)
+        result = work(module)
     except (Refusal, MemberError, OSError) as error:
         module.no_log_values.clear()
         module.fail_json(msg=str(error).rstrip(".") + ".", invocation={})
     exit_unmasked(module, done=True, **result)
+
+
+def run_host_module(options: dict[str, Any], work: Callable[[Host, AnsibleModule], dict[str, Any]]) -> None:
+    """For a member, as the user who runs its server."""
+
+    def as_owner(module: AnsibleModule) -> dict[str, Any]:
+        module.params["address"] = module.params["address"] or module.params["name"]
+        host = Host(from_params(HostOptions, module))
+        with host.as_owner():
+            return work(host, module)
+
+    run_on_host({**HOST, **options}, as_owner)

@@ -10,7 +10,7 @@ short_description: Give a running member its roles, access rules and settings
 version_added: 0.1.0
 description:
   - Writes the collection's block in C(pg_hba.conf), the password file, and those settings that fall short. On the
-    primary it creates the two roles. It reloads, and never restarts.
+    primary it creates the roles and the schema C(pgha). It reloads, and never restarts.
   - On a standby it then checks that the replication login works. It supports diff mode, which shows no password.
 options:
   admin_password:
@@ -47,6 +47,20 @@ options:
     description: libpq's TLS options as the controllers use them. If they require TLS, so does C(pg_hba.conf).
     type: dict
     default: {}
+  routers:
+    description: The addresses of the shard's routers.
+    type: list
+    elements: str
+    default: []
+  router_networks:
+    description: Where routers connect from, if not from their addresses.
+    type: list
+    elements: str
+    default: []
+  router_tls:
+    description: libpq's TLS options as the routers use them.
+    type: dict
+    default: {}
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
@@ -81,7 +95,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE
+from ..module_utils._decisions.routing import router_password
+from ..module_utils._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from ..module_utils._host.configure import Wanted, configure
 from ..module_utils._host.host import Host
 from ..module_utils._host_module import ENDPOINT, REPLICATION, SETTINGS, from_params, password, run_host_module
@@ -94,6 +109,9 @@ OPTIONS: dict[str, Any] = {
     "peers": {"type": "list", "elements": "str", "required": True},
     "admin_networks": {"type": "list", "elements": "str", "default": []},
     "replication_networks": {"type": "list", "elements": "str", "default": []},
+    "routers": {"type": "list", "elements": "str", "default": []},
+    "router_networks": {"type": "list", "elements": "str", "default": []},
+    "router_tls": {"type": "dict", "default": {}},
     "admin_tls": {"type": "dict", "default": {}},
 }
 
@@ -102,6 +120,7 @@ def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
     passwords = {
         ADMIN_ROLE: password(module, "admin_password"),
         REPLICATION_ROLE: password(module, "replication_password"),
+        ROUTER_ROLE: router_password(password(module, "replication_password")),
     }
     diffs = configure(host, from_params(Wanted, module), passwords, module.check_mode)
     return {"changed": bool(diffs), "diff": diffs}

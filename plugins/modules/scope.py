@@ -22,6 +22,11 @@ options:
     type: list
     elements: str
     required: true
+  routers:
+    description: Every router in the inventory.
+    type: list
+    elements: str
+    default: []
   host_work:
     description: Also require the variables that work on the hosts needs.
     type: bool

@@ -11,6 +11,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._shard_module import BadArguments
 from ._inventory import HostReading, read_host
+from ._routers import read_router
 
 
 class Action(ActionBase):
@@ -61,11 +62,20 @@ class Action(ActionBase):
 
     def read_member(self, host: str, building: bool = False) -> HostReading:
         try:
-            variables = self.variables_of(host, "pgha_")
-            address = variables.get("pgha_address") or self.variables_of(host, "ansible_host").get("ansible_host")
+            return read_host(host, *self._variables_and_address(host), building)
         except BadArguments as error:
             return HostReading({"shard": self.variables_of(host, "pgha_shard").get("pgha_shard")}, [str(error)])
-        return read_host(host, variables, str(address or host), building)
+
+    def read_router(self, host: str) -> HostReading:
+        try:
+            return read_router(host, *self._variables_and_address(host))
+        except BadArguments as error:
+            return HostReading({}, [f"Router {error}"])
+
+    def _variables_and_address(self, host: str) -> tuple[dict[str, Any], str]:
+        variables = self.variables_of(host, "pgha_")
+        address = variables.get("pgha_address") or self.variables_of(host, "ansible_host").get("ansible_host")
+        return variables, str(address or host)
 
     def password(self, host: str, name: str) -> str:
         return str(self.variables_of(host, name).get(name, ""))

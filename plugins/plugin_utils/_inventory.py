@@ -14,7 +14,7 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._decisions.setup import RESERVED_SETTINGS
-from ..module_utils._decisions.shard import Endpoint, Member, Request, Shard, listed, standby_name
+from ..module_utils._decisions.shard import MOST_MEMBERS, Endpoint, Member, Request, Router, Shard, listed, standby_name
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
 _HOOKS = ("before_promote", "after_promote", "fence")
@@ -50,6 +50,24 @@ SHARD_VARIABLES: dict[str, dict[str, Any]] = {
     "admin_tls": {"type": "dict", "default": {}},
     "admin_networks": _NAMES,
     "replication_networks": _NAMES,
+    "guard": {"type": "bool"},
+    "guard_seconds": {"type": "float", "default": 10},
+    "write_port": {"type": "int"},
+    "read_port": {"type": "int"},
+    "read_lag_seconds": {"type": "float", "default": 10},
+    "router_tls": {"type": "dict", "default": {}},
+    "router_networks": _NAMES,
+}
+ROUTER_VARIABLES: dict[str, dict[str, Any]] = {
+    "router": {"type": "str", "choices": ["haproxy", "pgbouncer"], "required": True},
+    "address": {"type": "str"},
+    "router_shards": {"type": "list", "elements": "str"},
+    "router_listen": {"type": "str", "default": "*"},
+    "router_connections": {"type": "int", "default": 2000},
+    "router_dir": {"type": "str"},
+    "router_user": {"type": "str"},
+    "pgbouncer_users": {"type": "raw"},
+    "pgbouncer_settings": {"type": "dict", "default": {}},
 }
 PASSWORDS = ("admin_password", "replication_password")
 RUN_VARIABLES = (
@@ -70,8 +88,17 @@ RUN_VARIABLES = (
     "give_up_slots",
     "release_slots",
 )
-KNOWN = frozenset(f"pgha_{name}" for name in (*MEMBER_VARIABLES, *SHARD_VARIABLES, *PASSWORDS, *RUN_VARIABLES))
-MOST_MEMBERS = 32
+KNOWN = frozenset(
+    f"pgha_{name}" for name in (*MEMBER_VARIABLES, *SHARD_VARIABLES, *ROUTER_VARIABLES, *PASSWORDS, *RUN_VARIABLES)
+)
+_RANGES = {
+    "port": (1, 65535),
+    "acks": (1, MOST_MEMBERS - 1),
+    "guard_seconds": (5, 600),
+    "write_port": (1024, 65535),
+    "read_port": (1024, 65535),
+    "read_lag_seconds": (2, 86400),
+}
 
 _TLS_OPTIONS = re.compile(r"ssl(mode|rootcert|cert|key|crl|crldir|sni|_min_protocol_version)|channel_binding")
 _VALIDATOR = ArgumentSpecValidator(
@@ -87,22 +114,36 @@ class HostReading:
 
 def read_host(name: str, variables: Mapping[str, Any], default_address: str, building: bool) -> HostReading:
     """`variables` has the host's pgha_ variables. `building` is for playbooks that work on the hosts."""
+    values, errors, well_typed = validate(_VALIDATOR, variables)
+    values.update({password: variables.get(f"pgha_{password}") for password in PASSWORDS})
+    if well_typed:
+        values["address"] = values["address"] or default_address
+        errors += _normalise(values, building)
+    return HostReading(values, [f"{name}: {error.rstrip('.')}." for error in errors])
+
+
+def validate(validator: ArgumentSpecValidator, variables: Mapping[str, Any]) -> tuple[dict[str, Any], list[str], bool]:
+    """The values without their prefix, the errors, and whether each value is of its type."""
     errors = [_unknown(variable) for variable in variables if variable not in KNOWN]
     given = {
         variable: _trimmed(value)
         for variable, value in variables.items()
-        if variable in _VALIDATOR.argument_spec and value is not None
+        if variable in validator.argument_spec and value is not None
     }
-    result = _VALIDATOR.validate(given)
+    result = validator.validate(given)
     values = {variable.removeprefix("pgha_"): value for variable, value in result.validated_parameters.items()}
-    values.update({password: variables.get(f"pgha_{password}") for password in PASSWORDS})
     errors += [
         re.sub(r" is of type .*? convert to (\w+).*", r" is not a valid \1", text) for text in result.error_messages
     ]
-    if not result.error_messages:
-        values["address"] = values["address"] or default_address
-        errors += _normalise(values, building)
-    return HostReading(values, [f"{name}: {error.rstrip('.')}." for error in errors])
+    return values, errors, not result.error_messages
+
+
+def is_address(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.:%-]+", text))
+
+
+def is_password(value: Any) -> bool:
+    return not isinstance(value, (bool, float, list, dict)) and not re.search(r"[\0\r\n]", str(value))
 
 
 def _trimmed(value: Any) -> Any:
@@ -114,34 +155,36 @@ def _unknown(variable: str) -> str:
     return f"{variable} is not a variable of this collection" + (f"; did you mean {close[0]}" if close else "")
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return {True: "on", False: "off"}[value] if isinstance(value, bool) else str(value)
 
 
 def _normalise(values: dict[str, Any], building: bool) -> list[str]:
     errors = []
     values["zone"] = values["zone"] or None
-    for name in ("waive", "exclude_slots", "admin_networks", "replication_networks"):
+    for name in ("waive", "exclude_slots", "admin_networks", "replication_networks", "router_networks"):
         values[name] = [item.strip() for item in values[name] if item.strip()]
-    for name in ("settings", "admin_tls", "replication_tls"):
-        values[name] = {str(key).lower(): _text(value) for key, value in values[name].items()}
+    for name in ("settings", "admin_tls", "replication_tls", "router_tls"):
+        values[name] = {str(key).lower(): as_text(value) for key, value in values[name].items()}
     for name in ("initdb_options", "clone_command", *(f"{hook}_hook" for hook in _HOOKS)):
         words = values[name] or []
         try:
             values[name] = list(map(str, words)) if isinstance(words, list) else shlex.split(str(words))
         except ValueError as error:
             errors.append(f"pgha_{name} cannot be split into words: {error}")
-    for name, low, high in (("port", 1, 65535), ("acks", 1, MOST_MEMBERS - 1)):
-        if isinstance(values[name], bool) or not low <= values[name] <= high:
+    for name, (low, high) in _RANGES.items():
+        if values[name] is not None and (isinstance(values[name], bool) or not low <= values[name] <= high):
             errors.append(f"pgha_{name} is {values[name]}, and must be from {low} to {high}")
     errors += [
         f"pgha_{name} is negative"
         for name in ("grace_seconds", "cooldown_seconds", "idle_slot_mb")
         if (values[name] or 0) < 0
     ]
+    if values["read_port"] and values["write_port"] in (None, values["read_port"]):
+        errors.append("pgha_read_port needs a pgha_write_port that differs from it")
     if not values["shard"]:
         errors.append("pgha_shard is empty")
-    if not re.fullmatch(r"[\w.:%-]+", values["address"]):
+    if not is_address(values["address"]):
         errors.append(f"'{values['address']}' is not a host name or an IP address; set pgha_address")
     for name in ("data_dir", "bin_dir", "config_dir", "state_dir"):
         if values[name] is not None and not values[name].startswith("/"):
@@ -150,18 +193,18 @@ def _normalise(values: dict[str, Any], building: bool) -> list[str]:
         password = values[name]
         if password is None or password == "":
             errors.append(f"pgha_{name} is not set")
-        elif isinstance(password, (bool, float, list, dict)) or re.search(r"[\0\r\n]", str(password)):
+        elif not is_password(password):
             errors.append(f"pgha_{name} must be one line of text; put it in quotes")
         else:
             values[name] = str(password)
-    for name in ("admin_tls", "replication_tls"):
+    for name in ("admin_tls", "replication_tls", "router_tls"):
         errors += [f"pgha_{name} cannot take {key}" for key in values[name] if not _TLS_OPTIONS.fullmatch(key)]
     for key, value in values["settings"].items():
         if key in RESERVED_SETTINGS or key.startswith("pgha.") or not re.fullmatch(r"[\w.]+", key) or "\n" in value:
             errors.append(f"pgha_settings cannot set {key}")
     if building and not values["admin_networks"]:
         errors.append("pgha_admin_networks is not set")
-    for name in ("admin_networks", "replication_networks"):
+    for name in ("admin_networks", "replication_networks", "router_networks"):
         try:
             values[name] = [str(ipaddress.ip_network(network, strict=False)) for network in values[name]]
         except ValueError as error:
@@ -209,12 +252,12 @@ def _grouped(keys: Mapping[str, str]) -> dict[str, list[str]]:
     return groups
 
 
-def build_shard(name: str, hosts: Mapping[str, HostReading], request: Request) -> Shard:
+def build_shard(name: str, hosts: Mapping[str, HostReading], routers: dict[str, Router], request: Request) -> Shard:
     members = {
         host: Member(host, Endpoint(own["address"], own["port"]), own["zone"], own["promotable"], own["priority"])
         for host, own in ((host, reading.values) for host, reading in hosts.items())
     }
     shared = next(iter(hosts.values())).values
-    fields = {key: shared[key] for key in SHARD_VARIABLES if not key.endswith(("_networks", "_hook"))}
+    fields = {key: shared[key] for key in SHARD_VARIABLES if key in Shard.__dataclass_fields__}
     hooks = {hook: tuple(shared[f"{hook}_hook"]) for hook in _HOOKS if shared[f"{hook}_hook"]}
-    return Shard(name, members, hooks=hooks, request=request, **fields)
+    return Shard(name, members, hooks=hooks, routers=routers, request=request, **fields)

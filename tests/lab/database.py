@@ -49,6 +49,10 @@ class Database(Machine):
             for private in /run /tmp /dev/shm; do mount -t tmpfs tmpfs $private; done
             mkdir /run/sshd /run/keys; install -d -o postgres /run/postgresql
             mount --bind {shlex.quote(str(self._keys))} /run/keys
+            for path in etc var/lib; do
+                layer={root}/layers/$path; mkdir -p $layer/upper $layer/work
+                mount -t overlay -o lowerdir=/$path,upperdir=$layer/upper,workdir=$layer/work overlay /$path
+            done
             mount --bind {root}/lib /var/lib/postgresql
             mount --bind {root}/etc /etc/postgresql
             mount --bind {root}/log /var/log/postgresql
@@ -77,6 +81,15 @@ class Database(Machine):
         # pg_ctl looks only every 100 ms.
         self.pg_ctl("start", "--no-wait")
         until(self.answers, f"{self.name} to start")
+
+    def start_guard(self):
+        """As a line in a crontab would, where there is no systemd."""
+        program = f"{self.data_dir}.pgha/guard/program.pyz"
+        if self.path(program).exists():
+            detached = ("setsid", "--fork", "setpriv", "--reuid", "postgres", "--regid", "postgres", "--init-groups")
+            self.run(*detached, "sh", "-c", f"exec /usr/bin/python3 {program} >>/var/log/postgresql/guard.log 2>&1")
+            query = "SELECT FROM pg_stat_activity WHERE application_name = 'pgha-guard'"
+            until(lambda: self.sql(query), f"the guard of {self.name}")
 
     def restart_for_ever(self):
         start = f"{self.bin}/pg_ctl start -D {self.data_dir} -l /var/log/postgresql/lab.log"
@@ -216,16 +229,18 @@ class Database(Machine):
             run("unshare", "--mount", "--cgroup", "sh", "-c", remove, check=False)
 
     def log(self):
-        return "".join(file.read_text(errors="replace") for file in sorted(self.root.rglob("*.log")))
+        files = sorted(self.root.rglob("*log"), key=lambda file: file.stat().st_mtime)
+        return "".join(file.read_text(errors="replace") for file in files if file.is_file())
 
 
-# A real systemd as the first process, which sees no unit but sshd and Debian's own for PostgreSQL.
+# A real systemd as the first process, which starts only sshd, Debian's units for PostgreSQL, and the collection's.
 _SYSTEMD = f"""
     mkdir -p /run/units/lab.target.wants; cd /run/units
     cp /lib/systemd/system/postgresql@.service .
     for target in sysinit basic lab; do printf '[Unit]\\nDefaultDependencies=no\\n' >$target.target; done
     printf '[Service]\\nExecStart={_SSHD}\\n' >sshd.service
     ln -s ../sshd.service lab.target.wants/
+    ln -s /etc/systemd/system/multi-user.target.wants/pgha-*.service lab.target.wants/
     for cluster in /etc/postgresql/*/*/; do
         unit=postgresql@$(basename $(dirname $cluster))-$(basename $cluster).service
         [ ! -d $cluster ] || ln -s ../postgresql@.service lab.target.wants/$unit
@@ -234,7 +249,7 @@ _SYSTEMD = f"""
     mkdir /sys/fs/cgroup/$LAB_CGROUP; echo $$ >/sys/fs/cgroup/$LAB_CGROUP/cgroup.procs
     mount -o bind,ro /proc/sys /proc/sys
     exec unshare --cgroup --uts bash -ec 'umount /sys/fs/cgroup; mount -t cgroup2 cgroup2 /sys/fs/cgroup
-        export container=lab SYSTEMD_UNIT_PATH=/run/units SYSTEMD_GENERATOR_PATH=/run/none
+        export container=lab SYSTEMD_UNIT_PATH=/run/units:/etc/systemd/system SYSTEMD_GENERATOR_PATH=/run/none
         exec /lib/systemd/systemd --unit=lab.target'
 """
 

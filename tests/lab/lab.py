@@ -5,6 +5,7 @@ import fcntl
 import hashlib
 import json
 import shutil
+import signal
 import time
 
 from .database import DATA_DIR, Database, bin_dir, make_keys
@@ -28,7 +29,7 @@ class Lab:
         self.env = environment(root)
         self.controller = Machine(9)
         self.controller.boot("mount -t tmpfs tmpfs /run; echo up; sleep infinity & wait")
-        self.hostvars, self.other_hosts = {}, {}
+        self.hostvars, self.other_hosts, self.routers, self.router_vars = {}, {}, [], {}
         self.vars = {
             "ansible_user": "root",
             "ansible_python_interpreter": "/usr/bin/python3",
@@ -44,7 +45,7 @@ class Lab:
         self.cleanup.close()
         if self.ledger:
             self.ledger.stop()
-        for machine in (self.controller, *self.hosts):
+        for machine in (self.controller, *self.hosts, *self.routers):
             machine.power_off()
 
     def add_hosts(self, count=3, version=15, shard="orders", zones=None, systemd=False, names=None):
@@ -64,6 +65,14 @@ class Lab:
                 self.hostvars[name]["pgha_zone"] = zones[index]
         return added
 
+    def add_router(self, kind, systemd=False):
+        number = 50 + len(self.routers)
+        router = Database(f"{kind}{len(self.routers) + 1}", number, self.root / f"host{number}", self.keys, 15, systemd)
+        self.routers.append(router)
+        router.power_on()
+        self.router_vars[router.name] = {"ansible_host": router.address, "pgha_router": kind}
+        return router
+
     def shard(self, count=3, version=15, name="orders", zones=None, writers=True, **variables):
         """A running shard, its primary first. `setup` builds each kind once, and tests get copies."""
         kind = json.dumps([len(self.hosts), count, version, zones, variables])
@@ -80,6 +89,8 @@ class Lab:
             host.start()
         primary, *replicas = hosts
         until(lambda: all(replica.streams_from(primary) for replica in replicas), "the replicas to stream")
+        for host in hosts:
+            host.start_guard()
         primary.sql("INSERT INTO ledger VALUES (0)")
         for replica in replicas:
             replica.catch_up_with(primary)
@@ -94,6 +105,8 @@ class Lab:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         for host in hosts:
+            if host.processes("program.pyz"):
+                host.signal("program.pyz", signal.SIGKILL)
             host.stop()
             run("cp", "-a", host.root / "lib", draft / host.name)
         draft.rename(template)
@@ -147,9 +160,8 @@ class Lab:
 
     def inventory(self):
         path = self.root / f"inventory{len(self.runs)}.json"
-        path.write_text(
-            json.dumps({"all": {"hosts": self.other_hosts, "vars": self.vars}, "pgha": {"hosts": self.hostvars}})
-        )
+        groups = {"pgha": {"hosts": self.hostvars}, "pgha_routers": {"hosts": self.router_vars}}
+        path.write_text(json.dumps({"all": {"hosts": self.other_hosts, "vars": self.vars}, **groups}))
         return path
 
     def start(self, playbook, *arguments, pause_before="", inventory=None, **variables):

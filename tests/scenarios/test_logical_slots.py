@@ -3,7 +3,9 @@
 import re
 
 import pytest
+from psycopg2.extensions import make_dsn
 
+from lab.clients import login, route
 from lab.consumers import Consumers, Reader, Subscriber, conninfo
 from lab.network import until
 
@@ -29,7 +31,7 @@ def logical_slots(host):
 
 @EVERY_VERSION
 def test_a_stopped_subscriber_gets_its_rows_from_a_member_that_was_not_promotable(lab, version):
-    p, a = hosts = lab.shard(2, version, writers=False, pgha_durability="async")
+    p, a = hosts = lab.shard(2, version, writers=False, pgha_durability="async", pgha_guard=False)
     lab.hostvars["db2"]["pgha_promotable"] = False
     consumers = Consumers(lab, hosts)
     insert(p, 1)
@@ -253,6 +255,24 @@ def test_a_consumer_that_is_back_before_the_handover_sees_nothing_twice(lab):
     a.sql("INSERT INTO items VALUES (2)")
     until(lambda: 2 in reader.rows, "the next row")
     assert reader.repeats == 0
+
+
+@pytest.mark.parametrize("version", [pytest.param(15, marks=pytest.mark.soak), 18])
+def test_a_subscriber_connects_through_haproxy(lab, version):
+    p, a, b = hosts = lab.shard(version=version, writers=False)
+    (router,) = route(lab, hosts, "haproxy")
+    p.sql("CREATE TABLE items (id bigint PRIMARY KEY)", "CREATE PUBLICATION items FOR TABLE items")
+    subscriber = Subscriber(lab, hosts)
+    subscriber.sql(f"ALTER SUBSCRIPTION sub CONNECTION $${make_dsn(**login(router))}$$")
+    protect(lab)
+    insert(p, 1)
+    until(lambda: subscriber.rows == {1}, "the first row")
+    watcher = lab.watch()
+    p.cut_from()
+    watcher.says("Promoted")
+    insert(winner := lab.new_primary(a, b), 2)
+    until(lambda: subscriber.rows == {1, 2}, "the second row")
+    assert winner.sql(f"SELECT FROM pg_stat_replication WHERE client_addr = '{router.address}'")
 
 
 @EACH_MECHANISM

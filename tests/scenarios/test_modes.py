@@ -6,7 +6,7 @@ from lab.network import until
 
 
 def test_an_asynchronous_shard_fails_over_and_says_what_may_be_lost(lab):
-    p, a, b = lab.shard(pgha_durability="async")
+    p, a, b = lab.shard(pgha_durability="async", pgha_guard=False)
     assert p.show("synchronous_standby_names") == ""
     assert "may lose the latest commits" in lab.play("status").ok().output
     p.kill()

@@ -93,8 +93,9 @@ def _rank(shard: Shard, record: Record, seen: Sightings, holders: dict[str, Posi
             f"Bring a promotable one back, or set pgha_promotable: true on one, then run {shard.command('failover')}."
         )
 
-    def merit(name: str) -> tuple[int, int, Position, bool]:
-        return -len(lost[name]), shard.members[name].priority, holders[name], name == record.primary
+    def merit(name: str) -> tuple[bool, int, int, Position]:
+        # A primary that stepped down, and was not replaced, is restored.
+        return name == record.primary, -len(lost[name]), shard.members[name].priority, holders[name]
 
     ranked = [named] if named else sorted(able, key=merit, reverse=True)
     if not (allowed := tuple(name for name in ranked if not forbidden[name])):

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Optional
 
 from .election import forecast, voters
+from .guard import GUARD_SESSION, commits_alone
 from .intent import cooling_down
 from .quorum import is_quorum, is_silenced, missing_for_quorum
 from .record import Durability, Phase, Record, Rule
+from .routing import router_problems
 from .rules import other_zones, standby_list
 from .shard import Refusal, Request, Shard, listed, standby_name
 from .sighting import Contact, Sighting, Sightings, why_no_vote
@@ -25,6 +27,8 @@ class Audit:
     weakened: dict[str, str]  # By the name that waives it.
     obstacles: tuple[str, ...] = ()  # To freezing or promoting it.
     pending_restart: tuple[str, ...] = ()
+    helpers: tuple[str, ...] = ()  # The application names of its guard and routers.
+    routers_had_time: bool = True
 
 
 def survives(shard: Shard, rule: Rule, lost: set[str]) -> bool:
@@ -71,7 +75,7 @@ def readiness(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str
     if lost := lost_by(shard, record, seen, winner):
         outcome = "would refuse, for want of" if shard.require_slots else f"would go to {winner}, and lose"
         return False, f"A failover now {outcome} the logical slots {listed(lost)}."
-    if any(rule.durability is Durability.ASYNC for rule in record.rules):
+    if commits_alone(record):
         return True, f"It could fail over now, to {winner}, but may lose the latest commits: it is asynchronous."
     if seen[record.primary].standby_list != standby_list(record.target, record.primary):
         return False, "It could not fail over safely now: the primary does not run with the recorded standby list."
@@ -115,10 +119,22 @@ def problems(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str,
         for (where, setting), names in weakened.items()
         if where not in shard.waive and (record.acks or where == "fsync")
     ]
+    found += _guard_problems(shard, record, audits)
+    if record.primary in audits and audits[record.primary].routers_had_time:
+        found += router_problems(shard, record.primary, audits[record.primary].helpers)
     found += [f"The {hook} hook has not succeeded yet; every pass tries it again." for hook in record.hooks_due]
     if cooling_down(shard, record, now):
         found.append("It is cooling down: it fails over again only by hand, until nobody is in teardown.")
     return found
+
+
+def _guard_problems(shard: Shard, record: Record, audits: Mapping[str, Audit]) -> Iterator[str]:
+    setup = shard.command("setup")
+    if shard.wanted_guard != record.guard:
+        yield f"The guards go by other settings than the inventory's. Run {setup}."
+    for name in (record.primary, *record.replicas) if record.guard.seconds else ():
+        if name in audits and GUARD_SESSION not in audits[name].helpers:
+            yield f"The guard of {name} does not run, so nothing would stop it as a cut-off primary. Run {setup}."
 
 
 def _member_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[str]:

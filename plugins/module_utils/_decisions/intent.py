@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Optional
 
 from .election import forecast, voters
+from .guard import needs_fencing_first
 from .quorum import missing_for_quorum
 from .record import Phase, Record
 from .shard import Refusal, Shard, listed
@@ -99,6 +100,13 @@ def intend(
         by_hand = shard.command("failover", f"pgha_candidate={election.candidates[0]}")
         if not shard.auto_failover and not shard.request.candidate:
             held = f"{reason} It would fail over, but pgha_auto_failover is off. Run {by_hand}."
+            return Intent(Work.NONE, Judgement(Verdict.WOULD_FAIL_OVER, held))
+        if needs_fencing_first(record, now) and not (shard.request.candidate or "fence" in shard.hooks):
+            held = (
+                f"{reason} It would fail over, but if {record.primary} is only cut off, it goes on committing: its "
+                f"guard does not step down with one standby, or in manual mode. Make sure that it is down, then run "
+                f"{by_hand}."
+            )
             return Intent(Work.NONE, Judgement(Verdict.WOULD_FAIL_OVER, held))
         if not asked and cooling_down(shard, record, now):
             held = (

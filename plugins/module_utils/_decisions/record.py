@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Optional
 
@@ -96,6 +96,23 @@ class Event:
 
 
 @dataclass(frozen=True)
+class GuardPolicy:
+    """What the guards go by. It is recorded, since they have no inventory."""
+
+    seconds: float = 0  # The ttl, or 0 if the shard has no guards.
+    automatic: bool = True  # Something may replace the primary unasked.
+    unanimous: bool = False
+
+
+@dataclass(frozen=True)
+class Pause:
+    reason: str
+    by: str
+    at: float
+    until: Optional[float] = None
+
+
+@dataclass(frozen=True)
 class Record:
     ballot: Ballot
     phase: Phase
@@ -108,6 +125,8 @@ class Record:
     history: tuple[Event, ...] = ()
     slots: tuple[CarriedSlot, ...] = ()
     hooks_due: tuple[str, ...] = ()  # For the last change of primary.
+    guard: GuardPolicy = field(default_factory=GuardPolicy)
+    pause: Optional[Pause] = None
     format: int = FORMAT
 
     @property
@@ -138,6 +157,9 @@ class Record:
     @property
     def order(self) -> tuple[Ballot, bool]:
         return self.ballot, self.phase is Phase.SETTLED
+
+    def paused(self, now: float) -> bool:
+        return self.pause is not None and (self.pause.until is None or now < self.pause.until)
 
     def with_rule(self, rule: Rule) -> Record:
         return replace(self, rules=(*(old for old in self.rules if old != rule), rule))

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
+from .guard import needs_fencing_first
 from .health import Audit, ackers_wanting, describe_survival, problems, readiness
 from .intent import Intent, Work
 from .lineage import on_history
 from .record import Event, Record
-from .shard import Shard
+from .routing import libpq_string
+from .shard import Shard, listed
 from .sighting import Sightings, format_lsn
 from .slot_health import SlotReport, slot_problems, slot_reports
 from .verdict import Verdict
@@ -66,6 +68,9 @@ def build_report(
         notes.append(f"{record.primary} is well, so a failover does not replace it; {switch} does.")
     if not shard.auto_failover:
         notes.append("It fails over only when a run names pgha_candidate.")
+    elif needs_fencing_first(record, now):
+        notes.append("Its guard would not step down, so it fails over only with pgha_candidate, or a fence hook.")
+    notes.append(_how_to_connect(shard))
     notes += [
         f"{name} needs a restart for {', '.join(audit.pending_restart)}: "
         f"{shard.command('setup', 'pgha_allow_restart=true')}."
@@ -73,6 +78,14 @@ def build_report(
         if audit.pending_restart
     ]
     return Report(verdict, reason, record.primary, members, ready, tuple(found), tuple(notes), record.history, slots)
+
+
+def _how_to_connect(shard: Shard) -> str:
+    if not shard.routers:
+        return f"Clients find the primary with: {libpq_string(shard)}"
+    routers = listed(f"{name} ({router.kind})" for name, router in shard.routers.items())
+    reads = f", and read on port {shard.read_port}" if shard.read_port else ""
+    return f"Clients write on port {shard.write_port}{reads}, of {routers}."
 
 
 def _member_report(shard: Shard, record: Optional[Record], seen: Sightings, name: str) -> MemberReport:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Optional
 
 from .record import Record
-from .shard import ADMIN_ROLE, REPLICATION_ROLE, Refusal, Shard, listed
+from .shard import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, Refusal, Shard, listed
 from .verdict import RECEIVER_TIMEOUT
 from .versions import unsupported
 
@@ -30,6 +30,7 @@ RESERVED_SETTINGS = frozenset(
     }
 )
 _WAL_KEPT_MB = 1024
+_DATABASES = {ADMIN_ROLE: "all", REPLICATION_ROLE: "replication,postgres", ROUTER_ROLE: "postgres"}
 _HBA_BEGIN, _HBA_END = "# BEGIN pgha.shard: rewritten by setup\n", "# END pgha.shard\n"
 
 
@@ -52,6 +53,7 @@ class SetupPlan:
     initialise: bool
     running: tuple[str, ...]  # The primary first.
     clone: tuple[str, ...]
+    record: Optional[Record] = None
 
 
 def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[str, str]) -> SetupPlan:
@@ -61,6 +63,7 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
     record = max(records, key=lambda held: held.order, default=None)
     complaints = [f"{name} {text}" for name, host in facts.items() if (text := unsupported(host.version))]
     complaints += [f"{name}: {obstacle}." for name, host in facts.items() for obstacle in host.obstacles]
+    complaints += [router.error for router in shard.routers.values() if router.error]
     if record is None:
         complaints += [f"{name}: {failure}" for name, failure in failures.items()]
         complaints += [
@@ -86,7 +89,7 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
     if record and record.primary in failures:
         raise Refusal(f"{record.primary}, the primary: {failures[record.primary]} {again}")
     primary = _find_primary(shard, record, running, again)
-    return SetupPlan(primary, False, (primary, *(name for name in running if name != primary)), tuple(empty))
+    return SetupPlan(primary, False, (primary, *(name for name in running if name != primary)), tuple(empty), record)
 
 
 def _find_primary(shard: Shard, record: Optional[Record], running: Mapping[str, HostFacts], again: str) -> str:
@@ -139,12 +142,14 @@ def needed_settings(current: Mapping[str, str], members: int, foreign_slots: int
     return needed
 
 
-def with_hba_block(text: str, admins: Iterable[str], peers: Iterable[str], admin_tls: bool, peer_tls: bool) -> str:
-    """First in the file, since the first match wins, and closed so that no later line admits our roles."""
-    kind = {True: "hostssl", False: "host"}
-    lines = [f"{kind[admin_tls]} all {ADMIN_ROLE} {network} scram-sha-256\n" for network in admins]
-    lines += [f"{kind[peer_tls]} replication,postgres {REPLICATION_ROLE} {peer} scram-sha-256\n" for peer in peers]
-    lines.append(f"host all,replication {ADMIN_ROLE},{REPLICATION_ROLE} all reject\n")
+def with_hba_block(text: str, networks: Mapping[str, Iterable[str]], need_tls: Collection[str]) -> str:
+    """Both by role. First in the file, since the first match wins, and closed so that no later line admits ours."""
+    lines = [
+        f"{'hostssl' if role in need_tls else 'host'} {databases} {role} {network} scram-sha-256\n"
+        for role, databases in _DATABASES.items()
+        for network in networks[role]
+    ]
+    lines.append(f"host all,replication {','.join(_DATABASES)} all reject\n")
     before, _begin, rest = text.partition(_HBA_BEGIN)
     _ours, end, after = rest.partition(_HBA_END)
     return "".join([_HBA_BEGIN, *lines, _HBA_END, before, after if end else rest])

@@ -9,9 +9,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Optional
 
+from .record import GuardPolicy
+
 ADMIN_ROLE = "pgha_admin"
 REPLICATION_ROLE = "pgha_replicator"
+ROUTER_ROLE = "pgha_router"
 MARKER_PREFIX = "pghaself_"
+MOST_MEMBERS = 32
 _NAME_BYTES = 63 - len(MARKER_PREFIX)
 
 
@@ -32,6 +36,11 @@ def marker_name(member: str) -> str:
     return MARKER_PREFIX + _slug(member)
 
 
+def short_name(name: str) -> str:
+    """For paths, units and application names: safe in each, and different for different names."""
+    return f"{_slug(name)[:12]}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
 def listed(names: Iterable[str]) -> str:
     return ", ".join(sorted(names)) or "nobody"
 
@@ -49,6 +58,13 @@ class Member:
     zone: Optional[str] = None
     promotable: bool = True
     priority: int = 100
+
+
+@dataclass(frozen=True)
+class Router:
+    kind: str
+    address: str
+    error: str = ""  # In its variables. That must never keep the shard from failing over.
 
 
 @dataclass(frozen=True)
@@ -88,11 +104,33 @@ class Shard:
     require_slots: bool = False
     hooks: dict[str, tuple[str, ...]] = field(default_factory=dict)
     hook_seconds: float = 30
+    guard: Optional[bool] = None
+    guard_seconds: float = 10
+    write_port: Optional[int] = None
+    read_port: Optional[int] = None
+    read_lag_seconds: float = 10
+    routers: dict[str, Router] = field(default_factory=dict)
     request: Request = field(default_factory=Request)
 
     @property
     def wanted_acks(self) -> int:
         return 0 if self.durability == "async" else self.acks
+
+    @property
+    def wanted_guard(self) -> GuardPolicy:
+        if not (self.durability == "async" if self.guard is None else self.guard):
+            return GuardPolicy()
+        return GuardPolicy(self.guard_seconds, self.auto_failover, self.failover_policy == "corroborated")
+
+    @property
+    def has_helpers(self) -> bool:
+        return bool(self.routers or self.wanted_guard.seconds)
+
+    @property
+    def visitors(self) -> dict[str, list[str]]:
+        """The addresses that its members admit, besides the controllers'."""
+        peers = [member.endpoint.address for member in self.members.values()]
+        return {"peers": peers, "routers": [router.address for router in self.routers.values() if not router.error]}
 
     def command(self, playbook: str, *variables: str, limit: Iterable[str] = ()) -> str:
         """A command line that the operator can paste. One that asks for more keeps what this run was given."""

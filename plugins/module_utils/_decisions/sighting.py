@@ -106,6 +106,7 @@ class Sighting:
 
     promise: Optional[Ballot] = None
     promise_age: float = 0
+    confirmed_age: float = 0  # Since it last told a guard that its primary stands.
     record: Optional[Record] = None
     marked: bool = False
     enrolled_by: int = 0  # The number of that ballot.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Optional
 
 from .lineage import is_prefix
-from .record import Phase, Record, Teardown
+from .record import GuardPolicy, Phase, Record, Teardown
 from .rules import plan_rule, standby_list
 from .shard import Shard, listed
 from .sighting import Sighting, Sightings, returned
@@ -22,13 +22,14 @@ class Amendment:
     """Changes that only an operator's playbook makes, never a scheduled pass."""
 
     acks: Optional[int] = None
+    guard: Optional[GuardPolicy] = None
     joining: tuple[str, ...] = ()
     recalled: tuple[Teardown, ...] = ()  # To be rewound or cloned.
 
 
 def amended(record: Record, amendment: Amendment) -> Record:
     acks = record.acks if amendment.acks is None else amendment.acks
-    record = record.with_teardown(amendment.recalled)
+    record = replace(record.with_teardown(amendment.recalled), guard=amendment.guard or record.guard)
     return replace(record, acks=acks, roster=tuple(sorted({*record.roster, *amendment.joining})))
 
 
@@ -135,6 +136,8 @@ def describe_change(before: Record, after: Record) -> list[str]:
             if new.acks
             else f"commit without waiting; streaming: {listed(new.ackers)}"
         )
+    if before.guard != after.guard:
+        lines.append(f"give the guards a ttl of {after.guard.seconds:g} s" if after.guard.seconds else "end the guard")
     return lines
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-import pwd
 import shutil
 import subprocess
 import time
@@ -16,6 +15,7 @@ from typing import IO, Any, Union
 from .._decisions.shard import Refusal
 from .files import last_lines, read_text
 from .layout import HostOptions, find_layout
+from .user import User
 
 _LOCK_PATIENCE = 1.0
 _RESERVE_BYTES = 1 << 20
@@ -25,58 +25,18 @@ class Busy(Refusal):
     pass
 
 
-class Account:
+class Account(User):
     def __init__(self, options: HostOptions) -> None:
         self.options = options
         self.name = options.name
         self.layout = find_layout(options)
+        super().__init__(self.layout.os_user, "pgha_os_user")
         self.data_dir, self.state_dir = self.layout.data_dir, self.layout.state_dir
         self.passfile, self.job_log = self.state_dir / "pgpass", self.state_dir / "job.log"
         self.lock_file, self.lock_wanted = self.state_dir / "lock", self.state_dir / "lock.wanted"
         self._lock: tuple[int, ...] = ()
-        try:
-            self.owner = pwd.getpwnam(self.layout.os_user)
-        except KeyError:
-            raise Refusal(f"There is no user {self.layout.os_user}. Set pgha_os_user.") from None
-        if os.getuid() not in (0, self.owner.pw_uid) or not self.owner.pw_uid:
-            raise Refusal(
-                f"Ansible must act here as root or as {self.layout.os_user}, who cannot be root. "
-                "Set ansible_become: true, or pgha_os_user."
-            )
         if self.state_dir.resolve().is_relative_to(self.data_dir):
             raise Refusal("pgha_state_dir must be outside the data directory.")
-
-    @contextlib.contextmanager
-    def _as(self, uid: int, gid: int) -> Iterator[None]:
-        if os.getuid():
-            yield
-            return
-        before = os.geteuid(), os.getegid()
-        try:
-            _switch(uid, gid)
-            yield
-        finally:
-            _switch(*before)
-
-    def as_owner(self) -> contextlib.AbstractContextManager[None]:
-        """Root must not follow links that the database's user can plant."""
-        return self._as(self.owner.pw_uid, self.owner.pw_gid)
-
-    def as_root(self) -> contextlib.AbstractContextManager[None]:
-        """Where Ansible has root; otherwise nothing changes."""
-        return self._as(0, 0)
-
-    def make_directory(self, path: Path) -> None:
-        if path.is_dir() and os.access(path, os.W_OK, effective_ids=True):
-            path.chmod(0o750 if path.stat().st_mode & 0o777 == 0o750 else 0o700)
-            return
-        try:
-            path.mkdir(mode=0o700, parents=True)
-        except (PermissionError, FileExistsError):
-            with self.as_root():
-                path.mkdir(parents=True, exist_ok=True)
-                os.chown(path, self.owner.pw_uid, self.owner.pw_gid, follow_symlinks=False)
-            path.chmod(0o700)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -134,9 +94,7 @@ class Account:
         command = [str(program if root else self.layout.bin_dir / program), *map(str, arguments)]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
         environment.update(extra, LC_MESSAGES="C", LC_ALL="", LANGUAGE="", HOME=self.owner.pw_dir)
-        uid, gid, user = self.owner.pw_uid, self.owner.pw_gid, self.owner.pw_name
-        if not root and not os.getuid():
-            streams.update(user=uid, group=gid, extra_groups=os.getgrouplist(user, gid))
+        streams.update({} if root else self.credentials())
         with self.as_root():
             return subprocess.run(
                 command,
@@ -156,9 +114,3 @@ def try_lock(file: IO[str]) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-def _switch(uid: int, gid: int) -> None:
-    os.seteuid(0)
-    os.setegid(gid)
-    os.seteuid(uid)

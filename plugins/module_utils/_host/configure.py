@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import hmac
 import ipaddress
 import re
 import socket
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Optional
 
 from .._decisions.setup import needed_settings, with_hba_block
-from .._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE, Endpoint, Refusal
-from .._postgres import stored
-from .._postgres.driver import psycopg2, sql
-from .._postgres.session import WRITE_SECONDS, Session
+from .._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, Endpoint, Refusal
+from .._postgres import roles, stored, views
+from .._postgres.session import Session
 from . import access, auto_conf
 from .files import read_text, write_durably
 from .host import Host
@@ -26,15 +21,6 @@ from .host import Host
 # ALTER SYSTEM would take "a, b" for one name in these.
 _QUOTED_LISTS = re.compile(
     r"(shared|session|local)_preload_libraries|search_path|temp_tablespaces|unix_socket_directories"
-)
-# For pg_rewind, and for a clone to learn its source's size and configuration.
-_ROLES = ("pg_read_all_settings", "pg_read_all_stats", "pg_read_server_files")
-_FUNCTIONS = (
-    "pg_show_all_file_settings()",
-    "pg_ls_dir(text, boolean, boolean)",
-    "pg_stat_file(text, boolean)",
-    "pg_read_binary_file(text)",
-    "pg_read_binary_file(text, bigint, bigint, boolean)",
 )
 
 
@@ -44,7 +30,10 @@ class Wanted:
     admin_networks: tuple[str, ...]
     primary: Optional[Endpoint] = None  # None on the primary itself.
     replication_networks: tuple[str, ...] = ()
+    routers: tuple[str, ...] = ()
+    router_networks: tuple[str, ...] = ()
     admin_tls: dict[str, str] = field(default_factory=dict)
+    router_tls: dict[str, str] = field(default_factory=dict)
     replication_tls: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
 
@@ -56,14 +45,22 @@ def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mo
     """Returns what differed. No password or hash of one is in it."""
     if check_mode and not host.running():
         return [_diff("configuration", "", "roles, pg_hba lines, password file and settings\n")]
-    networks = wanted.replication_networks or _addresses(wanted.peers)
+    networks = {
+        ADMIN_ROLE: wanted.admin_networks,
+        REPLICATION_ROLE: wanted.replication_networks or _addresses(wanted.peers),
+        ROUTER_ROLE: wanted.router_networks or _addresses(wanted.routers),
+    }
     with host.connect() as session:
         diffs = _settings(host, session, wanted, check_mode) + _hba(session, wanted, networks, check_mode)
         if diffs and not check_mode:
             session.reload()
         if wanted.primary is None:
-            diffs += _role(session, ADMIN_ROLE, passwords[ADMIN_ROLE], True, check_mode)
-            diffs += _role(session, REPLICATION_ROLE, passwords[REPLICATION_ROLE], False, check_mode)
+            diffs += [
+                _diff(f"role {name}", "", "as the inventory says\n")
+                for name in roles.ensure(session, passwords, check_mode)
+            ]
+            if views.install(session, check_mode):
+                diffs.append(_diff(f"schema {views.SCHEMA}", "", "the functions for guards and routers\n"))
     if access.store_password(host, passwords[REPLICATION_ROLE], check_mode):
         diffs.append(_diff(str(host.passfile), "", "the replication password\n"))
     if wanted.primary and not check_mode:
@@ -124,16 +121,14 @@ def _parts(name: str, value: Optional[str]) -> list[str]:
     return [part.strip().strip('"') for part in value.split(",")] if _QUOTED_LISTS.fullmatch(name) else [value]
 
 
-def _hba(session: Session, wanted: Wanted, peers: Iterable[str], check_mode: bool) -> list[Diff]:
+def _hba(session: Session, wanted: Wanted, networks: Mapping[str, Iterable[str]], check_mode: bool) -> list[Diff]:
     path = Path(session.value("SHOW hba_file"))
     before = read_text(path)
-    tls = [
-        options.get("sslmode", "").startswith(("require", "verify"))
-        for options in (wanted.admin_tls, wanted.replication_tls)
-    ]
-    if any(tls) and "on" not in (session.value("SHOW ssl"), wanted.settings.get("ssl")):
+    options = {ADMIN_ROLE: wanted.admin_tls, REPLICATION_ROLE: wanted.replication_tls, ROUTER_ROLE: wanted.router_tls}
+    tls = [role for role in options if options[role].get("sslmode", "").startswith(("require", "verify"))]
+    if tls and "on" not in (session.value("SHOW ssl"), wanted.settings.get("ssl")):
         raise Refusal("The inventory requires TLS, and the server has ssl = off.")
-    after = with_hba_block(before, wanted.admin_networks, peers, *tls)
+    after = with_hba_block(before, networks, tls)
     if after == before:
         return []
     # One bad line makes the server ignore the whole file, and refuse to start.
@@ -144,40 +139,3 @@ def _hba(session: Session, wanted: Wanted, peers: Iterable[str], check_mode: boo
     # The user's own lines may hold an LDAP or RADIUS secret.
     ours = ["".join(line for line in text.splitlines(True) if " pgha_" in line) for text in (before, after)]
     return [_diff(str(path), *ours)]
-
-
-def _role(session: Session, name: str, password: str, superuser: bool, check_mode: bool) -> list[Diff]:
-    rows = session.rows(
-        "SELECT rolpassword, rolcanlogin AND rolreplication AND rolsuper = %s AND "
-        "(SELECT bool_and(pg_has_role(a.oid, r, 'USAGE')) FROM unnest(%s::name[]) r) AND "
-        "(SELECT bool_and(has_function_privilege(a.oid, f, 'EXECUTE')) FROM unnest(%s) f) "
-        "FROM pg_authid a WHERE rolname = %s",
-        superuser,
-        list(_ROLES),
-        list(_FUNCTIONS),
-        name,
-    )
-    if rows and rows[0][1] and _is_verifier_of(rows[0][0] or "", password):
-        return []
-    if not check_mode:
-        verifier = psycopg2.extensions.encrypt_password(password, name, session.connection, "scram-sha-256")
-        statements = (
-            f"{'ALTER' if rows else 'CREATE'} ROLE {{role}} LOGIN REPLICATION {'' if superuser else 'NO'}SUPERUSER "
-            f"PASSWORD {{verifier}}; GRANT EXECUTE ON FUNCTION {', '.join(_FUNCTIONS)} TO {{role}}; "
-            f"GRANT {', '.join(_ROLES)} TO {{role}}"
-        )
-        query = sql.SQL(statements).format(role=sql.Identifier(name), verifier=sql.Literal(verifier))
-        session.rows(query, seconds=WRITE_SECONDS)
-    return [_diff(f"role {name}", "another password or rights\n" if rows else "", "as the inventory says\n")]
-
-
-def _is_verifier_of(verifier: str, password: str) -> bool:
-    found = re.fullmatch(r"SCRAM-SHA-256\$(\d+):(.+)\$(.+):.+", verifier)
-    if not found:
-        return False
-    # libpq normalises a password where SASLprep allows, and takes it as it is otherwise.
-    for spelling in (password, unicodedata.normalize("NFKC", password)):
-        salted = hashlib.pbkdf2_hmac("sha256", spelling.encode(), base64.b64decode(found[2]), int(found[1]))
-        if hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest() == base64.b64decode(found[3]):
-            return True
-    return False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from pathlib import Path
+from typing import Union
 
 
 def last_lines(text: str, count: int = 4) -> str:
@@ -27,6 +28,16 @@ def write_bytes_durably(path: Path, content: bytes) -> None:
         os.fsync(descriptor)
     os.replace(temporary, path)
     sync_directory(path.parent)
+
+
+def put(path: Path, content: Union[str, bytes], check_mode: bool) -> bool:
+    """Returns whether the file differed."""
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    if path.exists() and path.read_bytes() == data:
+        return False
+    if not check_mode:
+        write_bytes_durably(path, data)
+    return True
 
 
 def read_text(path: Path) -> str:

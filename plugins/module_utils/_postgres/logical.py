@@ -13,7 +13,7 @@ from .._decisions.slot_copies import shadow_name
 from .._steps.member import MemberError
 from . import stored
 from .driver import sql
-from .guard import Guard
+from .promise import PromiseLock
 from .session import WRITE_SECONDS, Session
 
 # Decoding that takes longer goes on in the server without us, and a later pass finds it done.
@@ -119,31 +119,31 @@ END
 
 
 class PostgresLogicalSlots:
-    def __init__(self, guard: Guard, connect_to: Callable[..., Session]) -> None:
-        self._guard = guard
+    def __init__(self, lock: PromiseLock, connect_to: Callable[..., Session]) -> None:
+        self._lock = lock
         self._connect_to = connect_to
 
     def turn_on(self, native: bool) -> None:
-        session = self._guard.session()
+        session = self._lock.session()
         for setting in ("hot_standby_feedback", "sync_replication_slots")[: 1 + native]:
             session.alter_system(setting, "on")
         session.reload()
 
     def renew_feedback(self) -> None:
-        session = self._guard.session()
+        session = self._lock.session()
         for value in ("off", "on"):
             session.alter_system("hot_standby_feedback", value)
             session.reload()
             time.sleep(0.05)  # For the receiver to send it.
 
     def nudge(self) -> None:
-        self._guard.session().rows(
+        self._lock.session().rows(
             "SELECT CASE WHEN pg_is_in_recovery() THEN pg_reload_conf()::text ELSE pg_log_standby_snapshot()::text END"
         )
 
     def mark_for_failover(self, slot: LogicalSlot) -> None:
         with contextlib.closing(self._connect_to(slot.database, replication="database")) as sender:
-            _free(self._guard.session(), slot.name)
+            _free(self._lock.session(), slot.name)
             command = sql.SQL("ALTER_REPLICATION_SLOT {} (FAILOVER true)").format(sql.Identifier(slot.name))
             sender.rows(command, seconds=WRITE_SECONDS)
 
@@ -157,19 +157,19 @@ class PostgresLogicalSlots:
         return True
 
     def drop(self, promise: Optional[Ballot], names: Iterable[str]) -> None:
-        with self._guard.unless_outbid(promise) as (session, _sighting):
+        with self._lock.unless_outbid(promise) as (session, _sighting):
             for name in names:
                 _free(session, name)
                 session.rows(_DROP, name, seconds=WRITE_SECONDS)
 
     def write_note(self, promise: Optional[Ballot], note: SlotNote) -> None:
-        with self._guard.unless_outbid(promise) as (session, sighting):
+        with self._lock.unless_outbid(promise) as (session, sighting):
             if sighting.note is None or sighting.note.as_of <= note.as_of:
                 session.alter_system(stored.SLOT_NOTE, stored.dump(note))
 
     def hold_name(self, ballot: Ballot, entry: CarriedSlot) -> None:
-        with self._guard.holding(ballot) as (session, _files):
-            here = self._guard.sight()
+        with self._lock.holding(ballot) as (session, _files):
+            here = self._lock.sight()
             in_the_way = here.logical_slot(entry.name)
             if in_the_way and in_the_way.synced and here.standby:
                 return  # It can be dropped only after the promotion.
@@ -182,10 +182,10 @@ class PostgresLogicalSlots:
     def release(self, ballot: Ballot, entry: CarriedSlot) -> None:
         shadow = shadow_name(entry.name)
         with (
-            self._guard.holding(ballot) as (main, _files),
+            self._lock.holding(ballot) as (main, _files),
             contextlib.closing(self._connect_to(entry.database)) as there,
         ):
-            here = self._guard.sight()
+            here = self._lock.sight()
             if served := here.logical_slot(entry.name):
                 if served.confirmed < entry.confirmed and (here.native or not served.active):
                     _begin_advance(main, there, entry)

@@ -12,19 +12,21 @@ from .._decisions.rules import standby_list
 from .._decisions.shard import ADMIN_ROLE, Endpoint, Member, marker_name, standby_name
 from .._decisions.sighting import Contact, Position, Sighting
 from .._decisions.slots import SlotChanges
+from .._decisions.view import Notice
 from .._steps.member import MemberError
-from . import freeze, stored
+from . import freeze, stored, views
 from .driver import sql
-from .guard import Guard
 from .logical import PostgresLogicalSlots
 from .observe import Observer
+from .promise import PromiseLock
 from .session import WRITE_SECONDS, Session
 
+# Work that is left to go on in the server would end at the first warning that it could not send.
 _SESSION_SETTINGS = """
     SET search_path = pg_catalog; SET synchronous_commit = local; SET default_transaction_read_only = off;
     SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0;
     SET idle_session_timeout = 0; SET tcp_keepalives_idle = 30; SET jit = off;
-    SET client_connection_check_interval = 0
+    SET client_connection_check_interval = 0; SET client_min_messages = error
 """
 
 
@@ -41,8 +43,8 @@ class PostgresMember:
             "application_name": "pgha-control",
         }
         self._open: Optional[tuple[Session, Observer]] = None
-        self._guard = Guard(lambda: self._connect()[0], lambda: self._connect()[1].sight())
-        self.logical = PostgresLogicalSlots(self._guard, self._connect_to)
+        self._lock = PromiseLock(lambda: self._connect()[0], lambda: self._connect()[1].sight())
+        self.logical = PostgresLogicalSlots(self._lock, self._connect_to)
 
     def close(self) -> None:
         if self._open:
@@ -61,6 +63,12 @@ class PostgresMember:
 
     def audit(self) -> Audit:
         return self._connect()[1].audit()
+
+    def helpers(self) -> tuple[str, ...]:
+        return self._connect()[1].helpers()
+
+    def give_notice(self, notice: Notice, seconds: float) -> None:
+        views.give_notice(self._connect()[0], notice, seconds)
 
     def wait_for_exit(self, seconds: float) -> None:
         if self._open and self._open[0].open:
@@ -96,14 +104,14 @@ class PostgresMember:
             )
 
     def claim(self, ballot: Ballot) -> Sighting:
-        with self._guard.unless_outbid(ballot) as (session, sighting):
+        with self._lock.unless_outbid(ballot) as (session, sighting):
             if not sighting.enrolled:
                 raise MemberError(Contact.OK, "it has lost its promise")
             self._promise(session, ballot)
             return sighting
 
     def enrol(self, ballot: Ballot, record: Record, holding: int) -> None:
-        with self._guard.unless_outbid(ballot) as (session, sighting):
+        with self._lock.unless_outbid(ballot) as (session, sighting):
             if sighting.config_error or sighting.foreign_marker or sighting.lsn < holding:
                 raise MemberError(Contact.OK, "it has changed since it was checked")
             self._promise(session, ballot)
@@ -112,17 +120,20 @@ class PostgresMember:
             self._create_slot(session, marker_name(self.name), reserve=False)
 
     def write_record(self, record: Record) -> None:
-        with self._guard.holding(record.ballot) as (session, _files):
+        with self._lock.holding(record.ballot) as (session, _files):
+            if record.guard.seconds and record.phase is Phase.SETTLED:
+                # A guard may count on confirmations from before this rule, or on having just been promoted.
+                session.rows(views.CONFIRM)
             session.alter_system(stored.RECORD, stored.dump(record))
 
     def freeze(self, ballot: Ballot, seconds: float) -> Sighting:
-        with self._guard.holding(ballot) as (session, _files):
+        with self._lock.holding(ballot) as (session, _files):
             freeze.cut_sources(session)
             freeze.prove_frozen(session, seconds)
             return self._connect()[1].sight()
 
     def follow(self, ballot: Ballot, upstream: Endpoint, use_slot: bool = True) -> None:
-        with self._guard.holding(ballot, or_unenrolled=True) as (session, files):
+        with self._lock.holding(ballot, or_unenrolled=True) as (session, files):
             if not files.get(stored.CONNINFO):
                 raise MemberError(Contact.OK, "it has no replication login; run setup")
             slot, old_slot = standby_name(self.name), files.get("primary_slot_name", "")
@@ -135,23 +146,23 @@ class PostgresMember:
         self._connect()[0].alter_system(stored.REPLACED_SLOT, None)
 
     def resume_restore(self, ballot: Ballot) -> None:
-        with self._guard.holding(ballot) as (session, _files):
+        with self._lock.holding(ballot) as (session, _files):
             freeze.resume_restore(session)
             session.reload()
 
     def set_standby_list(self, ballot: Ballot, names: str) -> None:
-        with self._guard.holding(ballot) as (session, files):
+        with self._lock.holding(ballot) as (session, files):
             self._apply(session, files, synchronous_standby_names=names)
 
     def set_delivery_list(self, ballot: Ballot, slots: str) -> None:
-        with self._guard.holding(ballot) as (session, _files):
+        with self._lock.holding(ballot) as (session, _files):
             session.alter_system("synchronized_standby_slots", *(slots.split(", ") if slots else [None]))
             session.reload()
             if session.value("SHOW synchronized_standby_slots") != slots:
                 raise MemberError(Contact.OK, "its synchronized_standby_slots does not follow ALTER SYSTEM")
 
     def promote(self, ballot: Ballot, goal: Position, seconds: float) -> None:
-        with self._guard.holding(ballot) as (session, _files):
+        with self._lock.holding(ballot) as (session, _files):
             here = self._connect()[1].sight()
             record = here.record
             if not (
@@ -177,7 +188,7 @@ class PostgresMember:
         self._connect()[0].rows("CHECKPOINT", seconds=seconds)
 
     def fence(self, ballot: Ballot) -> None:
-        with self._guard.unless_outbid(ballot) as (session, sighting):
+        with self._lock.unless_outbid(ballot) as (session, sighting):
             # First, as it needs no free space. The server runs these in its data directory.
             _run_on_server(session, "touch standby.signal && sync standby.signal .")
             with contextlib.suppress(MemberError):
@@ -197,7 +208,7 @@ class PostgresMember:
         if not go:
             session.rows(order)
             return
-        with self._guard.holding(ballot):
+        with self._lock.holding(ballot):
             session.rows(order)
 
     def _connect(self) -> tuple[Session, Observer]:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Optional
 
+from .._decisions.guard import GUARD_SESSION
 from .._decisions.health import Audit
 from .._decisions.lineage import Timelines, parse_history
-from .._decisions.shard import MARKER_PREFIX, marker_name, standby_name
+from .._decisions.shard import MARKER_PREFIX, ROUTER_ROLE, marker_name, standby_name
 from .._decisions.sighting import LogicalSlot, Sender, Sighting, Slot
 from .._decisions.versions import synchronises_slots, unsupported
 from . import stored
@@ -76,6 +77,7 @@ SELECT json_build_object(
     SELECT json_object_agg(path, pg_read_file(path, 0, 32, true))
     FROM pg_ls_dir('pg_stat_tmp', true, false) name, concat('pg_stat_tmp/', name) path
     WHERE starts_with(path, '{stored.ASKED_PREFIX}')),
+  'confirmed', pg_read_file('{stored.CONFIRMED}', 0, 32, true),
   'waiting_on_wal', EXISTS (
     SELECT FROM pg_stat_get_activity(NULL) WHERE lower(wait_event) IN
       ('walwrite', 'walsync', 'walinitwrite', 'walinitsync'))
@@ -93,6 +95,13 @@ SELECT (
   WHERE starts_with(setting, 'synchronous_commit=')
 )
 """
+# Each speaks at least every few seconds, so a session that has long been quiet is left over.
+_HELPERS = f"""
+SELECT DISTINCT application_name FROM pg_stat_activity
+WHERE (usename = '{ROUTER_ROLE}' OR (application_name = '{GUARD_SESSION}' AND client_port = -1))
+  AND coalesce(state_change, now()) > now() - interval '10 s'
+"""
+
 _DURABLE_COMMIT = ("on", "true", "yes", "1", "remote_apply")
 _STEERED = ("primary_conninfo", "primary_slot_name", "restore_command", "synchronous_standby_names")
 
@@ -118,6 +127,7 @@ class Observer:
             system_id=row["system_id"],
             standby=row["standby"],
             uptime=row["uptime"],
+            confirmed_age=_confirmed_age(row),
             timelines=self._read_timelines(row),
             lsn=row["flushed"] or max(row["received"] or 0, row["replayed"] or 0),
             replayed=row["flushed"] or row["replayed"] or 0,
@@ -202,4 +212,16 @@ class Observer:
         ]
         if value["recovery_min_apply_delay"] != "0":
             obstacles.append("recovery_min_apply_delay is set")
-        return Audit(weakened, tuple(obstacles), tuple(name for name, entry in settings.items() if entry["pending"]))
+        pending = tuple(name for name, entry in settings.items() if entry["pending"])
+        return Audit(weakened, tuple(obstacles), pending, self.helpers())
+
+    def helpers(self) -> tuple[str, ...]:
+        return tuple(name for (name,) in self._session.rows(_HELPERS))
+
+
+def _confirmed_age(row: dict[str, Any]) -> float:
+    """A power cut can lose the file, so a start counts too. One that is not whole is being written right now."""
+    text = row["confirmed"]
+    if text is not None and not text.endswith("\n"):
+        return 0
+    return float(max(0, min(row["uptime"], row["now"] - float(text or 0))))

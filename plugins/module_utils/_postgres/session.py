@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import selectors
 import socket
 import struct
@@ -26,7 +27,7 @@ class Session:
         except psycopg2.Error as error:
             raise MemberError(_why_connect_failed(parameters), _brief(error)) from None
         if not answered:
-            contact = Contact.HUNG if self._tcp_established() else Contact.SILENT
+            contact = Contact.HUNG if self.peer_address() else Contact.SILENT
             self.close()
             raise MemberError(contact, f"no answer within {seconds:g} s")
 
@@ -38,19 +39,12 @@ class Session:
         self.connection.close()
 
     def rows(self, query: Union[str, sql.Composable], *values: Any, seconds: float = READ_SECONDS) -> list[Any]:
-        try:
-            cursor = self.connection.cursor()
-            cursor.execute(query, values or None)
-            answered = self._poll(seconds)
-        except psycopg2.Error as error:
-            if error.pgcode and not error.pgcode.startswith("57P") and self.open:
-                raise MemberError(Contact.DENIED, error.diag.message_primary or error.pgcode, error.pgcode) from None
-            self.close()
-            raise MemberError(Contact.DOWN, _brief(error)) from None
-        if not answered:
-            self.close()
-            raise MemberError(Contact.SILENT, f"no answer within {seconds:g} s")
-        return cursor.fetchall() if cursor.description is not None else []
+        cursor = self._execute(query, values, seconds)
+        return list(cursor.fetchall()) if cursor.description is not None else []
+
+    def records(self, query: str) -> list[dict[str, Any]]:
+        cursor = self._execute(query, (), READ_SECONDS)
+        return [{column.name: value for column, value in zip(cursor.description, row)} for row in cursor.fetchall()]
 
     def value(self, query: Union[str, sql.Composable], *values: Any, seconds: float = READ_SECONDS) -> Any:
         return self.rows(query, *values, seconds=seconds)[0][0]
@@ -77,6 +71,27 @@ class Session:
         """An idle session hears nothing from its server but its end."""
         self._wait(selectors.EVENT_READ, seconds)
 
+    def peer_address(self) -> Optional[str]:
+        """None unless TCP is established."""
+        with contextlib.suppress(OSError), socket.socket(fileno=os.dup(self.connection.fileno())) as duplicate:
+            return None if duplicate.family == socket.AF_UNIX else str(duplicate.getpeername()[0])
+        return None
+
+    def _execute(self, query: Union[str, sql.Composable], values: tuple[Any, ...], seconds: float) -> Any:
+        try:
+            cursor = self.connection.cursor()
+            cursor.execute(query, values or None)
+            answered = self._poll(seconds)
+        except psycopg2.Error as error:
+            if error.pgcode and not error.pgcode.startswith("57P") and self.open:
+                raise MemberError(Contact.DENIED, error.diag.message_primary or error.pgcode, error.pgcode) from None
+            self.close()
+            raise MemberError(Contact.DOWN, _brief(error)) from None
+        if not answered:
+            self.close()
+            raise MemberError(Contact.SILENT, f"no answer within {seconds:g} s")
+        return cursor
+
     def _poll(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while (state := self.connection.poll()) != psycopg2.extensions.POLL_OK:
@@ -89,11 +104,6 @@ class Session:
         with selectors.PollSelector() as selector:
             selector.register(self.connection.fileno(), event)
             return bool(selector.select(seconds))
-
-    def _tcp_established(self) -> bool:
-        with contextlib.suppress(OSError), socket.fromfd(self.connection.fileno(), socket.AF_INET, 1) as duplicate:
-            return bool(duplicate.getpeername())
-        return False
 
 
 def _brief(error: Exception) -> str:

@@ -22,6 +22,8 @@ REPLACED_SLOT = "pgha.replaced_slot"  # The slot that it used before adoption.
 
 LISTENER = "pgha-listener"  # The session that notes what held consumers ask for, in files with this prefix:
 ASKED_PREFIX = "pg_stat_tmp/pgha.asked."
+CONFIRMED = "pg_stat_tmp/pgha.confirmed"  # When it last confirmed its primary to a guard.
+NOTICE = "pg_stat_tmp/pgha.notice"  # For the routers.
 DEMOTION_ORDER = "pgha.demote"  # A file in the data directory, with a run and "go" or "cancel".
 
 # A suspended restore_command carries its own undoing, so that both are written at once.

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from .._decisions.guard import must_outwait, seconds_to_wait
 from .._decisions.intent import Work
 from .._decisions.lineage import on_history
-from .._decisions.record import Phase
+from .._decisions.record import Phase, Record
 from .._decisions.rules import standby_list
 from .._decisions.shard import listed
 from .._decisions.slots import SlotChanges, plan_slots
 from .._decisions.upkeep import misdirected, wrong_lists
 from .._decisions.verdict import Verdict
-from .ballot import proposed_record
+from .ballot import keeping_claim, need_quorum, proposed_record
 from .context import Context, describe
 from .state import Stop
 
@@ -65,8 +66,23 @@ def promote(ctx: Context) -> None:
     goal = attempt.goal
     if attempt.work is not Work.FAIL_OVER or attempt.thawing or goal is None:
         return
+    _outwait_guard(ctx, record)
     ctx.on(record.primary, "promote", lambda server: server.promote(record.ballot, goal, _PROMOTION_SECONDS))
     ctx.did(f"Promoted {record.primary}.")
+
+
+def _outwait_guard(ctx: Context, record: Record) -> None:
+    """So that two primaries never take writes together."""
+    attempt = ctx.state.attempt
+    if attempt.switched_off or not must_outwait(record, ctx.wall_clock()):
+        return
+    holders = {name: member for name, member in ctx.sight(attempt.claimed).items() if member.record == record}
+    need_quorum(record, holders, "ask a quorum when the old primary was last confirmed")
+    if seconds := seconds_to_wait(record, holders):
+        ctx.say(f"Waiting {seconds:.1f} s, until the old primary's guard has made it step down.")
+        over = ctx.now() + seconds
+        if not keeping_claim(ctx, holders, lambda: ctx.now() >= over, seconds + 1):
+            raise Stop(Verdict.UNFINISHED, "The wait was cancelled.")
 
 
 def repoint(ctx: Context) -> None:

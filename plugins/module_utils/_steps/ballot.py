@@ -40,7 +40,7 @@ def claim(ctx: Context) -> None:
     if any(member.record and member.record.order > record.order for member in seen.values()):
         raise Stop(Verdict.UNFINISHED, "Another run changed the shard since this one looked.", retry=True)
     if not attempt.forced:
-        _need_quorum(record, seen, f"claim a quorum ({describe(errors) or 'a member went away'})")
+        need_quorum(record, seen, f"claim a quorum ({describe(errors) or 'a member went away'})")
 
 
 def propose(ctx: Context) -> None:
@@ -49,7 +49,7 @@ def propose(ctx: Context) -> None:
     if record.ballot != attempt.ballot:
         raise Stop(Verdict.REFUSED, "Nothing was decided under this run's ballot. Claim and elect first.")
     # Written to less than a quorum, a new rule would only be in the way of the next run.
-    _need_quorum(record, attempt.claimed, "propose the new rule")
+    need_quorum(record, attempt.claimed, "propose the new rule")
     _write(ctx, record)
     attempt.proposed = True
 
@@ -151,10 +151,10 @@ def _write(ctx: Context, record: Record) -> None:
     attempt = ctx.state.attempt
     written, errors = ctx.each(attempt.claimed, lambda name: ctx.servers[name].write_record(record))
     ctx.state.changes += 1
-    _need_quorum(record, written, f"write the record to a quorum ({describe(errors)})")
+    need_quorum(record, written, f"write the record to a quorum ({describe(errors)})")
     attempt.record = record
 
 
-def _need_quorum(record: Record, present: Collection[str], what: str) -> None:
+def need_quorum(record: Record, present: Collection[str], what: str) -> None:
     if needed := missing_for_quorum(record.rules, present):
         raise Stop(Verdict.UNFINISHED, f"Could not {what}: it needs {listed(needed)}.", retry=True)

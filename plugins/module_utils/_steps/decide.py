@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Optional
 
 from .._decisions.election import Election, elect, promotion_record
+from .._decisions.guard import commits_alone, needs_fencing_first
 from .._decisions.intent import Work
 from .._decisions.quorum import missing_for_quorum
-from .._decisions.record import Ballot, Durability, Event, Phase, Record
+from .._decisions.record import Ballot, Event, Phase, Record
 from .._decisions.shard import Refusal, listed
 from .._decisions.sighting import Sighting
 from .._decisions.verdict import Judgement, Verdict
@@ -74,11 +75,26 @@ def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:
     event = _event(ctx, record, election, winner)
     if not shard.request.switchover and (veto := run_hook(ctx, "before_promote", event)):
         raise Refusal(f"{veto} That is a veto. Once it is mended, run {shard.command('failover')}.")
+    deposed = record.primary in decided.kept_out
+    if deposed and commits_alone(record):
+        _fence_first(ctx, record, event)
     ctx.say(f"Chose {winner}, at {seen[winner].position}.")
-    due = {"after_promote": winner != record.primary, "fence": record.primary in decided.kept_out}
+    due = {"after_promote": winner != record.primary, "fence": deposed and not attempt.switched_off}
     return replace(
         decided.with_event(event), hooks_due=tuple(hook for hook in due if due[hook] and hook in shard.hooks)
     )
+
+
+def _fence_first(ctx: Context, record: Record, event: Event) -> None:
+    """A primary that commits alone is not stopped by the freeze."""
+    if "fence" not in ctx.shard.hooks:
+        return
+    failure = run_hook(ctx, "fence", event)
+    if failure and needs_fencing_first(record, ctx.wall_clock()) and not ctx.shard.request.candidate:
+        by_hand = ctx.shard.command("failover", f"pgha_candidate={event.new_primary}")
+        raise Refusal(f"{failure} Nothing else would stop {record.primary}. Make sure that it is down; run {by_hand}.")
+    ctx.state.attempt.switched_off = not failure
+    ctx.say(failure or "Ran the fence hook.")
 
 
 def _event(ctx: Context, record: Record, election: Election, winner: str) -> Event:
@@ -89,7 +105,7 @@ def _event(ctx: Context, record: Record, election: Election, winner: str) -> Eve
         kind, why = "rollback", f"{cause} {winner} is the primary again."
     elif request.switchover and record.primary in attempt.frozen:
         kind, why = "switchover", f"{record.primary} handed over to {winner}, as asked."
-    elif election.forced or any(rule.durability is Durability.ASYNC for rule in record.rules):
+    elif election.forced or commits_alone(record):
         kind = "forced failover" if election.forced else kind
         why = f"{attempt.why} {winner} took over; any commits that {record.primary} made past {election.goal} are lost."
     return Event(ctx.wall_clock(), kind, ctx.state.operator, record.primary, winner, why[-400:], attempt.automatic)

@@ -51,7 +51,7 @@ def _amend(ctx: Context) -> None:
     standbys = [name for name, member in inside.items() if primary.writable and can_follow(member, primary)]
     if shard.wanted_acks > max(record.acks, len(standbys)):
         raise Stop(Verdict.REFUSED, _too_few(ctx, standbys))
-    ctx.state.amendment = Amendment(shard.wanted_acks, tuple(standbys))
+    ctx.state.amendment = Amendment(shard.wanted_acks, shard.wanted_guard, tuple(standbys))
 
 
 def _all_up(record: Record, seen: Sightings) -> bool:

@@ -27,7 +27,8 @@ def look_briefly(ctx: Context) -> None:
     """The same, for a step that other shards wait on: one that needs a long wait, or has hooks, drops out."""
     _look(ctx, acting=True, longest_pause=_QUICK)
     attempt = ctx.state.attempt
-    if attempt.work is not Work.NONE and ctx.shard.hooks and not ctx.alone:
+    outwaits_guard = attempt.work is Work.FAIL_OVER and attempt.record and attempt.record.guard.seconds
+    if attempt.work is not Work.NONE and (ctx.shard.hooks or outwaits_guard) and not ctx.alone:
         attempt.work, attempt.undecided = Work.NONE, True
 
 
@@ -110,6 +111,9 @@ def report(ctx: Context) -> None:
     state = ctx.state
     alive = intent.judgement.verdict is Verdict.ALIVE
     audits, _errors = ctx.each(state.attempt.reachable if alive else (), lambda name: ctx.servers[name].audit())
+    if state.achieved and record and record.primary in audits:
+        # Routers follow in their own time, and a change of primary does not wait to see them do it.
+        audits[record.primary] = replace(audits[record.primary], routers_had_time=False)
     found = build_report(ctx.shard, record, seen, intent, audits, ctx.wall_clock())
     if state.achieved and found.verdict in MANAGED:
         found = replace(found, verdict=state.achieved.verdict, reason=f"{state.achieved.reason} {found.reason}")

@@ -10,6 +10,7 @@ from .._decisions.record import Ballot, CarriedSlot, Record
 from .._decisions.shard import Endpoint
 from .._decisions.sighting import Contact, LogicalSlot, Position, Sighting, SlotNote
 from .._decisions.slots import SlotChanges
+from .._decisions.view import Notice
 
 
 class MemberError(Exception):
@@ -78,6 +79,12 @@ class Server(Protocol):
 
     def audit(self) -> Audit:
         """Read the settings that bear on the promises."""
+
+    def helpers(self) -> tuple[str, ...]:
+        """The application names of the guard and the routers that are connected, and alive."""
+
+    def give_notice(self, notice: Notice, seconds: float) -> None:
+        """For the routers to find, for so long."""
 
     def wait_for_exit(self, seconds: float) -> None:
         """Sleep, but return at once if the server ends."""

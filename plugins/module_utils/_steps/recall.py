@@ -11,6 +11,7 @@ from .._decisions.sighting import Sightings
 from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
 from .context import Context
+from .helpers import await_helpers
 from .look import inspect, inspect_alive, report
 from .passes import admit, conclude, converge
 from .state import Stop
@@ -74,17 +75,17 @@ def recall(ctx: Context, clone: bool, seconds: float) -> None:
     if not clone:
         # Until then its control file names the old timeline, and pg_rewind sees nothing to do.
         ctx.on(settled.primary, "checkpoint", lambda server: server.checkpoint(_CHECKPOINT_SECONDS))
-    peers = [member.endpoint.address for member in ctx.shard.members.values()]
     for name in names:
         rewind = {"timelines": settled.timelines, "instead": ctx.shard.command("rebuild", limit=[name])}
         errand = {**_clone_errand(ctx, settled, seen, name), **({} if clone else rewind)}
-        ctx.errands.append({**errand, "ballot": settled.ballot, "peers": peers})
+        ctx.errands.append({**errand, "ballot": settled.ballot, **ctx.shard.visitors})
 
 
 def readmit(ctx: Context, seconds: float) -> None:
     names = [name for name in ctx.state.chosen if name not in ctx.state.failures]
     if names and not ctx.check_mode:
         admit(ctx, names, seconds)
+        await_helpers(ctx, routers_too=False)
         conclude(ctx, with_copies=True)
     else:
         inspect(ctx)

@@ -32,6 +32,7 @@ class Attempt:
     frozen: tuple[str, ...] = ()
     unfrozen: dict[str, str] = field(default_factory=dict)  # With the reason.
     goal: Optional[Position] = None
+    switched_off: bool = False  # The fence hook has dealt with the old primary.
     thawing: bool = False
     proposed: bool = False
     repointed: tuple[str, ...] = ()

@@ -12,6 +12,7 @@ from .._decisions.switchover import choose_successor, is_asked_for
 from .._decisions.verdict import Verdict
 from .ballot import claim, held_ballot, keeping_claim
 from .context import Context
+from .helpers import alert_routers, pause_routers, resume_routers
 from .hooks import run_hook
 from .look import inspect, report
 from .member import MemberError
@@ -42,6 +43,7 @@ def prepare(ctx: Context, seconds: float) -> None:
     ctx.amend_request(candidate=successor)
     # So that the checkpoint of its shutdown has little left to write.
     ctx.on(record.primary, "checkpoint", lambda server: server.checkpoint(_CHECKPOINT_SECONDS))
+    alert_routers(ctx, record)
     ctx.state.chosen = (record.primary,)
     ctx.errands.append({"name": record.primary, "run": ctx.state.run})
 
@@ -56,6 +58,7 @@ def hand_over(ctx: Context, seconds: float) -> None:
     try:
         _demote(ctx, old, seconds)
     except Stop:
+        resume_routers(ctx, old)
         with contextlib.suppress(MemberError):
             ctx.servers[old].order_demotion(Ballot(0, state.run), go=False)
         raise
@@ -102,6 +105,7 @@ def _demote(ctx: Context, old: str, seconds: float) -> None:
     if veto := run_hook(ctx, "before_promote", event):
         raise Stop(Verdict.REFUSED, f"{veto} That is a veto, so {old} stays the primary.")
     ballot = held_ballot(ctx)
+    pause_routers(ctx, old)
     prepare_demotion(ctx, record, ctx.sight([old])[old])
     ctx.on(old, "demote", lambda server: server.order_demotion(ballot, go=True))
     others = [name for name in attempt.claimed if name != old]

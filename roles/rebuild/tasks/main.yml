@@ -82,6 +82,7 @@
         name: "{{ item.name }}"
         primary: "{{ item.primary }}"
         peers: "{{ item.peers }}"
+        routers: "{{ item.routers }}"
       loop: "{{ _pgha.errands }}"
       loop_control:
         label: "{{ item.name }}"
@@ -97,6 +98,10 @@
           - "{{ _pgha_waited }}"
           - "{{ _pgha_reconfigured }}"
       register: _pgha
+
+- name: Start their guards
+  ansible.builtin.import_role:
+    name: pgha.shard.guard
 
 - name: Admit them
   pgha.shard.shard_readmit:

@@ -82,6 +82,10 @@
           - "{{ _pgha_waited }}"
       register: _pgha
 
+- name: Start their guards
+  ansible.builtin.import_role:
+    name: pgha.shard.guard
+
 - name: Admit them
   pgha.shard.shard_readmit:
     shards: "{{ _pgha.shards }}"

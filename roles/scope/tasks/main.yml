@@ -3,6 +3,7 @@
   pgha.shard.scope:
     members: "{{ query('ansible.builtin.inventory_hostnames', pgha_hosts) }}"
     selected: "{{ ansible_play_hosts_all }}"
+    routers: "{{ groups.pgha_routers | default([]) }}"
     host_work: "{{ _pgha_host_work | default(false) }}"
     must_be_aimed: "{{ _pgha_must_be_aimed | default(false) }}"
     candidate: "{{ pgha_candidate | default(omit) }}"

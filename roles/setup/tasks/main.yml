@@ -41,6 +41,7 @@
         name: "{{ item.name }}"
         primary: "{{ item.primary | default(omit) }}"
         peers: "{{ item.peers }}"
+        routers: "{{ item.routers }}"
       loop: "{{ _pgha_plan.configure }}"
       loop_control:
         label: "{{ item.name }}"
@@ -75,6 +76,7 @@
         name: "{{ item.name }}"
         primary: "{{ item.primary }}"
         peers: "{{ item.peers }}"
+        routers: "{{ item.routers }}"
       loop: "{{ _pgha_plan.clone }}"
       loop_control:
         label: "{{ item.name }}"
@@ -105,6 +107,10 @@
           - "{{ _pgha_reconfigured }}"
           - "{{ _pgha_restarted }}"
       register: _pgha
+
+- name: Start the guards, before the record counts on them
+  ansible.builtin.import_role:
+    name: pgha.shard.guard
 
 - name: Take the shards under management
   run_once: true
@@ -150,6 +156,18 @@
   pgha.shard.logical_slot_sync:
     shards: "{{ _pgha.shards }}"
     wait: true
+  run_once: true
+  delegate_to: "{{ pgha_control_host }}"
+  become: false
+  register: _pgha
+
+- name: Route clients
+  ansible.builtin.import_role:
+    name: pgha.shard.router
+
+- name: Wait for the guards and routers
+  pgha.shard.helper_wait:
+    shards: "{{ _pgha.shards }}"
   run_once: true
   delegate_to: "{{ pgha_control_host }}"
   become: false

@@ -22,7 +22,7 @@ _EVICT = """
 """
 
 
-class Guard:
+class PromiseLock:
     def __init__(self, session: Callable[[], Session], sight: Callable[[], Sighting]) -> None:
         self.session = session
         self.sight = sight

@@ -1,0 +1,47 @@
+"""The helper_plan module: pure, so it runs on the controller."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._codec import to_plain
+from ..module_utils._shard_module import SHARDS_OPTION, load_passes
+from ..module_utils._steps.state import Pass
+from ..plugin_utils._action import Action
+
+
+class ActionModule(Action):
+    def perform(self) -> dict[str, Any]:
+        params = self.validated({**SHARDS_OPTION, "routers": {"type": "list", "elements": "str", "default": []}})
+        passes = [state for state in load_passes(params["shards"]) if not state.excluded]
+        guards = [errand for state in passes for errand in _guard_errands(state)]
+        recorded = [state for state in passes if state.attempt.record]
+        routers = [_router_errand(name, recorded) for name in params["routers"] if recorded]
+        return {"changed": False, "guards": to_plain(guards), "routers": to_plain(routers)}
+
+
+def _guard_errands(state: Pass) -> list[dict[str, Any]]:
+    members, record, wanted = state.shard.members, state.attempt.record, state.shard.wanted_guard.seconds
+    return [
+        {
+            "name": name,
+            "state": "started" if wanted else "absent",
+            "peers": {peer: member.endpoint for peer, member in members.items() if peer != name},
+        }
+        for name in state.chosen
+        if name not in state.failures and (wanted or (record and record.guard.seconds))
+    ]
+
+
+def _router_errand(router: str, passes: list[Pass]) -> dict[str, Any]:
+    served = [
+        {
+            "name": state.shard.name,
+            "system_id": state.attempt.record.system_id,
+            "members": {name: member.endpoint for name, member in state.shard.members.items()},
+        }
+        for state in passes
+        if router in state.shard.routers and state.attempt.record
+    ]
+    unserved = [state.shard.name for state in passes if router not in state.shard.routers]
+    return {"name": router, "shards": served, "absent": unserved}

@@ -1,0 +1,186 @@
+"""The guard: it makes a primary step down that has been replaced, or could have been. It never promotes."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import math
+import sys
+import time
+from dataclasses import dataclass, field
+from typing import Optional
+
+from .._codec import from_plain
+from .._decisions.guard import GUARD_SESSION, confirms, may_stay
+from .._decisions.record import Ballot, Phase, Record
+from .._decisions.shard import Endpoint, Refusal, marker_name
+from .._decisions.view import View, newest
+from .._host import access, auto_conf
+from .._host.fence import make_inert
+from .._host.files import write_durably
+from .._host.host import Host
+from .._host.layout import HostOptions
+from .._postgres import stored
+from .._postgres.session import READ_SECONDS
+from .._postgres.views import Viewer
+from .._steps.member import MemberError
+from .daemon import home, log, now, repeat
+
+CONFIG, GATE = "config.json", "gate"
+_TICK, _ASK_SECONDS, _HEARTBEAT_SECONDS = 0.2, 1.0, 3.0
+
+
+@dataclass(frozen=True)
+class Config:
+    host: HostOptions
+    peers: dict[str, Endpoint]
+    replication_tls: dict[str, str] = field(default_factory=dict)
+
+
+class Guard:
+    def __init__(self, host: Host, config: Config) -> None:
+        self._host, self._config = host, config
+        self._stored: tuple[object, Optional[Record]] = (None, None)
+        self._record: Optional[Record] = None  # The member's own, while it names the member as the primary.
+        self._views: dict[str, View] = {}
+        self._confirmed: dict[str, float] = {}
+        self._viewers: dict[str, Viewer] = {}
+        self._excused_at = self._ticked = now()
+        self._term: Optional[Ballot] = None  # That of the record with which it last began as the primary.
+
+    def watch(self) -> None:
+        self._ask_peers()
+        repeat(self._heartbeat)
+        while True:
+            try:
+                self._tick()
+            except (Refusal, OSError, stored.UnreadableRecord) as error:
+                log(f"Could not guard: {error}")
+                time.sleep(_ASK_SECONDS)
+            time.sleep(_TICK)
+
+    def gate(self) -> None:
+        """Before the server starts: as a standby, unless its peers confirm it in time."""
+        started = now()
+        self._read_record()
+        self._ask_peers()
+        while self._would_write() and (record := self._read_record()):
+            if (reason := self._why_deposed(record)) or now() - started > record.guard.seconds:
+                log(f"It starts as a standby: {reason or 'its standbys do not confirm it'}.")
+                make_inert(self._host)
+                return
+            # Where silence is no reason to step down, a peer may still know of a newer record.
+            if self._is_upheld(record) and (self._confirming(record) or set(self._views) == set(self._config.peers)):
+                return
+            time.sleep(0.02)
+
+    def _ask_peers(self) -> None:
+        for name in self._config.peers:
+            repeat(functools.partial(self._ask, name))
+
+    def _heartbeat(self) -> None:
+        """Its session is how status knows that it runs."""
+        with contextlib.suppress(MemberError, Refusal, OSError, IndexError), self._host.connect() as session:
+            while True:
+                alive = now() - self._ticked < 2 * _HEARTBEAT_SECONDS
+                session.rows("SET application_name = %s", GUARD_SESSION if alive else "")
+                session.wait_for_hangup(_HEARTBEAT_SECONDS)
+        time.sleep(0.3)
+
+    def _tick(self) -> None:
+        # In this order: a promotion writes the record first, and removes standby.signal afterwards.
+        would_write, record = self._would_write(), self._read_record()
+        slept, self._ticked = now() - self._ticked, now()
+        own = self._record
+        if own is None:
+            self._term = None
+        elif self._term is None or (own.phase is Phase.PROMOTE and own.ballot != self._term):
+            self._term, self._excused_at = own.ballot, now()  # Nobody has had the time to confirm it yet.
+        if record is None or not would_write:
+            return
+        ttl = record.guard.seconds
+        if slept > ttl / 2:
+            # It was the guard that was silent, so its peers get one more turn.
+            self._excused_at = max(self._excused_at, now() - ttl + READ_SECONDS + _ASK_SECONDS)
+        if reason := self._why_deposed(record):
+            self._step_down(reason, restart=False)
+        elif now() - self._excused_at >= ttl and not self._is_upheld(record):
+            self._step_down(f"too few standbys have confirmed it for {ttl:g} s", restart=True)
+
+    def _would_write(self) -> bool:
+        """Without the marker it is a restored copy, or half built, and not the guard's business."""
+        data_dir = self._host.data_dir
+        if (data_dir / "standby.signal").exists():
+            return False
+        return (data_dir / "PG_VERSION").exists() and (data_dir / "pg_replslot" / marker_name(self._host.name)).exists()
+
+    def _read_record(self) -> Optional[Record]:
+        with contextlib.suppress(FileNotFoundError):
+            stat = (self._host.data_dir / auto_conf.NAME).stat()
+            if (version := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._stored[0]:
+                self._stored = version, stored.load_record(auto_conf.read(self._host.data_dir).get(stored.RECORD))
+        record = self._stored[1]
+        record = record if record and record.guard.seconds else None
+        self._record = record if record and record.primary == self._host.name else None
+        return record
+
+    def _why_deposed(self, record: Record) -> Optional[str]:
+        latest = newest(dict(self._views), record) or record
+        return None if latest.primary == self._host.name else f"{latest.primary} is the primary"
+
+    def _confirming(self, record: Record) -> list[str]:
+        return [
+            name for name in self._config.peers if now() - self._confirmed.get(name, -math.inf) < record.guard.seconds
+        ]
+
+    def _is_upheld(self, record: Record) -> bool:
+        return may_stay(newest(dict(self._views), record) or record, self._confirming(record), time.time())
+
+    def _ask(self, name: str) -> None:
+        record, asked = self._record, now()
+        if record is None:
+            self._views.pop(name, None)
+            if name in self._viewers:
+                self._viewers.pop(name).close()
+            time.sleep(_TICK)
+            return
+        if name not in self._viewers:
+            peer = self._config.peers[name]
+            login = {**access.login(self._host, self._config.replication_tls), "host": peer.address, "port": peer.port}
+            self._viewers[name] = Viewer(name, record.system_id, login)
+        view = self._viewers[name].view(f"{GUARD_SESSION} of its primary")
+        if confirms(view, self._host.name):
+            view = self._viewers[name].view(f"{GUARD_SESSION} of its primary", confirm=True)
+        if confirms(view, self._host.name):
+            self._confirmed[name] = asked
+        if view.error != self._views.get(name, View()).error:
+            log(f"{name}: {view.error or 'it answers again'}.")
+        self._views[name] = view
+        time.sleep(max(0.0, asked + _ASK_SECONDS - now()))
+
+    def _step_down(self, reason: str, restart: bool) -> None:
+        """As a standby it can be made the primary again. One that was replaced stays down, as evidence."""
+        host = self._host
+        was_running = host.running()
+        try:
+            write_durably(host.data_dir / "standby.signal", "")
+        finally:
+            if was_running:
+                host.stop_at_once()
+        log(f"Stepped down: {reason}.")
+        with host.locked():
+            make_inert(host)
+            if restart and was_running:
+                host.start()
+
+
+def main() -> None:
+    config = from_plain(Config, json.loads((home() / CONFIG).read_text()))
+    host = Host(config.host)
+    with host.as_owner():
+        guard = Guard(host, config)
+        if sys.argv[1:] == [GATE]:
+            guard.gate()
+        else:
+            guard.watch()

@@ -1,0 +1,42 @@
+"""What a guard or a router sees of a member, with a login that has no other rights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Optional
+
+from .record import Record
+from .sighting import Contact
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A switchover's word to the routers, left on the primary."""
+
+    ballot: int  # A record of this ballot or a later one ends it.
+    pause: bool  # Otherwise they only look more often.
+
+
+@dataclass(frozen=True)
+class View:
+    contact: Contact = Contact.OK
+    error: str = ""
+    record: Optional[Record] = None  # None unless it is the admitted member, and no restored copy of one.
+    standby: bool = False
+    frozen: bool = False
+    streaming: bool = False
+    replayed: int = 0
+    notice: Optional[Notice] = None
+
+    @property
+    def writable(self) -> bool:
+        return self.record is not None and not self.standby
+
+
+Views = Mapping[str, View]
+
+
+def newest(views: Views, known: Optional[Record]) -> Optional[Record]:
+    records = [record for record in (known, *(view.record for view in views.values())) if record]
+    return max(records, key=lambda record: record.order, default=None)

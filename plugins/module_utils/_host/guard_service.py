@@ -1,0 +1,54 @@
+"""Installing a member's guard."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Optional
+
+from .._codec import to_plain
+from .._daemons import guard
+from .._decisions.shard import short_name
+from . import program
+from .data_files import remove
+from .files import put
+from .host import Host
+from .service import UNITS, Service, put_unit, unit_words
+
+# As root, whatever the unit's user; and a guard that is broken must not keep the server from starting.
+_GATE = """\
+# Written by pgha.shard.
+[Unit]
+Wants={guard}
+After={guard}
+
+[Service]
+ExecStartPre=-+{command}
+"""
+
+
+def set_guard(host: Host, config: Optional[guard.Config], check_mode: bool) -> bool:
+    """None removes it. Returns whether anything differed."""
+    name, unit = f"pgha-guard-{short_name(host.name)}", host.layout.service
+    # Restarting a unit takes root, and root runs nothing that the server's user can write.
+    home = Path("/var/lib", name) if unit else host.state_dir / "guard"
+    service = Service(name, program.command(home), host, home / "log", as_root=bool(unit))
+    changed = False
+    with host.as_root() if unit else host.as_owner():
+        if config:
+            if not check_mode:
+                home.mkdir(mode=0o700, exist_ok=True)
+            with host.as_root():  # Ansible's payload is for the user who logged in.
+                packed = program.pack(guard.main)
+            files = {program.NAME: packed, guard.CONFIG: json.dumps(to_plain(config)).encode()}
+            rewritten = [name for name, content in files.items() if put(home / name, content, check_mode)]
+            changed = service.ensure(bool(rewritten), check_mode)
+        elif changed := home.exists():
+            service.remove(check_mode)
+            if not check_mode:
+                remove(home)
+    if unit:
+        gate = _GATE.format(guard=service.unit.name, command=unit_words(program.command(home, guard.GATE)))
+        drop_in = UNITS / f"{unit.removesuffix('.service')}.service.d" / "pgha-guard.conf"
+        changed |= put_unit(host, drop_in, gate if config else None, check_mode)
+    return changed

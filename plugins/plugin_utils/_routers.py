@@ -1,0 +1,92 @@
+"""From inventory variables to routers. Nothing here connects to anything."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.validation import check_type_dict
+
+from ..module_utils._daemons.pgbouncer import RESERVED_SETTINGS
+from ..module_utils._decisions.shard import Router, listed
+from ._inventory import ROUTER_VARIABLES, HostReading, as_text, is_address, is_password, validate
+
+_VALIDATOR = ArgumentSpecValidator({f"pgha_{name}": spec for name, spec in ROUTER_VARIABLES.items()})
+
+
+def read_router(name: str, variables: Mapping[str, Any], default_address: str) -> HostReading:
+    values, errors, well_typed = validate(_VALIDATOR, variables)
+    if well_typed:
+        values["address"] = values["address"] or default_address
+        errors += _normalise(values)
+    return HostReading(values, [f"Router {name}: {error.rstrip('.')}." for error in errors])
+
+
+def read_users(given: Any) -> dict[str, str]:
+    """Raises ValueError, with no password in it."""
+    try:
+        users = check_type_dict(given or {})
+    except TypeError:
+        users = None
+    if users is None or not all(text is not None and is_password(text) for pair in users.items() for text in pair):
+        raise ValueError("pgha_pgbouncer_users must map names to passwords, each one line of text in quotes")
+    return {str(user): str(password) for user, password in users.items()}
+
+
+def _normalise(values: dict[str, Any]) -> list[str]:
+    errors = []
+    if not is_address(values["address"]):
+        errors.append(f"'{values['address']}' is not a host name or an IP address; set pgha_address")
+    try:
+        ipaddress.ip_address("0.0.0.0" if values["router_listen"] == "*" else values["router_listen"])
+    except ValueError:
+        errors.append("pgha_router_listen must be an IP address, or *")
+    if values["router_connections"] < 1:
+        errors.append("pgha_router_connections must be at least 1")
+    if not (values["router_dir"] or "/").startswith("/"):
+        errors.append("pgha_router_dir must be an absolute path")
+    settings = {str(key).lower(): as_text(value) for key, value in values["pgbouncer_settings"].items()}
+    values["pgbouncer_settings"] = settings
+    errors += [
+        f"pgha_pgbouncer_settings cannot set {key}"
+        for key, value in settings.items()
+        if key in RESERVED_SETTINGS or not re.fullmatch(r"\w+", key) or not is_password(value)
+    ]
+    try:
+        read_users(values["pgbouncer_users"])
+    except ValueError as error:
+        errors.append(str(error))
+    return errors
+
+
+def assign_routers(
+    routers: Mapping[str, HostReading], shards: Mapping[str, Mapping[str, Any]]
+) -> dict[str, dict[str, Router]]:
+    """By shard. `shards` has the values of one member of each."""
+    assigned: dict[str, dict[str, Router]] = defaultdict(dict)
+    for name, reading in routers.items():
+        only = reading.values.get("router_shards")
+        only = {str(shard).strip() for shard in only} if isinstance(only, list) else set(shards)
+        served = {shard: values for shard, values in shards.items() if values.get("write_port") and shard in only}
+        takers = defaultdict(set)
+        for shard, values in served.items():
+            for port in _ports(values):
+                takers[port].add(shard)
+        for shard, values in served.items():
+            errors = [*reading.errors]
+            errors += [
+                f"Router {name}: the shards {listed(takers[port])} all have port {port}."
+                for port in _ports(values)
+                if len(takers[port]) > 1
+            ]
+            kind, address = (str(reading.values.get(key) or "") for key in ("router", "address"))
+            assigned[shard][name] = Router(kind, address, " ".join(errors))
+    return assigned
+
+
+def _ports(values: Mapping[str, Any]) -> list[str]:
+    return [str(values[key]) for key in ("write_port", "read_port") if values.get(key)]

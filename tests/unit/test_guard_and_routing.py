@@ -1,0 +1,119 @@
+"""The guard's counts, and the router's choices."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import pytest
+from ansible_collections.pgha.shard.plugins.module_utils._decisions import guard, routing
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.quorum import is_quorum, is_silenced
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import (
+    Durability,
+    Event,
+    GuardPolicy,
+    Pause,
+    Phase,
+    Teardown,
+)
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Contact
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.view import Notice, View
+from ansible_collections.pgha.shard.plugins.plugin_utils._routers import assign_routers, read_router
+
+from fixtures import record, rule, standby
+
+ON = GuardPolicy(10)
+
+
+def asynchronous(members="ab", **options):
+    return rule(members, acks=0, durability=Durability.ASYNC, **options)
+
+
+def subsets(names):
+    return [set(some) for size in range(len(names) + 1) for some in combinations(names, size)]
+
+
+@pytest.mark.parametrize("members", ["ab", "abc", "abcd", "abcde"])
+@pytest.mark.parametrize("acks", [0, 1, 2])
+def test_no_failover_can_do_without_those_who_keep_the_primary_up(members, acks):
+    current = rule(members, acks=acks) if acks else asynchronous(members)
+    for confirming in subsets(members):
+        rest = set(members) - confirming
+        replaceable = is_quorum(current, rest) and is_silenced(current, rest)
+        assert not (replaceable and guard.may_stay(record(current, guard=ON), confirming, 0))
+        assert guard.may_stay(record(current, guard=GuardPolicy(10, unanimous=True)), confirming, 0) == (not rest)
+
+
+@pytest.mark.parametrize(
+    ("held", "stays"),
+    [
+        (record(asynchronous(), guard=ON), False),
+        (record(asynchronous("a"), guard=ON), True),
+        (record(asynchronous(), guard=GuardPolicy(10, automatic=False)), True),
+        (record(asynchronous(), guard=ON, pause=Pause("why", "me", 0)), True),
+        (record(asynchronous(), guard=ON, pause=Pause("why", "me", 0, until=5)), False),
+    ],
+)
+def test_wherever_silence_is_no_reason_a_failover_needs_a_fence(held, stays):
+    assert guard.may_stay(held, (), 9) == guard.needs_fencing_first(held, 9) == stays
+
+
+def test_who_confirms():
+    following = View(record=record(), standby=True)
+    assert guard.confirms(following, "p") and not guard.confirms(following, "a")
+    assert not any(guard.confirms(replace(following, **change), "p") for change in ({"frozen": True}, {"record": None}))
+    assert guard.confirms(replace(following, frozen=True, record=record(phase=Phase.PROMOTE)), "p")
+
+
+def test_only_an_asynchronous_failover_waits_and_for_the_latest_confirmation():
+    event = Event(0, "failover", "me", "p", "a", "")
+    more = {"guard": ON, "teardown": (Teardown("p"),), "history": (event,), "phase": Phase.PROMOTE}
+    promoting = record(asynchronous(), asynchronous("b", primary="a"), **more)
+    assert guard.must_outwait(promoting, 0) and not guard.must_outwait(replace(promoting, teardown=()), 0)
+    assert not guard.must_outwait(record(rule(), rule("b", primary="a"), **more), 0)
+    assert guard.seconds_to_wait(promoting, {"a": standby(confirmed_age=99), "b": standby(confirmed_age=4)}) == 7
+
+
+def views(**changes):
+    held = record()
+    return {"p": View(record=held), **dict.fromkeys("ab", View(record=held, standby=True, streaming=True)), **changes}
+
+
+def test_a_primary_does_not_vouch_for_itself():
+    silent = View(Contact.SILENT)
+    assert routing.is_vouched_for(record(), views(a=silent))
+    assert not routing.is_vouched_for(record(), views(a=silent, b=silent))
+    assert not routing.is_vouched_for(record(), views(p=View()))  # A restored copy.
+
+
+@pytest.mark.parametrize(
+    ("primary", "expected"),
+    [
+        (View(record=record()), (True, False)),
+        (View(Contact.DENIED), (True, False)),
+        (View(Contact.DOWN), (False, False)),
+        (View(record=record(), standby=True), (False, False)),
+        (View(), (False, False)),
+        (View(record=record(), notice=Notice(2, True)), (True, True)),
+        (View(record=record(), notice=Notice(1, True)), (True, False)),
+    ],
+)
+def test_the_write_route(primary, expected):
+    route = routing.plan_route(record(), views(p=primary), "a")
+    assert (route.open, route.paused, route.readers) == (*expected, ("a",))
+
+
+def test_a_port_that_two_shards_have_is_an_error_of_just_those():
+    router = read_router("r", {"pgha_router": " haproxy", "pgha_router_connections": "50"}, "r")
+    shards = {
+        "x": {"write_port": 6000},
+        "y": {"write_port": 6002, "read_port": 6000},
+        "z": {"write_port": 6004},
+        "n": {},
+    }
+    errors = {shard: routers["r"].error for shard, routers in assign_routers({"r": router}, shards).items()}
+    assert errors == {**dict.fromkeys("xy", "Router r: the shards x, y all have port 6000."), "z": ""}
+
+
+@pytest.mark.parametrize("users", ["hunter2", {"app": "hunter2\n"}, {"app": None}, ["hunter2"]])
+def test_wrong_users_are_refused_without_showing_a_password(users):
+    (error,) = read_router("r", {"pgha_router": "pgbouncer", "pgha_pgbouncer_users": users}, "r").errors
+    assert "must map names to passwords" in error and "hunter2" not in error
