@@ -5,6 +5,8 @@ from lab.runs import TOOLS
 
 from .trial import MEMBERS, VERSION, Contender
 
+_GUARD = "guard/program.pyz"
+
 
 class _Ours(Contender):
     @staticmethod
@@ -13,7 +15,10 @@ class _Ours(Contender):
         return {"ansible-core": banner.partition("[core ")[2].partition("]")[0]}
 
     def build(self):
-        return self.lab.shard(MEMBERS, VERSION, writers=False)
+        hosts = self.lab.shard(MEMBERS, VERSION, writers=False)
+        # A guard shares its server's fate, as a peer's agent does.
+        self.agent = _GUARD if hosts[0].processes(_GUARD) else None
+        return hosts
 
 
 class Watch(_Ours):
