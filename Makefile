@@ -3,7 +3,7 @@ LINK := .build/collections/ansible_collections/pgha/shard
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
 
-.PHONY: demo test lint unit scenarios soak molecule bench lab
+.PHONY: demo test lint unit scenarios soak molecule bench bench-false-alarms bench-fleet lab
 
 demo: .build/venv/runtime $(LINK)
 	PYTHONPATH=tests $(BIN)/python -m demo
@@ -29,7 +29,14 @@ molecule: lab
 	$(BIN)/pytest -q -s tests/scenarios/test_molecule.py
 
 bench: lab
+	tests/bench/install
 	PYTHONPATH=tests $(BIN)/python -m bench
+
+bench-false-alarms: lab
+	PYTHONPATH=tests $(BIN)/python -m bench.false_alarms
+
+bench-fleet: lab
+	PYTHONPATH=tests $(BIN)/python -m bench.fleet
 
 lab: .build/venv/dev $(LINK)
 	tests/lab/install

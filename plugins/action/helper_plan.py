@@ -15,21 +15,24 @@ class ActionModule(Action):
         params = self.validated({**SHARDS_OPTION, "routers": {"type": "list", "elements": "str", "default": []}})
         passes = [state for state in load_passes(params["shards"]) if not state.excluded]
         guards = [errand for state in passes for errand in _guard_errands(state)]
+        started, absent = ([each for each in guards if each["state"] == state] for state in ("started", "absent"))
         recorded = [state for state in passes if state.attempt.record]
         routers = [_router_errand(name, recorded) for name in params["routers"] if recorded]
-        return {"changed": False, "guards": to_plain(guards), "routers": to_plain(routers)}
+        return {"changed": False, **to_plain({"guards": started, "unneeded_guards": absent, "routers": routers})}
 
 
 def _guard_errands(state: Pass) -> list[dict[str, Any]]:
-    members, record, wanted = state.shard.members, state.attempt.record, state.shard.wanted_guard.seconds
+    """A guard is removed only once the record has ceased to count on it."""
+    members, record = state.shard.members, state.attempt.record
+    wanted = state.shard.wanted_guard.seconds or (record and record.guard.seconds)
     return [
         {
             "name": name,
             "state": "started" if wanted else "absent",
             "peers": {peer: member.endpoint for peer, member in members.items() if peer != name},
         }
-        for name in state.chosen
-        if name not in state.failures and (wanted or (record and record.guard.seconds))
+        for name in (state.chosen if wanted else state.guarded)
+        if name not in state.failures
     ]
 
 

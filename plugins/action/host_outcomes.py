@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from ..module_utils._codec import to_plain
-from ..module_utils._shard_module import SHARDS_OPTION, load_passes
+from ..module_utils._shard_module import SHARDS_OPTION, dump_passes, load_passes
 from ..plugin_utils._action import Action
 from ..plugin_utils._host_results import split_results
 
@@ -36,4 +35,4 @@ class ActionModule(Action):
                 for state in shards_of[name]:
                     # A host's first failure is the cause of its later ones.
                     (state.failures if params["essential"] else state.outcomes).setdefault(name, failure)
-        return {"changed": False, "shards": to_plain(passes)}
+        return {"changed": False, "shards": dump_passes(passes)}

@@ -12,10 +12,9 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._codec import to_plain
 from ..module_utils._decisions.shard import Request, Shard, listed
 from ..module_utils._decisions.verdict import Verdict
-from ..module_utils._shard_module import BadArguments
+from ..module_utils._shard_module import BadArguments, dump_passes
 
 # Ansible compiles a collection's files at every import. Loaded here, in its main process, they are compiled once.
 from ..module_utils._steps import passes as _passes  # noqa: F401
@@ -98,7 +97,7 @@ class ActionModule(Action):
         if in_scope := {router for name in chosen for router in routers[name]}:
             Display().display(f"Their routers: {listed(in_scope)}")
         errands = [{"name": name} for state in passes for name in state.shard.members]
-        return {"changed": False, "shards": to_plain(passes), "errands": errands}, passes
+        return {"changed": False, "shards": dump_passes(passes), "errands": errands}, passes
 
     def _requests(self, params: dict[str, Any], chosen: dict[str, dict[str, HostReading]]) -> dict[str, Request]:
         named = {

@@ -8,7 +8,7 @@ from ..module_utils._codec import from_plain, to_plain
 from ..module_utils._decisions.setup import HostFacts, SetupPlan, plan_setup
 from ..module_utils._decisions.shard import Refusal, Shard
 from ..module_utils._decisions.verdict import Verdict
-from ..module_utils._shard_module import SHARDS_OPTION, load_passes
+from ..module_utils._shard_module import SHARDS_OPTION, dump_passes, load_passes
 from ..plugin_utils._action import Action
 from ..plugin_utils._host_results import split_results
 
@@ -29,10 +29,11 @@ class ActionModule(Action):
                 state.exclude(Verdict.REFUSED, str(refusal))
                 continue
             state.failures.update(failures)
+            state.guarded = tuple(name for name, host in facts.items() if host.guarded)
             state.chosen, state.attempt.record = (*plan.running, *plan.clone), plan.record
             for job, arguments in _errands(state.shard, plan).items():
                 errands[job] += arguments
-        return {"changed": False, "shards": to_plain(passes), **to_plain(errands)}
+        return {"changed": False, "shards": dump_passes(passes), **to_plain(errands)}
 
 
 def _errands(shard: Shard, plan: SetupPlan) -> dict[str, list[dict[str, Any]]]:

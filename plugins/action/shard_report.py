@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
@@ -11,7 +13,8 @@ from ..module_utils._decisions.verdict import MANAGED, SERVING, Verdict
 from ..module_utils._shard_module import SHARDS_OPTION, load_passes
 from ..module_utils._steps.state import Pass
 from ..plugin_utils._action import Action
-from ..plugin_utils._rendering import as_document, render, report_of, write_report
+from ..plugin_utils._metrics import as_metrics
+from ..plugin_utils._rendering import as_document, publish, render, report_of, write_report
 
 _ACCEPTED = {
     "healthy": {Verdict.HEALTHY},
@@ -22,6 +25,7 @@ _SPEC = {
     **SHARDS_OPTION,
     "require": {"type": "str", "choices": list(_ACCEPTED), "required": True},
     "report_file": {"type": "path"},
+    "metrics_file": {"type": "path"},
 }
 
 
@@ -38,10 +42,13 @@ class ActionModule(Action):
                 colour = constants.COLOR_ERROR
             remarkable = not well or state.changes or state.shard.request.candidate
             Display().display(render(state, detailed=require != "serving" or bool(remarkable)), colour)
-        write_report(params["report_file"], as_document(passes))
-        if failing:
-            return {"failed": True, "msg": f"See above for {', '.join(failing)}."}
-        return {"changed": False}
+        document = as_document(passes)
+        write_report(params["report_file"], document)
+        if params["metrics_file"]:
+            publish("pgha_metrics_file", Path(params["metrics_file"]), as_metrics(passes, time.time()))
+        # Ansible drops the statistics of a task that fails, so failing the run is left to the next one.
+        stats = {"data": {"pgha": document}, "per_host": False, "aggregate": False}
+        return {"changed": False, "failing": failing, "ansible_stats": stats}
 
     def _passes(self, state: Pass, require: str) -> bool:
         if state.failures:

@@ -34,7 +34,8 @@ requirements:
   - psycopg2, where the module runs
 notes:
   - Run it once for the play. It works on all shards and members at the same time, over SQL alone.
-  - A shard that is refused drops out of the later steps, and the task does not fail. M(pgha.shard.shard_report) does.
+  - A shard that is refused drops out of the later steps, and the task does not fail.
+    M(pgha.shard.shard_report) names it.
 """
 
     HOST = r"""

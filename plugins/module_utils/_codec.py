@@ -5,11 +5,10 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
+from collections.abc import Callable
 from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
-
-_hints = functools.cache(get_type_hints)
 
 
 def to_plain(value: Any) -> Any:
@@ -18,19 +17,24 @@ def to_plain(value: Any) -> Any:
 
 def from_plain(kind: type[T], value: Any) -> T:
     """Raises TypeError, KeyError or ValueError where the value does not fit."""
-    return cast(T, _build(kind, value))
+    return cast(T, _builder(cast(Any, kind))(value))
 
 
-def _build(kind: Any, value: Any) -> Any:
+@functools.cache
+def _builder(kind: Any) -> Callable[[Any], Any]:
     origin, inner = get_origin(kind), get_args(kind)
-    if origin is Union:
-        return None if value is None else _build(inner[0], value)
-    if origin is tuple:
-        return tuple(_build(inner[0], item) for item in value)
-    if origin is dict:
-        return {_build(str, key): _build(inner[1], item) for key, item in dict(value).items()}
+    if origin in (Union, tuple, dict):
+        build = _builder(inner[1] if origin is dict else inner[0])
+        if origin is Union:
+            return lambda value: None if value is None else build(value)
+        if origin is tuple:
+            return lambda value: tuple(map(build, value))
+        return lambda value: {_text(key): build(item) for key, item in dict(value).items()}
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        return kind(**{key: _build(_hints(kind)[key], item) for key, item in dict(value).items()})
-    if kind is str:
-        return "".join(value)  # Ansible's subclasses of str survive str().
-    return kind(value)
+        fields = {name: _builder(hint) for name, hint in get_type_hints(kind).items()}
+        return lambda value: kind(**{key: fields[key](item) for key, item in dict(value).items()})
+    return _text if kind is str else cast(Callable[[Any], Any], kind)
+
+
+def _text(value: Any) -> str:
+    return value if type(value) is str else "".join(value)  # Ansible's subclasses of str survive str().

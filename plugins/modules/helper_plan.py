@@ -39,6 +39,11 @@ guards:
   returned: success
   type: list
   elements: dict
+unneeded_guards:
+  description: The same, for each member whose guard is to go.
+  returned: success
+  type: list
+  elements: dict
 routers:
   description: The arguments of M(pgha.shard.router_configure) for each router.
   returned: success

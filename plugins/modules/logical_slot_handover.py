@@ -54,7 +54,9 @@ def step(ctx: Context, params: Params) -> None:
     take(hold_slots if params["state"] == "held" else release_slots, ctx)
 
 
-MODULE = ShardModule(step, {"state": {"type": "str", "choices": ["held", "released"], "required": True}})
+MODULE = ShardModule(
+    step, {"state": {"type": "str", "choices": ["held", "released"], "required": True}}, needs_work=True
+)
 
 
 def main() -> None:

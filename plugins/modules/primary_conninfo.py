@@ -55,7 +55,9 @@ def step(ctx: Context, params: Params) -> None:
     take(freeze if params["state"] == "frozen" else repoint, ctx)
 
 
-MODULE = ShardModule(step, {"state": {"type": "str", "choices": ["frozen", "following"], "required": True}})
+MODULE = ShardModule(
+    step, {"state": {"type": "str", "choices": ["frozen", "following"], "required": True}}, needs_work=True
+)
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ def step(ctx: Context, params: Params) -> None:
     take(decide, ctx)
 
 
-MODULE = ShardModule(step)
+MODULE = ShardModule(step, needs_work=True)
 
 
 def main() -> None:

@@ -36,9 +36,12 @@ shards:
   type: list
   elements: dict
   contains:
-    report:
-      description: The verdict, its reason, the primary and each member's state, as in C(pgha_report_file).
-      type: dict
+    name:
+      description: The shard's name.
+      type: str
+    verdict:
+      description: Its verdict. M(pgha.shard.shard_report) has the rest.
+      type: str
 """
 
 from ..module_utils._shard_module import TIMEOUT, Params, ShardModule

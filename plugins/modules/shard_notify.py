@@ -46,7 +46,7 @@ def step(ctx: Context, params: Params) -> None:
     take(notify, ctx)
 
 
-MODULE = ShardModule(step)
+MODULE = ShardModule(step, needs_work=True)
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ def step(ctx: Context, params: Params) -> None:
     take(propose, ctx)
 
 
-MODULE = ShardModule(step)
+MODULE = ShardModule(step, needs_work=True)
 
 
 def main() -> None:

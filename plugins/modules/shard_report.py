@@ -6,10 +6,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: shard_report
-short_description: Print the verdicts, and fail the run if one is bad
+short_description: Print the verdicts, and say which are bad
 version_added: 0.1.0
 description:
   - Prints each shard's verdict, members and problems, and writes the report file.
+  - It also sets the report as the run's statistic C(pgha), which AWX keeps as the job's artifacts.
 options:
   require:
     description: What every shard must be.
@@ -21,6 +22,9 @@ options:
     required: true
   report_file:
     description: A file on the controller for the report, as JSON.
+    type: path
+  metrics_file:
+    description: A file on the controller for Prometheus's textfile collector.
     type: path
 extends_documentation_fragment:
   - pgha.shard.common
@@ -38,8 +42,9 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-msg:
-  description: The shards that fall short.
-  returned: failure
-  type: str
+failing:
+  description: The shards that fall short, each with its verdict.
+  returned: success
+  type: list
+  elements: str
 """

@@ -16,6 +16,9 @@ options:
     description: For how long. A pass that has begun is finished.
     type: float
     required: true
+  job:
+    description: Set by the action, which collects the events of a watch on a control host in short calls.
+    type: str
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.shards
@@ -41,9 +44,12 @@ shards:
   type: list
   elements: dict
   contains:
-    report:
-      description: The verdict, its reason, the primary and each member's state, as in C(pgha_report_file).
-      type: dict
+    name:
+      description: The shard's name.
+      type: str
+    verdict:
+      description: Its verdict. M(pgha.shard.shard_report) has the rest.
+      type: str
 errands:
   description: For each host that has work, the arguments of M(pgha.shard.member_fence).
   returned: success
@@ -62,7 +68,7 @@ def step(ctx: Context, params: Params) -> None:
     send_to_fence(ctx)
 
 
-MODULE = ShardModule(step, {"seconds": {"type": "float", "required": True}})
+MODULE = ShardModule(step, {"seconds": {"type": "float", "required": True}, "job": {"type": "str"}}, watches=True)
 
 
 def main() -> None:

@@ -80,6 +80,8 @@ RUN_VARIABLES = (
     "watch_seconds",
     "timeout_seconds",
     "report_file",
+    "metrics_file",
+    *(f"bastion_{name}" for name in ("user", "command", "arguments", "dir", "environment", "state")),
     "rebuild_members",
     "rebuild_from",
     "discard_data",

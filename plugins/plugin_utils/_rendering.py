@@ -79,12 +79,15 @@ def as_document(passes: Iterable[Pass]) -> dict[str, Any]:
 
 
 def write_report(path: Optional[str], document: Mapping[str, Any]) -> None:
-    if not path:
-        return
-    target = Path(path)
+    if path:
+        publish("pgha_report_file", Path(path), json.dumps(document, indent=2) + "\n")
+
+
+def publish(variable: str, target: Path, text: str) -> None:
+    """A reader never sees half of it."""
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        draft.write_text(json.dumps(document, indent=2) + "\n")
+        draft.write_text(text)
         draft.replace(target)
     except OSError as error:
-        raise BadArguments(f"pgha_report_file {path} cannot be written: {error.strerror}.") from None
+        raise BadArguments(f"{variable} {target} cannot be written: {error.strerror}.") from None

@@ -184,6 +184,16 @@ class Database(Machine):
         self.run("mount", "-t", "tmpfs", "-o", f"size={megabytes}M,mode=700", "disk", path)
         self.run("chown", "postgres:", path)
 
+    def open_up(self, *paths):
+        """Lets any user of this machine alone reach these, wherever the checkout and Python are."""
+        parents = {parent for path in paths for parent in Path(path).resolve().parents}
+        for number, closed in enumerate(sorted(path for path in parents if not path.stat().st_mode & 0o001)):
+            upper, work = f"/run/open{number}/upper", f"/run/open{number}/work"
+            self.run("mkdir", "-p", upper, work)
+            self.run(
+                "mount", "-t", "overlay", "-o", f"lowerdir={closed},upperdir={upper},workdir={work}", "open", closed
+            )
+
     def stall_program(self, program, argument=""):
         """A bin_dir in which this program, when given this argument, waits until /run/go exists."""
         directory = self.root / "bin"

@@ -29,7 +29,8 @@ class Lab:
         self.env = environment(root)
         self.controller = Machine(9)
         self.controller.boot("mount -t tmpfs tmpfs /run; echo up; sleep infinity & wait")
-        self.hostvars, self.other_hosts, self.routers, self.router_vars = {}, {}, [], {}
+        self.hostvars, self.other_hosts, self.machines, self.router_vars = {}, {}, [], {}
+        self.groups = {"pgha_routers": {"hosts": self.router_vars}}
         self.vars = {
             "ansible_user": "root",
             "ansible_python_interpreter": "/usr/bin/python3",
@@ -45,7 +46,7 @@ class Lab:
         self.cleanup.close()
         if self.ledger:
             self.ledger.stop()
-        for machine in (self.controller, *self.hosts, *self.routers):
+        for machine in (self.controller, *self.hosts, *self.machines):
             machine.power_off()
 
     def add_hosts(self, count=3, version=15, shard="orders", zones=None, systemd=False, names=None):
@@ -65,12 +66,18 @@ class Lab:
                 self.hostvars[name]["pgha_zone"] = zones[index]
         return added
 
+    def add_machine(self, name, systemd=False):
+        """One that is in the inventory, and no member."""
+        number = 50 + len(self.machines)
+        machine = Database(name, number, self.root / f"host{number}", self.keys, 15, systemd)
+        self.machines.append(machine)
+        machine.power_on()
+        self.other_hosts[name] = {"ansible_host": machine.address}
+        return machine
+
     def add_router(self, kind, systemd=False):
-        number = 50 + len(self.routers)
-        router = Database(f"{kind}{len(self.routers) + 1}", number, self.root / f"host{number}", self.keys, 15, systemd)
-        self.routers.append(router)
-        router.power_on()
-        self.router_vars[router.name] = {"ansible_host": router.address, "pgha_router": kind}
+        router = self.add_machine(f"{kind}{len(self.machines) + 1}", systemd)
+        self.router_vars[router.name] = {"pgha_router": kind}
         return router
 
     def shard(self, count=3, version=15, name="orders", zones=None, writers=True, **variables):
@@ -160,7 +167,7 @@ class Lab:
 
     def inventory(self):
         path = self.root / f"inventory{len(self.runs)}.json"
-        groups = {"pgha": {"hosts": self.hostvars}, "pgha_routers": {"hosts": self.router_vars}}
+        groups = {"pgha": {"hosts": self.hostvars}, **self.groups}
         path.write_text(json.dumps({"all": {"hosts": self.other_hosts, "vars": self.vars}, **groups}))
         return path
 
@@ -177,7 +184,9 @@ class Lab:
     def watch(self, **variables):
         """Returns once it has had its first look."""
         watcher = self.start("watch", **{"pgha_watch_seconds": 600, **variables})
-        query = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgha-control' AND state = 'idle'"
+        query = (
+            "SELECT count(*) FROM pg_stat_activity WHERE application_name ~ '^pgha-(watch|control)' AND state = 'idle'"
+        )
         watcher.says(": Watch]")
         until(lambda: any(host.answers() and host.value(query) for host in self.hosts), "the watch to connect")
         return watcher

@@ -38,7 +38,7 @@ def pytest_runtest_makereport(item, call):
     report = yield
     if report.failed and (lab := item.funcargs.get("lab")):
         logs = [(finished.title[:60], finished.output, 40) for finished in lab.runs[-2:]]
-        for title, text, count in logs + [(host.name, host.log(), 8) for host in (*lab.hosts, *lab.routers)]:
+        for title, text, count in logs + [(host.name, host.log(), 8) for host in (*lab.hosts, *lab.machines)]:
             lines = [line[:600] for line in text.splitlines() if line and not line.startswith(_NOISE)]
             report.sections.append((title, "\n".join(lines[-count:])))
     return report

@@ -49,6 +49,8 @@ def test_setup_routes_writes_and_reads_and_leaves_the_packages_alone(lab):
         assert not list((router.root / "layers/etc/upper").iterdir())
         assert len(router.run("ss", "-Hlt").splitlines()) <= 2 + 2 * 2  # sshd and the two ports, for IPv4 and IPv6.
         until(lambda router=router: readers(router) == {a.address, b.address}, "reads on both replicas")
+    with (p.data / "postgresql.conf").open("a") as settings:
+        settings.write("a typo that hides the record from pg_file_settings\n")
     a.sql("SELECT pg_wal_replay_pause()")
     for router in routers:
         until(lambda router=router: "reads go to db3." in router.log(), "the lagging replica to be left")

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Teardown
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Slot
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.slots import SlotChanges, plan_slots
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.slots import Advance, SlotChanges, plan_slots
 
 from fixtures import primary, record, shard, standby
 
@@ -18,8 +18,8 @@ A, B, P = Slot("pgha_a", True, 90 * MB), Slot("pgha_b", False, 40 * MB), Slot("p
         ("p", (A,), 64, "", SlotChanges(create=("pgha_b",))),
         ("p", (A, B), 32, "", SlotChanges(drop=("pgha_b",), create_empty=("pgha_b",))),
         ("p", (A, B), 64, "b", SlotChanges(drop=("pgha_b",))),
-        ("a", (P, replace(B, restart=MB)), 64, "", SlotChanges(advance=(("pgha_b", 40 * MB),))),
-        ("a", (replace(P, restart=MB), B), 64, "", SlotChanges(advance=(("pgha_p", 90 * MB),))),
+        ("a", (P, replace(B, restart=MB)), 64, "", SlotChanges(advance=(Advance("pgha_b", 40 * MB),))),
+        ("a", (replace(P, restart=MB), B), 64, "", SlotChanges(advance=(Advance("pgha_p", 90 * MB),))),
         ("a", (P, replace(B, lost=True)), 64, "", SlotChanges(drop=("pgha_b",), create=("pgha_b",))),
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import threading
@@ -22,8 +23,8 @@ def now() -> float:
 
 
 def log(text: str) -> None:
-    sys.stdout.write(f"{datetime.now(timezone.utc).isoformat(timespec='milliseconds')[:-6]}Z {text}\n")
-    sys.stdout.flush()
+    with contextlib.suppress(OSError):  # A full disk is no reason to stop.
+        os.write(1, f"{datetime.now(timezone.utc).isoformat(timespec='milliseconds')[:-6]}Z {text}\n".encode())
 
 
 def repeat(work: Callable[[], None]) -> None:

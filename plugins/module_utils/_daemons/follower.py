@@ -82,7 +82,7 @@ class Follower:
         self._news.wait(0.01 if draining else _CALM_SECONDS)
         self._news.clear()
         views = dict(self._views)
-        if (record := newest(views, self._record)) is None:
+        if (record := newest(views, self._record)) is None or len(views) < len(self._viewers):
             return
         if self._record is None or record.order > self._record.order:
             self._remember(record)
@@ -114,7 +114,7 @@ class Follower:
         long_ago = now() - self._shard.read_lag_seconds
         while len(self._positions) > 1 and self._positions[1][0] <= long_ago:
             self._positions.popleft()
-        floor = self._positions[0][1] if self._positions else 0
+        floor = self._positions[0][1] if self._positions and self._positions[0][0] <= long_ago else 0
         # While the primary changes nobody streams, and reads stay where they are.
         if self._route and (not views[record.primary].writable or record.phase is Phase.PROMOTE):
             self._kept_up.update(dict.fromkeys(self._route.readers, now()))

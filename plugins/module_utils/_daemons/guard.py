@@ -29,6 +29,8 @@ from .daemon import home, log, now, repeat
 
 CONFIG, GATE = "config.json", "gate"
 _TICK, _ASK_SECONDS, _HEARTBEAT_SECONDS = 0.2, 1.0, 3.0
+_ONE_TURN = READ_SECONDS + _ASK_SECONDS
+_STANDBY_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class Guard:
         self._term: Optional[Ballot] = None  # That of the record with which it last began as the primary.
 
     def watch(self) -> None:
+        if self._read_record() and self._record and self._host.running():
+            # It may have been cut off for long, so a guard that restarts earns it no new ttl.
+            self._term, self._excused_at = self._record.ballot, now() - self._record.guard.seconds + _ONE_TURN
         self._ask_peers()
         repeat(self._heartbeat)
         while True:
@@ -102,7 +107,7 @@ class Guard:
         ttl = record.guard.seconds
         if slept > ttl / 2:
             # It was the guard that was silent, so its peers get one more turn.
-            self._excused_at = max(self._excused_at, now() - ttl + READ_SECONDS + _ASK_SECONDS)
+            self._excused_at = max(self._excused_at, now() - ttl + _ONE_TURN)
         if reason := self._why_deposed(record):
             self._step_down(reason, restart=False)
         elif now() - self._excused_at >= ttl and not self._is_upheld(record):
@@ -138,20 +143,22 @@ class Guard:
         return may_stay(newest(dict(self._views), record) or record, self._confirming(record), time.time())
 
     def _ask(self, name: str) -> None:
-        record, asked = self._record, now()
-        if record is None:
-            self._views.pop(name, None)
-            if name in self._viewers:
-                self._viewers.pop(name).close()
+        record, asked = self._stored[1], now()
+        if record is None or not record.guard.seconds:
             time.sleep(_TICK)
             return
         if name not in self._viewers:
             peer = self._config.peers[name]
             login = {**access.login(self._host, self._config.replication_tls), "host": peer.address, "port": peer.port}
             self._viewers[name] = Viewer(name, record.system_id, login)
-        view = self._viewers[name].view(f"{GUARD_SESSION} of its primary")
+        view = self._viewers[name].view(f"{GUARD_SESSION} of a peer")
+        if self._record is None:
+            # A standby only keeps its sessions: once it is promoted, its peers may have none to spare.
+            while self._record is None and now() - asked < _STANDBY_SECONDS:
+                time.sleep(_TICK)
+            return
         if confirms(view, self._host.name):
-            view = self._viewers[name].view(f"{GUARD_SESSION} of its primary", confirm=True)
+            view = self._viewers[name].view(f"{GUARD_SESSION} of a peer", confirm=True)
         if confirms(view, self._host.name):
             self._confirmed[name] = asked
         if view.error != self._views.get(name, View()).error:

@@ -10,7 +10,7 @@ from typing import Any, Optional
 from .._decisions.routing import Route, RouterState
 from .._decisions.shard import Endpoint
 from .._decisions.sighting import Contact
-from .._host.files import read_text, write_durably
+from .._host.files import read_text
 from .._postgres.session import Session
 from .._steps.member import MemberError
 from .proxy import Instance, ProxyOptions, RoutedShard
@@ -91,7 +91,8 @@ class _Pooler:
         if pause and not self._paused:
             self._pause()
         if not self._loaded or read_text(self._target) != self._databases(targets):
-            write_durably(self._target, self._databases(targets))
+            with self._target.open("r+") as target:
+                target.write(self._databases(targets))
             self._console().rows("RELOAD")
             self._loaded = True
             servers = self.show("SERVERS")
@@ -132,9 +133,10 @@ class _Pooler:
         self._paused = False
 
     def _databases(self, targets: Sequence[Endpoint]) -> str:
-        if not targets:
-            return "* = host=/nonexistent\n"
-        return f"* = host={','.join(target.address for target in targets)} port={targets[0].port}\n"
+        """Of one length, so that it can be written in place on a full disk."""
+        hosts = ",".join(target.address for target in targets)
+        line = f"* = host={hosts} port={targets[0].port}" if targets else "* = host=/nonexistent"
+        return f"{line}\n".ljust(2048, "\n")
 
     def _console(self) -> Session:
         if not (self._session and self._session.open):

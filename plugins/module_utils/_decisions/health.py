@@ -27,7 +27,7 @@ class Audit:
     weakened: dict[str, str]  # By the name that waives it.
     obstacles: tuple[str, ...] = ()  # To freezing or promoting it.
     pending_restart: tuple[str, ...] = ()
-    helpers: tuple[str, ...] = ()  # The application names of its guard and routers.
+    helpers: tuple[str, ...] = ()  # The application names of its guard, routers and watches.
     routers_had_time: bool = True
 
 

@@ -96,17 +96,10 @@ def intend(
     if shard.request.tend_only and verdict is not Verdict.DEMOTED:
         return Intent(Work.NONE, Judgement(verdict, f"{reason} Run {shard.command('failover')} first."))
     asked = shard.request.candidate or shard.request.accept_data_loss
+    by_hand = shard.command("failover", f"pgha_candidate={election.candidates[0]}")
     if verdict is Verdict.DEAD and record.phase is not Phase.PROMOTE:
-        by_hand = shard.command("failover", f"pgha_candidate={election.candidates[0]}")
         if not shard.auto_failover and not shard.request.candidate:
             held = f"{reason} It would fail over, but pgha_auto_failover is off. Run {by_hand}."
-            return Intent(Work.NONE, Judgement(Verdict.WOULD_FAIL_OVER, held))
-        if needs_fencing_first(record, now) and not (shard.request.candidate or "fence" in shard.hooks):
-            held = (
-                f"{reason} It would fail over, but if {record.primary} is only cut off, it goes on committing: its "
-                f"guard does not step down with one standby, or in manual mode. Make sure that it is down, then run "
-                f"{by_hand}."
-            )
             return Intent(Work.NONE, Judgement(Verdict.WOULD_FAIL_OVER, held))
         if not asked and cooling_down(shard, record, now):
             held = (
@@ -114,6 +107,14 @@ def intend(
                 f"cause could take down every member in turn. To fail over anyway, run {by_hand}."
             )
             return Intent(Work.NONE, Judgement(Verdict.COOLING_DOWN, held))
+    unfenced = needs_fencing_first(record, now) and not (shard.request.candidate or "fence" in shard.hooks)
+    if verdict is Verdict.DEAD and unfenced:
+        held = (
+            f"{reason} It would fail over, but if {record.primary} is only cut off, it goes on committing: its "
+            f"guard does not step down with one standby, or in manual mode. Make sure that it is down, then run "
+            f"{by_hand}."
+        )
+        return Intent(Work.NONE, Judgement(Verdict.WOULD_FAIL_OVER, held))
     return Intent(Work.FAIL_OVER, judgement, election.forced)
 
 

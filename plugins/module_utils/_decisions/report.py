@@ -12,7 +12,7 @@ from .intent import Intent, Work
 from .lineage import on_history
 from .record import Event, Record
 from .routing import libpq_string
-from .shard import Shard, listed
+from .shard import WATCH_SESSION, Shard, listed
 from .sighting import Sightings, format_lsn
 from .slot_health import SlotReport, slot_problems, slot_reports
 from .verdict import Verdict
@@ -41,6 +41,7 @@ class Report:
     notes: tuple[str, ...] = ()
     history: tuple[Event, ...] = ()
     slots: dict[str, SlotReport] = field(default_factory=dict)
+    watchers: Optional[int] = None  # Known only while the primary runs.
 
 
 def build_report(
@@ -77,7 +78,10 @@ def build_report(
         for name, audit in audits.items()
         if audit.pending_restart
     ]
-    return Report(verdict, reason, record.primary, members, ready, tuple(found), tuple(notes), record.history, slots)
+    watchers = len({name for audit in audits.values() for name in audit.helpers if name.startswith(WATCH_SESSION)})
+    return Report(
+        verdict, reason, record.primary, members, ready, tuple(found), tuple(notes), record.history, slots, watchers
+    )
 
 
 def _how_to_connect(shard: Shard) -> str:

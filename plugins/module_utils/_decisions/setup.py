@@ -45,6 +45,7 @@ class HostFacts:
     standby_list: str = ""
     record: Optional[Record] = None
     obstacles: tuple[str, ...] = ()
+    guarded: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from .record import GuardPolicy
 ADMIN_ROLE = "pgha_admin"
 REPLICATION_ROLE = "pgha_replicator"
 ROUTER_ROLE = "pgha_router"
+WATCH_SESSION = "pgha-watch"  # With the id of its run, the application_name of a watch.
 MARKER_PREFIX = "pghaself_"
 MOST_MEMBERS = 32
 _NAME_BYTES = 63 - len(MARKER_PREFIX)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Optional
 
-from .record import Record
+from .record import Phase, Record
 from .shard import Shard, standby_name
 from .sighting import Sighting, Sightings
 
@@ -14,11 +14,17 @@ ADVANCE_STEP = 1 << 20
 
 
 @dataclass(frozen=True)
+class Advance:
+    slot: str
+    goal: int
+
+
+@dataclass(frozen=True)
 class SlotChanges:
     drop: tuple[str, ...] = ()
     create: tuple[str, ...] = ()
     create_empty: tuple[str, ...] = ()  # These hold no WAL until their member connects.
-    advance: tuple[tuple[str, int], ...] = ()
+    advance: tuple[Advance, ...] = ()
 
 
 def wal_allowance(shard: Shard, holder: Sighting) -> int:
@@ -52,8 +58,26 @@ def plan_slots(shard: Shard, record: Record, seen: Sightings, holder: str) -> Sl
         elif primary.writable:
             needed: Optional[int] = on_primary[name].restart if name in on_primary else None
             goal = min(needed or here.replayed, here.replayed)
-            advance += [(name, goal)] if goal - slot.restart >= ADVANCE_STEP else []
+            advance += [Advance(name, goal)] if goal - slot.restart >= ADVANCE_STEP else []
     if holder == record.primary:
         replaced = {seen[peer].replaced_slot for peer in record.replicas if here.sender_to(peer)}
         drop += [name for name, slot in slots.items() if name in replaced and not slot.active]
     return SlotChanges(tuple(drop), tuple(create), tuple(create_empty), tuple(advance))
+
+
+def plan_all_slots(shard: Shard, record: Record, seen: Sightings) -> dict[str, SlotChanges]:
+    """For the members that need any change."""
+    holders = [name for name in (record.primary, *record.replicas) if seen[name].enrolled]
+    plans = {name: plan_slots(shard, record, seen, name) for name in holders}
+    return {name: plan for name, plan in plans.items() if plan != SlotChanges()}
+
+
+def mere_advances(shard: Shard, record: Optional[Record], seen: Sightings) -> Optional[dict[str, tuple[Advance, ...]]]:
+    """None if the slots need more than that. An advance is safe however old the look, so it needs no other."""
+    if record is None or record.phase is not Phase.SETTLED or not set(record.roster) <= set(shard.members):
+        return None
+    plans = plan_all_slots(shard, record, seen)
+    more = any(plan != SlotChanges(advance=plan.advance) for plan in plans.values())
+    if more or any(member.replaced_slot for member in seen.values()):
+        return None
+    return {name: plan.advance for name, plan in plans.items()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Optional
 
 from .lineage import is_prefix
@@ -11,10 +12,19 @@ from .record import GuardPolicy, Phase, Record, Teardown
 from .rules import plan_rule, standby_list
 from .shard import Shard, listed
 from .sighting import Sighting, Sightings, returned
-from .slot_copies import delivery_list
+from .slot_copies import delivery_list, newest_note
 from .slot_handover import reviewed, slot_chores
+from .slots import mere_advances
 
 ABSENCE_CONFIRMATION = 3.0
+
+
+class Upkeep(str, Enum):
+    """Work that takes no ballot."""
+
+    SLOTS = "slots"
+    FENCE = "fence"
+    LOGICAL_SLOTS = "logical_slots"
 
 
 @dataclass(frozen=True)
@@ -170,3 +180,15 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
     )
     lines += describe_change(record, tended_record(shard, wanted, seen, gone, waiting))
     return lines + [f"{verb} {listed(names)}" for verb, names in needs.items() if names]
+
+
+def upkeep_due(shard: Shard, record: Optional[Record], seen: Sightings) -> tuple[Upkeep, ...]:
+    """A step that has nothing to do for a shard does not even connect to it."""
+    if record is None or not set(record.roster) <= set(shard.members):
+        return ()
+    due = {
+        Upkeep.SLOTS: mere_advances(shard, record, seen) != {},
+        Upkeep.FENCE: to_fence(record, seen),
+        Upkeep.LOGICAL_SLOTS: record.slots or newest_note(seen) or any(member.logical for member in seen.values()),
+    }
+    return tuple(work for work in due if due[work])

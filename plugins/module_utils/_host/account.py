@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, Union
 
-from .._decisions.shard import Refusal
+from .._decisions.shard import Refusal, short_name
 from .files import last_lines, read_text
 from .layout import HostOptions, find_layout
 from .user import User
@@ -34,6 +34,9 @@ class Account(User):
         self.data_dir, self.state_dir = self.layout.data_dir, self.layout.state_dir
         self.passfile, self.job_log = self.state_dir / "pgpass", self.state_dir / "job.log"
         self.lock_file, self.lock_wanted = self.state_dir / "lock", self.state_dir / "lock.wanted"
+        self.guard_name = f"pgha-guard-{short_name(self.name)}"
+        # Restarting a unit takes root, and root runs nothing that the server's user can write.
+        self.guard_home = Path("/var/lib", self.guard_name) if self.layout.service else self.state_dir / "guard"
         self._lock: tuple[int, ...] = ()
         if self.state_dir.resolve().is_relative_to(self.data_dir):
             raise Refusal("pgha_state_dir must be outside the data directory.")

@@ -23,7 +23,7 @@ _DELIVERY_LIST = """
 
 
 def gather(host: Host) -> HostFacts:
-    facts = HostFacts(str(host.data_dir), host.version())
+    facts = HostFacts(str(host.data_dir), host.version(), guarded=host.guard_home.exists())
     host.check_service()
     if is_empty(host):
         return replace(facts, empty=True)

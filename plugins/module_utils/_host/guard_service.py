@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from typing import Optional
 
 from .._codec import to_plain
 from .._daemons import guard
-from .._decisions.shard import short_name
 from . import program
 from .data_files import remove
 from .files import put
@@ -29,10 +27,9 @@ ExecStartPre=-+{command}
 
 def set_guard(host: Host, config: Optional[guard.Config], check_mode: bool) -> bool:
     """None removes it. Returns whether anything differed."""
-    name, unit = f"pgha-guard-{short_name(host.name)}", host.layout.service
-    # Restarting a unit takes root, and root runs nothing that the server's user can write.
-    home = Path("/var/lib", name) if unit else host.state_dir / "guard"
-    service = Service(name, program.command(home), host, home / "log", as_root=bool(unit))
+    name, home, unit = host.guard_name, host.guard_home, host.layout.service
+    settings = ("RestartSec=1", "KillMode=process")  # A server that it has started with pg_ctl must outlive it.
+    service = Service(name, program.command(home), host, home / "log", as_root=bool(unit), settings=settings)
     changed = False
     with host.as_root() if unit else host.as_owner():
         if config:
@@ -42,7 +39,7 @@ def set_guard(host: Host, config: Optional[guard.Config], check_mode: bool) -> b
                 packed = program.pack(guard.main)
             files = {program.NAME: packed, guard.CONFIG: json.dumps(to_plain(config)).encode()}
             rewritten = [name for name, content in files.items() if put(home / name, content, check_mode)]
-            changed = service.ensure(bool(rewritten), check_mode)
+            changed = service.ensure([home / name for name in files], check_mode) or bool(rewritten)
         elif changed := home.exists():
             service.remove(check_mode)
             if not check_mode:

@@ -28,16 +28,20 @@ def start(host: Host, work: Callable[[], dict[str, Any]]) -> None:
     with host.locked():
         (host.state_dir / "job.json").unlink(missing_ok=True)
         host.job_log.write_text("")
-        if os.fork():
-            return
-        try:
-            os.setsid()
-            nothing = os.open(os.devnull, os.O_RDWR)
-            for stream in (0, 1, 2):
-                os.dup2(nothing, stream)
-            write_durably(host.state_dir / "job.json", json.dumps(_outcome(work)))
-        finally:
-            os._exit(0)
+        detach(lambda: write_durably(host.state_dir / "job.json", json.dumps(_outcome(work))))
+
+
+def detach(work: Callable[[], None]) -> None:
+    if os.fork():
+        return
+    try:
+        os.setsid()
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for stream in (0, 1, 2):
+            os.dup2(nothing, stream)
+        work()
+    finally:
+        os._exit(0)
 
 
 def start_or_join(host: Host, work: Callable[[], dict[str, Any]]) -> None:

@@ -57,15 +57,15 @@ class RouterHost(User):
                 failures.append(f"For {shard.name}: {refusal}")
         if routed := self._routed():
             rewritten = put(self._home / program.NAME, self._program, self._check_mode)
-            changed |= self._follower.ensure(rewritten or routed != before, self._check_mode)
+            changed |= self._follower.ensure([self._home / program.NAME, *routed], self._check_mode) or rewritten
         elif before:
             self._follower.remove(self._check_mode)
         if failures:
             raise Refusal(" ".join(failures))
         return changed
 
-    def _routed(self) -> list[str]:
-        return [read_text(path) for path in sorted(self._home.glob(f"*/{SHARD_FILE}"))]
+    def _routed(self) -> list[Path]:
+        return sorted(self._home.glob(f"*/{SHARD_FILE}"))
 
     def _configure(self, shard: RoutedShard, options: ProxyOptions) -> bool:
         directory = self._home / short_name(shard.name)
@@ -88,10 +88,10 @@ class RouterHost(User):
                 [path for path, text in files.items() if put(path, text, self._check_mode)]
                 for files in (instance.files, instance.reloadable)
             )
-            started = services[name].ensure(bool(restart), self._check_mode)
+            started = services[name].ensure(list(instance.files), self._check_mode)
             if reload and not (started or self._check_mode):
                 services[name].signal(signal.SIGHUP)
-            changed |= started or bool(reload)
+            changed |= started or bool(restart or reload)
         deadline = time.monotonic() + _START_SECONDS
         while changed and not self._check_mode:
             try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import os
 import resource
@@ -33,9 +34,7 @@ StartLimitIntervalSec=0
 User={user}
 {before}ExecStart={command}
 Restart=always
-RestartSec=1
-KillMode=process
-LimitNOFILE={open_files}
+{settings}LimitNOFILE={open_files}
 
 [Install]
 WantedBy=multi-user.target
@@ -59,15 +58,19 @@ class Service:
     log: Path  # Without systemd.
     as_root: bool = False
     before: tuple[str, ...] = ()  # A command to run before each start.
+    settings: tuple[str, ...] = ("RestartSec=1",)  # More lines for its unit.
 
     @property
     def unit(self) -> Path:
         return UNITS / f"{self.name}.service"
 
-    def ensure(self, restart: bool, check_mode: bool) -> bool:
-        """Returns whether it had to be started, or restarted."""
+    def ensure(self, inputs: Sequence[Path], check_mode: bool) -> bool:
+        """Start it, or restart it if these files are not those it last started with. Returns whether it did."""
+        digest = hashlib.sha256(repr([read_text(path) for path in inputs]).encode()).hexdigest()
+        started_with = self.log.with_name(f"{self.log.name}.inputs")
+        restart = bool(inputs) and read_text(started_with) != digest
         rewritten = uses_systemd() and put_unit(self.user, self.unit, self._unit_text(), check_mode)
-        if self.pid() and not (restart or rewritten):
+        if self._runs() and not (restart or rewritten):
             return False
         if check_mode:
             return True
@@ -77,24 +80,27 @@ class Service:
         else:
             self._end()
             self._detach()
+        if inputs:
+            put(started_with, digest, check_mode)
         return True
 
     def remove(self, check_mode: bool) -> None:
         if check_mode:
             return
-        if self.unit.exists() and uses_systemd():
+        if not uses_systemd():
+            self._end()
+        elif self.unit.exists():
             systemctl(self.user, "disable", "--now", self.unit.name)
             put_unit(self.user, self.unit, None, check_mode)
-        self._end()
 
     def pid(self) -> Optional[int]:
         """Found by its arguments, which name its own files. So there is no pid file to go stale."""
-        arguments = [word.encode() for word in self.command[1:]]
+        wanted = _identity(self.command)
         with self.user.as_root():
             for process in Path("/proc").glob("[0-9]*"):
                 with contextlib.suppress(OSError):
-                    words = (process / "cmdline").read_bytes().split(b"\0")[:-1]
-                    if words[1:] == arguments and (process / "root").samefile("/"):
+                    words = os.fsdecode((process / "cmdline").read_bytes()).split("\0")[:-1]
+                    if words and _identity(words) == wanted and (process / "root").samefile("/"):
                         return int(process.name)
         return None
 
@@ -106,12 +112,21 @@ class Service:
     def last_words(self) -> str:
         return f"see journalctl -u {self.name}" if uses_systemd() else last_lines(read_text(self.log), 2)
 
+    def _runs(self) -> bool:
+        if not uses_systemd():
+            return self.pid() is not None
+        return systemctl(self.user, "show", "--value", "--property=ActiveState", self.unit.name) in (
+            "active",
+            "activating",
+        )
+
     def _unit_text(self) -> str:
         return _UNIT.format(
             name=self.name,
             user=0 if self.as_root else self.user.owner.pw_uid,
             before=f"ExecStartPre={unit_words(self.before)}\n" if self.before else "",
             command=unit_words(self.command),
+            settings="".join(f"{line}\n" for line in self.settings),
             open_files=_OPEN_FILES,
         )
 
@@ -133,6 +148,11 @@ class Service:
             subprocess.Popen(self.command, start_new_session=True, **options)
 
 
+def _identity(command: Sequence[str]) -> tuple[str, ...]:
+    """python3 and python3.11 are one program."""
+    return (Path(command[0]).name.rstrip("0123456789."), *command[1:])
+
+
 def put_unit(user: User, path: Path, text: Optional[str], check_mode: bool) -> bool:
     """None removes it. Returns whether it differed."""
     with user.as_root():
@@ -150,8 +170,9 @@ def put_unit(user: User, path: Path, text: Optional[str], check_mode: bool) -> b
     return True
 
 
-def systemctl(user: User, *arguments: str) -> None:
+def systemctl(user: User, *arguments: str) -> str:
     with user.as_root():
         result = subprocess.run(["systemctl", *arguments], capture_output=True, text=True, check=False)
     if result.returncode:
         raise Refusal(f"systemctl {' '.join(arguments)} failed: {last_lines(result.stderr)}")
+    return result.stdout.strip()

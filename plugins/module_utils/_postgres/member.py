@@ -31,7 +31,7 @@ _SESSION_SETTINGS = """
 
 
 class PostgresMember:
-    def __init__(self, member: Member, password: str, tls: dict[str, str]) -> None:
+    def __init__(self, member: Member, password: str, tls: dict[str, str], application: str) -> None:
         self.name = member.name
         self._login: dict[str, Any] = {
             **tls,
@@ -40,7 +40,7 @@ class PostgresMember:
             "user": ADMIN_ROLE,
             "password": password,
             "dbname": "postgres",
-            "application_name": "pgha-control",
+            "application_name": application,
         }
         self._open: Optional[tuple[Session, Observer]] = None
         self._lock = PromiseLock(lambda: self._connect()[0], lambda: self._connect()[1].sight())
@@ -60,6 +60,9 @@ class PostgresMember:
                 self.close()
                 return self.sight()
             return Sighting(error.contact, str(error))
+
+    def pulse(self) -> str:
+        return self._connect()[1].pulse()
 
     def audit(self) -> Audit:
         return self._connect()[1].audit()
@@ -93,13 +96,13 @@ class PostgresMember:
             )
         for name in (*changes.create, *changes.create_empty):
             self._create_slot(session, name, reserve=name in changes.create)
-        for name, lsn in changes.advance:
+        for advance in changes.advance:
             session.rows(
                 "SELECT pg_replication_slot_advance(slot_name, goal) FROM pg_replication_slots, "
                 "(SELECT '0/0'::pg_lsn + %s) AS wanted (goal) "
                 "WHERE slot_name = %s AND restart_lsn < goal AND NOT active",
-                lsn,
-                name,
+                advance.goal,
+                advance.slot,
                 seconds=WRITE_SECONDS,
             )
 

@@ -9,9 +9,10 @@ from typing import Any, Optional
 from .._decisions.guard import GUARD_SESSION
 from .._decisions.health import Audit
 from .._decisions.lineage import Timelines, parse_history
-from .._decisions.shard import MARKER_PREFIX, ROUTER_ROLE, marker_name, standby_name
+from .._decisions.shard import MARKER_PREFIX, ROUTER_ROLE, WATCH_SESSION, marker_name, standby_name
 from .._decisions.sighting import LogicalSlot, Sender, Sighting, Slot
 from .._decisions.versions import synchronises_slots, unsupported
+from .._steps.member import MemberError
 from . import stored
 from .session import Session
 from .wal import ends_in_shutdown
@@ -35,6 +36,7 @@ SELECT json_build_object(
   'now', extract(epoch FROM clock_timestamp()),
   'uptime', extract(epoch FROM clock_timestamp() - pg_postmaster_start_time()),
   'system_id', (SELECT system_identifier::text FROM pg_control_system()),
+  'checkpoint_timeline', (SELECT timeline_id FROM pg_control_checkpoint()),
   'segment_bytes', pg_size_bytes(current_setting('wal_segment_size')),
   'max_wal_bytes', pg_size_bytes(current_setting('max_wal_size')),
   'received', pg_last_wal_receive_lsn() - '0/0',
@@ -84,10 +86,18 @@ SELECT json_build_object(
 ) FROM state
 """
 
+# Whatever on a primary would give a pass something to do, short of WAL that moves.
+_PULSE = """
+SELECT md5(concat(
+  pg_is_in_recovery(), pg_conf_load_time(), pg_read_binary_file('postgresql.auto.conf', 0, 1000000, true),
+  array(SELECT (pid, state) FROM pg_stat_get_wal_senders()),
+  array(SELECT (slot_name, active) FROM pg_get_replication_slots())))
+"""
+
 _AUDIT = """
 SELECT (
   SELECT json_object_agg(name, json_build_object('value', reset_val, 'source', source, 'pending', pending_restart))
-  FROM pg_settings
+  FROM pg_settings WHERE pending_restart OR name = ANY (%s)
 ), (
   SELECT json_agg(json_build_array(rolname, datname, setting))
   FROM pg_db_role_setting
@@ -97,8 +107,9 @@ SELECT (
 """
 # Each speaks at least every few seconds, so a session that has long been quiet is left over.
 _HELPERS = f"""
-SELECT DISTINCT application_name FROM pg_stat_activity
-WHERE (usename = '{ROUTER_ROLE}' OR (application_name = '{GUARD_SESSION}' AND client_port = -1))
+SELECT DISTINCT application_name FROM pg_stat_get_activity(NULL), pg_get_userbyid(usesysid) usename
+WHERE (usename = '{ROUTER_ROLE}' OR (usename = current_user AND starts_with(application_name, '{WATCH_SESSION}'))
+    OR (application_name = '{GUARD_SESSION}' AND client_port = -1))
   AND coalesce(state_change, now()) > now() - interval '10 s'
 """
 
@@ -115,11 +126,12 @@ class Observer:
         self._identify_timeline = identify_timeline
         self._timelines: Timelines = ()
         self._identified_at: Optional[int] = None
+        self._prepared: set[str] = set()
 
     def sight(self) -> Sighting:
         if complaint := unsupported(self._session.connection.server_version, any_minor=True):
             return Sighting(incompatible=complaint, timelines=parse_history(1, ""))
-        row = self._session.value(_SIGHT)
+        row = self._execute("sight", _SIGHT)
         files = row["stored"] or {}
         slots = tuple(Slot(**slot) for slot in row["slots"] or ())
         markers = {slot.name for slot in slots if slot.name.startswith(MARKER_PREFIX)}
@@ -164,6 +176,20 @@ class Observer:
             return replace(sighting, incompatible=str(complaint))
         return replace(sighting, promise=promise, promise_age=row["now"] - promised_at, record=record, note=note)
 
+    def pulse(self) -> str:
+        return str(self._execute("pulse", _PULSE))
+
+    def _execute(self, name: str, query: str) -> Any:
+        """Planning is most of what these cost the server."""
+        prepare = "" if name in self._prepared else f"PREPARE {name} AS {query}; "
+        try:
+            value = self._session.value(f"{prepare}EXECUTE {name}")
+        except MemberError:
+            self._session.close()  # It may or may not be prepared.
+            raise
+        self._prepared.add(name)
+        return value
+
     def _with_receiver(self, sighting: Sighting, row: dict[str, Any], base: Optional[str]) -> Sighting:
         upstream, own_login = stored.read_conninfo(row["conninfo"], self._name, base)
         receiver, segment_bytes = row["receiver"], row["segment_bytes"]
@@ -183,6 +209,8 @@ class Observer:
             timeline = int(row["wal_file"][:8], 16)
         elif known and (row["replayed"] == self._identified_at or (row["receiver"] or {}).get("timeline") == known):
             timeline = known
+        elif (row["receiver"] or {}).get("timeline") == row["checkpoint_timeline"]:
+            timeline = row["checkpoint_timeline"]  # Replay is between the two, and this saves a connection.
         else:
             timeline = self._identify_timeline()
             self._identified_at = row["replayed"]
@@ -194,7 +222,9 @@ class Observer:
         return self._timelines
 
     def audit(self) -> Audit:
-        settings, overrides = self._session.rows(_AUDIT)[0]
+        settings, overrides = self._session.rows(
+            _AUDIT, [*_STEERED, "synchronous_commit", "fsync", "recovery_min_apply_delay"]
+        )[0]
         value = {name: entry["value"] for name, entry in settings.items()}
         weakened = {}
         # Our own session overrides it, and reset_val is the value underneath.

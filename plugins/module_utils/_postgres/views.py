@@ -19,23 +19,22 @@ DO $confirm$ BEGIN
         current_setting('data_directory') || '/{stored.CONFIRMED}');
 END $confirm$
 """
-# SHOW would lag behind the record, and pg_file_settings may hold the user's secrets.
-_VIEW = f"""
+# From the file itself: SHOW lags behind it, and a typo in postgresql.conf hides it from pg_file_settings.
+_VIEW = rf"""
 SELECT json_build_object(
-  'record', files ->> '{stored.RECORD}',
+  'record', replace(replace(
+    substring(file FROM '(?n)^{stored.RECORD} = ''(.*)''$'), '''''', ''''), E'\\\\\\\\', E'\\'),
   'system_id', (SELECT system_identifier::text FROM pg_control_system()),
   'markers', array(SELECT slot_name FROM pg_replication_slots WHERE starts_with(slot_name, '{MARKER_PREFIX}')),
   'followed', EXISTS (SELECT FROM pg_replication_slots WHERE starts_with(slot_name, 'pgha_') AND active),
   'standby', standby,
-  'frozen', coalesce(files ->> 'primary_conninfo', '') = '',
+  'frozen', file !~ '(?n)^primary_conninfo = ''[^'']',
   'streaming', EXISTS (SELECT FROM pg_stat_wal_receiver
     WHERE status = 'streaming' AND last_msg_receipt_time > clock_timestamp() - interval '2.5 s'),
   'replayed', CASE WHEN standby THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END - '0/0',
   'now', extract(epoch FROM clock_timestamp()),
   'notice', pg_read_file('{stored.NOTICE}', 0, 100, true))
-FROM pg_is_in_recovery() standby, (
-  SELECT json_object_agg(name, setting ORDER BY seqno) files FROM pg_file_settings
-  WHERE name IN ('{stored.RECORD}', 'primary_conninfo')) f
+FROM pg_is_in_recovery() standby, encode(pg_read_binary_file('postgresql.auto.conf'), 'escape') file
 """
 _FUNCTIONS = {
     "view": ("json", f"BEGIN RETURN ({_VIEW}); END", f"{REPLICATION_ROLE}, {ROUTER_ROLE}"),

@@ -8,7 +8,7 @@ from .._decisions.lineage import on_history
 from .._decisions.record import Phase, Record
 from .._decisions.rules import standby_list
 from .._decisions.shard import listed
-from .._decisions.slots import SlotChanges, plan_slots
+from .._decisions.slots import SlotChanges, plan_all_slots
 from .._decisions.upkeep import misdirected, wrong_lists
 from .._decisions.verdict import Verdict
 from .ballot import keeping_claim, need_quorum, proposed_record
@@ -38,15 +38,14 @@ def tend_slots(ctx: Context) -> None:
     record = attempt.record
     if record is None or not set(record.roster) <= set(ctx.shard.members):
         return
+    if attempt.ballot is None and (advances := attempt.advances) is not None:
+        ctx.each(advances, lambda name: ctx.servers[name].change_slots(SlotChanges(advance=advances[name])))
+        return
     seen = ctx.latest_sightings()
     if not (attempt.proposed or (record.phase is Phase.SETTLED and seen[record.primary].writable)):
         return
-    holders = [name for name in (record.primary, *record.replicas) if seen[name].enrolled]
-    plans = {name: plan_slots(ctx.shard, record, seen, name) for name in holders}
-    done, errors = ctx.each(
-        [name for name in holders if plans[name] != SlotChanges()],
-        lambda name: ctx.servers[name].change_slots(plans[name]),
-    )
+    plans = plan_all_slots(ctx.shard, record, seen)
+    done, errors = ctx.each(plans, lambda name: ctx.servers[name].change_slots(plans[name]))
     for name in done:
         plan = plans[name]
         created, dropped = set(plan.create), {*plan.drop, *plan.create_empty} - set(plan.create)
@@ -55,9 +54,13 @@ def tend_slots(ctx: Context) -> None:
             ctx.did(f"Slots on {name}: {'; '.join(changes)}.")
     if errors and attempt.proposed:
         ctx.say(f"Could not tend the slots ({describe(errors)}).")
-    if record.primary in holders:
+    if seen[record.primary].enrolled:
         left = {slot.name for slot in seen[record.primary].slots}
-        stale = [name for name in holders if seen[name].replaced_slot not in (None, *left)]
+        stale = [
+            name
+            for name in (record.primary, *record.replicas)
+            if seen[name].enrolled and seen[name].replaced_slot not in (None, *left)
+        ]
         ctx.each(stale, lambda name: ctx.servers[name].forget_replaced_slot())
 
 
@@ -79,7 +82,8 @@ def _outwait_guard(ctx: Context, record: Record) -> None:
     holders = {name: member for name, member in ctx.sight(attempt.claimed).items() if member.record == record}
     need_quorum(record, holders, "ask a quorum when the old primary was last confirmed")
     if seconds := seconds_to_wait(record, holders):
-        ctx.say(f"Waiting {seconds:.1f} s, until the old primary's guard has made it step down.")
+        doubt = ", unless a member that was not reached still confirms it" if attempt.forced else ""
+        ctx.say(f"Waiting {seconds:.1f} s, until the old primary's guard has made it step down{doubt}.")
         over = ctx.now() + seconds
         if not keeping_claim(ctx, holders, lambda: ctx.now() >= over, seconds + 1):
             raise Stop(Verdict.UNFINISHED, "The wait was cancelled.")

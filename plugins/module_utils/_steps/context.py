@@ -78,6 +78,14 @@ class Context:
                 self._latest[name] = Sighting(Contact.SILENT, f"no answer within {_LOOK_SECONDS:g} s")
         return {name: self._latest[name] for name in self.servers}
 
+    def pulse(self, name: str) -> Optional[str]:
+        """None if it fails. A member that missed its deadline here is not waited for in the next look."""
+        try:
+            return self.servers[name].pulse()
+        except MemberError as error:
+            self._latest[name] = Sighting(error.contact, str(error))
+            return None
+
     def sight(self, names: Optional[Iterable[str]] = None) -> dict[str, Sighting]:
         """Look again, within a pass."""
         attempt = self.state.attempt

@@ -9,7 +9,8 @@ from .._decisions.intent import Intent, Work, intend, rival, unusable
 from .._decisions.record import Record
 from .._decisions.report import build_report
 from .._decisions.sighting import Sightings, highest_ballot, newest_record
-from .._decisions.upkeep import chores, unheard
+from .._decisions.slots import mere_advances
+from .._decisions.upkeep import chores, unheard, upkeep_due
 from .._decisions.verdict import MANAGED, SERVING, Judgement, Verdict, judge
 from .context import Context
 from .state import Attempt
@@ -73,6 +74,8 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
         record=record,
         reachable=tuple(name for name, member in seen.items() if member.ok),
         gone=tuple(sorted(gone)),
+        upkeep=upkeep_due(ctx.shard, record, seen),
+        advances=mere_advances(ctx.shard, record, seen),
         forced=intent.forced,
         automatic=judgement.verdict is Verdict.DEAD and not ctx.shard.request.candidate,
         highest_ballot=highest_ballot(seen),

@@ -77,11 +77,14 @@ class Server(Protocol):
     def sight(self) -> Sighting:
         """The only call that never raises MemberError."""
 
+    def pulse(self) -> str:
+        """Far cheaper than a sighting. It changes with a primary's settings, record, senders and slots."""
+
     def audit(self) -> Audit:
         """Read the settings that bear on the promises."""
 
     def helpers(self) -> tuple[str, ...]:
-        """The application names of the guard and the routers that are connected, and alive."""
+        """The application names of the guard, the routers and the watches that are connected, and alive."""
 
     def give_notice(self, notice: Notice, seconds: float) -> None:
         """For the routers to find, for so long."""

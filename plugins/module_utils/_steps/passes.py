@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from .._decisions.intent import Work
-from .._decisions.upkeep import ABSENCE_CONFIRMATION
+from .._decisions.upkeep import ABSENCE_CONFIRMATION, Upkeep
 from .._decisions.verdict import SERVING, Verdict
 from .act import enforce_rule, promote, repoint, tend_slots
 from .ballot import claim, propose, settle
@@ -40,7 +40,7 @@ STEPS: tuple[Step, ...] = (
     fence,
     sync_slots,
 )
-_WITHOUT_BALLOT = (tend_slots, fence, sync_slots)
+_WITHOUT_BALLOT: dict[Step, Upkeep] = {tend_slots: Upkeep.SLOTS, fence: Upkeep.FENCE, sync_slots: Upkeep.LOGICAL_SLOTS}
 
 TICK = 1.0
 _CONNECT_SECONDS = 3.0
@@ -49,7 +49,7 @@ _CONNECT_SECONDS = 3.0
 def take(step: Step, ctx: Context) -> None:
     """Take one step, if this shard still has work."""
     attempt = ctx.state.attempt
-    if attempt.work is Work.NONE and step not in _WITHOUT_BALLOT:
+    if attempt.work is Work.NONE and not (step in _WITHOUT_BALLOT and _WITHOUT_BALLOT[step] in attempt.upkeep):
         return
     if ctx.check_mode:
         if step is claim:

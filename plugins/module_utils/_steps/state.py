@@ -10,7 +10,8 @@ from .._decisions.record import Ballot, Record
 from .._decisions.report import Report
 from .._decisions.shard import Shard
 from .._decisions.sighting import Position
-from .._decisions.upkeep import Amendment
+from .._decisions.slots import Advance
+from .._decisions.upkeep import Amendment, Upkeep
 from .._decisions.verdict import Judgement, Verdict
 
 
@@ -24,6 +25,8 @@ class Attempt:
     record: Optional[Record] = None  # As found; once decided, as proposed.
     reachable: tuple[str, ...] = ()
     gone: tuple[str, ...] = ()
+    upkeep: tuple[Upkeep, ...] = ()
+    advances: Optional[dict[str, tuple[Advance, ...]]] = None  # By member, if that is all that the slots need.
     forced: bool = False
     automatic: bool = False
     highest_ballot: int = 0
@@ -52,6 +55,7 @@ class Pass:
     report: Optional[Report] = None
     chosen: tuple[str, ...] = ()  # The members that this playbook works on.
     stuck: tuple[str, ...] = ()  # Those of them that cannot simply be started.
+    guarded: tuple[str, ...] = ()  # The members whose hosts were found to have a guard.
     failures: dict[str, str] = field(default_factory=dict)  # By member. They fail the run, and do not stop the shard.
     outcomes: dict[str, str] = field(default_factory=dict)  # By member.
     excluded: bool = False

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import random
+from typing import Optional
 
 from .._decisions.intent import Work
+from .._decisions.upkeep import unheard
 from .._decisions.verdict import Verdict
 from .context import Context
 from .look import look
@@ -12,6 +14,7 @@ from .passes import STEPS, TICK, conclude, take
 
 _LONGEST_BACKOFF = 10.0
 _SESSION_SECONDS = 15.0
+_CALM_TICKS = 5
 
 
 def watch(ctx: Context, seconds: float) -> None:
@@ -31,6 +34,8 @@ class _Watcher:
         self._ctx, self._deadline, self._killed = ctx, deadline, ctx.cancelled
         self._said: dict[tuple[str, ...], object] = {}
         self._last_work, self._backoff, self._not_before = "", TICK, 0.0
+        self._pulse: Optional[str] = None
+        self._calm_turns = 0
 
     def over(self) -> bool:
         return self._killed() or self._ctx.now() > self._deadline
@@ -41,6 +46,7 @@ class _Watcher:
         if (
             last.record
             and last.record.primary in last.reachable
+            and self._pulse
             and ctx.timers.due("reconnect", _SESSION_SECONDS, ctx.now())
         ):
             # An open session goes on working while its server accepts no new one.
@@ -60,13 +66,33 @@ class _Watcher:
         for step in STEPS:
             if not self._killed():
                 take(step, ctx)
+        self._calm_turns = self._calm_turns + 1 if not acting and self._is_whole() else 0
         if acting:
             self._back_off()
         elif attempt.record and attempt.record.primary in attempt.reachable:
-            # On the primary's connection, so as to hear its exit at once.
-            ctx.servers[attempt.record.primary].wait_for_exit(TICK)
+            self._rest(attempt.record.primary)
         else:
             ctx.sleep(TICK)
+
+    def _is_whole(self) -> bool:
+        if self._ctx.last_look is None:
+            return False
+        record, seen, intent = self._ctx.last_look
+        if record is None or record.slots or record.teardown or intent.chores:
+            return False
+        return intent.judgement.verdict is Verdict.ALIVE and not unheard(record, seen)
+
+    def _rest(self, primary: str) -> None:
+        """A shard that has long been calm gets a look only every few ticks, or when its primary's pulse changes."""
+        ctx = self._ctx
+        for _tick in range(_CALM_TICKS if self._calm_turns > _CALM_TICKS else 1):
+            # On the primary's connection, so as to hear its exit at once.
+            ctx.servers[primary].wait_for_exit(TICK)
+            before, self._pulse = self._pulse, ctx.pulse(primary)
+            if self._pulse is None or self._pulse != before:
+                self._calm_turns = 0
+            if not self._calm_turns or self.over():
+                return
 
     def _back_off(self) -> None:
         """The same work again means that it did not help. Only a failover that is getting on is not held back."""

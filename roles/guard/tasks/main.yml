@@ -7,12 +7,12 @@
         shards: "{{ _pgha.shards }}"
       register: _pgha_helpers
 
-    - name: Start the guards
+    - name: Start or remove the guards
       pgha.shard.member_guard:
         name: "{{ item.name }}"
         state: "{{ item.state }}"
         peers: "{{ item.peers }}"
-      loop: "{{ _pgha_helpers.guards }}"
+      loop: "{{ _pgha_helpers[_pgha_guards | default('guards')] }}"
       loop_control:
         label: "{{ item.name }}"
       delegate_to: "{{ item.name }}"

@@ -113,8 +113,7 @@
   register: _pgha
 
 - name: Report
-  pgha.shard.shard_report:
-    shards: "{{ _pgha.shards }}"
-    require: managed
-    report_file: "{{ pgha_report_file | default(omit) }}"
-  run_once: true
+  ansible.builtin.import_role:
+    name: pgha.shard.report
+  vars:
+    _pgha_require: managed

@@ -161,6 +161,12 @@
   become: false
   register: _pgha
 
+- name: Remove the guards that the record no longer counts on
+  ansible.builtin.import_role:
+    name: pgha.shard.guard
+  vars:
+    _pgha_guards: unneeded_guards
+
 - name: Route clients
   ansible.builtin.import_role:
     name: pgha.shard.router
@@ -174,8 +180,7 @@
   register: _pgha
 
 - name: Report
-  pgha.shard.shard_report:
-    shards: "{{ _pgha.shards }}"
-    require: managed
-    report_file: "{{ pgha_report_file | default(omit) }}"
-  run_once: true
+  ansible.builtin.import_role:
+    name: pgha.shard.report
+  vars:
+    _pgha_require: managed

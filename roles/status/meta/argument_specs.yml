@@ -6,3 +6,6 @@ argument_specs:
       pgha_report_file:
         type: path
         description: A file on the controller for the report, as JSON.
+      pgha_metrics_file:
+        type: path
+        description: A file on the controller for Prometheus's textfile collector.

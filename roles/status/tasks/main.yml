@@ -14,8 +14,8 @@
       register: _pgha
 
 - name: Report
-  pgha.shard.shard_report:
-    shards: "{{ _pgha.shards }}"
-    require: healthy
-    report_file: "{{ pgha_report_file | default(omit) }}"
-  run_once: true
+  ansible.builtin.import_role:
+    name: pgha.shard.report
+  vars:
+    _pgha_require: healthy
+    _pgha_metrics_file: "{{ pgha_metrics_file | default('') }}"

@@ -19,8 +19,7 @@
     name: pgha.shard.fence
 
 - name: Report
-  pgha.shard.shard_report:
-    shards: "{{ _pgha.shards }}"
-    require: serving
-    report_file: "{{ pgha_report_file | default(omit) }}"
-  run_once: true
+  ansible.builtin.import_role:
+    name: pgha.shard.report
+  vars:
+    _pgha_require: serving

@@ -1,0 +1,3 @@
+---
+- name: Run failover
+  ansible.builtin.import_playbook: pgha.shard.failover

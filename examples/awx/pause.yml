@@ -1,0 +1,3 @@
+---
+- name: Run pause
+  ansible.builtin.import_playbook: pgha.shard.pause

@@ -1,0 +1,3 @@
+---
+- name: Run rebuild
+  ansible.builtin.import_playbook: pgha.shard.rebuild

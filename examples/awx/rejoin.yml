@@ -1,0 +1,3 @@
+---
+- name: Run rejoin
+  ansible.builtin.import_playbook: pgha.shard.rejoin

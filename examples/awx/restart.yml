@@ -1,0 +1,3 @@
+---
+- name: Run restart
+  ansible.builtin.import_playbook: pgha.shard.restart

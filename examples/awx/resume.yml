@@ -1,0 +1,3 @@
+---
+- name: Run resume
+  ansible.builtin.import_playbook: pgha.shard.resume

@@ -1,0 +1,3 @@
+---
+- name: Run retire
+  ansible.builtin.import_playbook: pgha.shard.retire

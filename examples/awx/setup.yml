@@ -1,0 +1,3 @@
+---
+- name: Run setup
+  ansible.builtin.import_playbook: pgha.shard.setup

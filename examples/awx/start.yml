@@ -1,0 +1,3 @@
+---
+- name: Run start
+  ansible.builtin.import_playbook: pgha.shard.start

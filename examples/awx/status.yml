@@ -1,0 +1,3 @@
+---
+- name: Run status
+  ansible.builtin.import_playbook: pgha.shard.status

@@ -1,0 +1,3 @@
+---
+- name: Run stop
+  ansible.builtin.import_playbook: pgha.shard.stop

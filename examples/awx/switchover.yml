@@ -1,0 +1,3 @@
+---
+- name: Run switchover
+  ansible.builtin.import_playbook: pgha.shard.switchover

@@ -1,0 +1,3 @@
+---
+- name: Run watch
+  ansible.builtin.import_playbook: pgha.shard.watch
