@@ -3,7 +3,7 @@ LINK := .build/collections/ansible_collections/pgha/shard
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
 
-.PHONY: demo test lint unit scenarios soak molecule bench bench-false-alarms bench-fleet lab
+.PHONY: demo test lint unit scenarios soak molecule bench bench-false-alarms bench-fleet simulate chaos docker reference lab
 
 demo: .build/venv/runtime $(LINK)
 	PYTHONPATH=tests $(BIN)/python -m demo
@@ -23,6 +23,7 @@ scenarios: lab
 	$(BIN)/pytest -q -n 5 --dist worksteal -m "not soak" tests/scenarios
 
 soak: lab
+	tests/bench/install
 	$(BIN)/pytest -q -n 5 --dist worksteal -m soak tests/scenarios
 
 molecule: lab
@@ -37,6 +38,18 @@ bench-false-alarms: lab
 
 bench-fleet: lab
 	PYTHONPATH=tests $(BIN)/python -m bench.fleet
+
+simulate: .build/venv/dev $(LINK)
+	PYTHONPATH=tests:.build/collections $(BIN)/python -m simulation $(SCHEDULES)
+
+chaos: lab
+	PYTHONPATH=tests $(BIN)/python -m chaos
+
+docker: .build/venv/dev $(LINK)
+	molecule/docker/run
+
+reference: .build/venv/dev
+	$(BIN)/python tests/reference.py
 
 lab: .build/venv/dev $(LINK)
 	tests/lab/install

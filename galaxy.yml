@@ -20,5 +20,5 @@ build_ignore:
   - Makefile
   - molecule
   - pyproject.toml
-  - requirements-dev.txt
+  - requirements-*.txt
   - tests

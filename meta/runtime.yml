@@ -22,9 +22,13 @@ plugin_routing:
       action_plugin: pgha.shard.on_host
     member_initialise:
       action_plugin: pgha.shard.on_host
+    member_password:
+      action_plugin: pgha.shard.on_host
     member_rebuild:
       action_plugin: pgha.shard.on_host
     member_restart:
+      action_plugin: pgha.shard.on_host
+    member_retire:
       action_plugin: pgha.shard.on_host
     member_rewind:
       action_plugin: pgha.shard.on_host
@@ -32,11 +36,19 @@ plugin_routing:
       action_plugin: pgha.shard.on_host
     member_start:
       action_plugin: pgha.shard.on_host
+    member_stop:
+      action_plugin: pgha.shard.on_host
+    member_unmanage:
+      action_plugin: pgha.shard.on_host
     primary_conninfo:
       action_plugin: pgha.shard.in_process
     promote:
       action_plugin: pgha.shard.in_process
     replication_slots:
+      action_plugin: pgha.shard.in_process
+    restart_order:
+      action_plugin: pgha.shard.in_process
+    restart_turn:
       action_plugin: pgha.shard.in_process
     shard_claim:
       action_plugin: pgha.shard.in_process
@@ -54,6 +66,8 @@ plugin_routing:
       action_plugin: pgha.shard.in_process
     shard_notify:
       action_plugin: pgha.shard.in_process
+    shard_pause:
+      action_plugin: pgha.shard.in_process
     shard_prepare:
       action_plugin: pgha.shard.in_process
     shard_propose:
@@ -62,9 +76,17 @@ plugin_routing:
       action_plugin: pgha.shard.in_process
     shard_recall:
       action_plugin: pgha.shard.in_process
+    shard_retire:
+      action_plugin: pgha.shard.in_process
     shard_settle:
       action_plugin: pgha.shard.in_process
+    shard_start:
+      action_plugin: pgha.shard.in_process
+    shard_stop:
+      action_plugin: pgha.shard.in_process
     shard_triage:
+      action_plugin: pgha.shard.in_process
+    shard_unmanage:
       action_plugin: pgha.shard.in_process
     shard_watch:
       action_plugin: pgha.shard.in_process

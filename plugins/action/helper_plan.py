@@ -16,22 +16,23 @@ class ActionModule(Action):
         passes = [state for state in load_passes(params["shards"]) if not state.excluded]
         guards = [errand for state in passes for errand in _guard_errands(state)]
         started, absent = ([each for each in guards if each["state"] == state] for state in ("started", "absent"))
-        recorded = [state for state in passes if state.attempt.record]
-        routers = [_router_errand(name, recorded) for name in params["routers"] if recorded]
+        routers = [_router_errand(name, passes) for name in params["routers"] if passes]
         return {"changed": False, **to_plain({"guards": started, "unneeded_guards": absent, "routers": routers})}
 
 
 def _guard_errands(state: Pass) -> list[dict[str, Any]]:
     """A guard is removed only once the record has ceased to count on it."""
-    members, record = state.shard.members, state.attempt.record
+    members, record = state.shard.electorate, state.attempt.record
     wanted = state.shard.wanted_guard.seconds or (record and record.guard.seconds)
+    needing = members if wanted and not (record and record.leaving) else {}
     return [
         {
             "name": name,
-            "state": "started" if wanted else "absent",
+            "state": "started" if name in needing else "absent",
             "peers": {peer: member.endpoint for peer, member in members.items() if peer != name},
         }
-        for name in (state.chosen if wanted else state.guarded)
+        for name in dict.fromkeys((*(name for name in state.chosen if name in needing), *state.guarded))
+        if name not in needing or name in state.chosen
         if name not in state.failures
     ]
 
@@ -40,11 +41,12 @@ def _router_errand(router: str, passes: list[Pass]) -> dict[str, Any]:
     served = [
         {
             "name": state.shard.name,
-            "system_id": state.attempt.record.system_id,
-            "members": {name: member.endpoint for name, member in state.shard.members.items()},
+            "system_id": record.system_id,
+            "members": {name: member.endpoint for name, member in state.shard.electorate.items()},
+            "pinned": [record.primary, *record.replicas] if record.leaving else [],
         }
         for state in passes
-        if router in state.shard.routers and state.attempt.record
+        if router in state.shard.routers and (record := state.attempt.record)
     ]
     unserved = [state.shard.name for state in passes if router not in state.shard.routers]
     return {"name": router, "shards": served, "absent": unserved}

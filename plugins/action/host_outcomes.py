@@ -12,6 +12,7 @@ from ..plugin_utils._host_results import split_results
 _SPEC = {
     **SHARDS_OPTION,
     "loops": {"type": "list", "elements": "dict", "required": True},
+    "then": {"type": "list", "elements": "dict", "default": []},
     "essential": {"type": "bool", "default": True},
 }
 
@@ -35,4 +36,7 @@ class ActionModule(Action):
                 for state in shards_of[name]:
                     # A host's first failure is the cause of its later ones.
                     (state.failures if params["essential"] else state.outcomes).setdefault(name, failure)
-        return {"changed": False, "shards": dump_passes(passes)}
+        well = [state for state in passes if not (state.failures or state.excluded)]
+        going_on = {name for state in well for name in state.shard.members}
+        errands = [errand for errand in params["then"] if errand["name"] in going_on]
+        return {"changed": False, "shards": dump_passes(passes), "errands": errands}

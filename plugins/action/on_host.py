@@ -25,6 +25,8 @@ class ActionModule(Action):
         options = {**HOST, **importlib.import_module(f"..modules.{module}", __package__).OPTIONS}
         # Filled in here, so that passwords pass through no template and no registered result.
         known = self.read_member(given["name"]).values if given.get("name") in self.variables["hostvars"] else {}
+        if known.get("follower"):
+            known["exclude_slots"] = ["*"]  # It is never promoted, so nothing would advance its copies.
         defaults = {option: known[option] for option in options if known.get(option) is not None}
         with _deadline(_SECONDS.get(module, 0)):
             return {**self.execute_remotely(module, {**defaults, **given}), "name": given.get("name")}

@@ -39,6 +39,8 @@ _SPEC = {
     "allow_stall": _NAMES,
     "give_up_slots": _NAMES,
     "release_slots": _NAMES,
+    "retire_members": _NAMES,
+    "declare_primary": _NAMES,
     "must_be_aimed": {"type": "bool", "default": False},
     "report_file": {"type": "path"},
 }
@@ -110,10 +112,14 @@ class ActionModule(Action):
                     f"For example: -e pgha_{option}={next(iter(chosen), 'orders')}"
                 )
         in_scope = {name for hosts in chosen.values() for name in hosts}
-        for option in ("candidate", "rebuild_from", "rebuild_members", "discard_data"):
-            allowed = in_scope if option in ("candidate", "rebuild_from") else in_scope & set(params["selected"])
+        for option in ("candidate", "rebuild_from", "declare_primary", "rebuild_members", "discard_data"):
+            allowed = in_scope & set(params["selected"]) if option in ("rebuild_members", "discard_data") else in_scope
             if unknown := named[option] - allowed:
                 raise BadArguments(f"pgha_{option} names {listed(unknown)}, which is not a member in this run's scope.")
+        # One that the inventory no longer has is looked for in the records.
+        strangers = named["retire_members"] - set(params["members"])
+        if outside := named["retire_members"] - strangers - in_scope:
+            raise BadArguments(f"pgha_retire_members names {listed(outside)}, which is not in this run's scope.")
         if params["must_be_aimed"] and not named["candidate"] and in_scope <= set(params["selected"]):
             raise BadArguments(
                 "Say where the primary should go: -e pgha_candidate=MEMBER, or --limit HOSTS to move it off those "
@@ -124,11 +130,13 @@ class ActionModule(Action):
         reach = {name: value for name, value in values.items() if value != _REACH[name]}
         selected, requests = set(params["selected"]), {}
         for name, hosts in chosen.items():
-            candidates = named["candidate"] & set(hosts)
-            if len(candidates) > 1:
-                raise BadArguments(f"pgha_candidate names {listed(candidates)}, which are all in shard {name}.")
+            for option in ("candidate", "declare_primary"):
+                if len(several := named[option] & set(hosts)) > 1:
+                    raise BadArguments(f"pgha_{option} names {listed(several)}, which are all in shard {name}.")
             requests[name] = Request(
-                candidate=min(candidates, default=None),
+                candidate=min(named["candidate"] & set(hosts), default=None),
+                declare_primary=min(named["declare_primary"] & set(hosts), default=None),
+                retire=tuple(sorted(named["retire_members"] & set(hosts) | strangers)),
                 accept_data_loss=name in named["accept_data_loss"],
                 allow_degraded=name in named["allow_degraded"],
                 rebuild=tuple(host for host in hosts if host in named["rebuild_members"]),

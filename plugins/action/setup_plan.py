@@ -2,38 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._codec import from_plain, to_plain
 from ..module_utils._decisions.setup import HostFacts, SetupPlan, plan_setup
-from ..module_utils._decisions.shard import Refusal, Shard
-from ..module_utils._decisions.verdict import Verdict
-from ..module_utils._shard_module import SHARDS_OPTION, dump_passes, load_passes
-from ..plugin_utils._action import Action
-from ..plugin_utils._host_results import split_results
+from ..module_utils._decisions.shard import Shard
+from ..module_utils._steps.state import Pass
+from ..plugin_utils._planning import Errands, Planning
 
 
-class ActionModule(Action):
-    def perform(self) -> dict[str, Any]:
-        params = self.validated({**SHARDS_OPTION, "examined": {"type": "list", "elements": "dict", "default": []}})
-        passes = load_passes(params["shards"])
-        done, failed = split_results(params["examined"])
-        errands: dict[str, list[dict[str, Any]]] = {"initialise": [], "configure": [], "clone": [], "restart": []}
-        for state in (state for state in passes if not state.excluded):
-            names = state.shard.members
-            facts = {name: from_plain(HostFacts, done[name]["facts"]) for name in names if name in done}
-            failures = {name: failed[name] for name in names if name in failed}
-            try:
-                plan = plan_setup(state.shard, facts, failures)
-            except Refusal as refusal:
-                state.exclude(Verdict.REFUSED, str(refusal))
-                continue
-            state.failures.update(failures)
-            state.guarded = tuple(name for name, host in facts.items() if host.guarded)
-            state.chosen, state.attempt.record = (*plan.running, *plan.clone), plan.record
-            for job, arguments in _errands(state.shard, plan).items():
-                errands[job] += arguments
-        return {"changed": False, "shards": dump_passes(passes), **to_plain(errands)}
+class ActionModule(Planning):
+    LISTS = ("stage", "initialise", "configure", "clone", "restart")
+
+    def plan(self, state: Pass, facts: Mapping[str, HostFacts], failures: Mapping[str, str]) -> Errands:
+        plan = plan_setup(state.shard, facts, failures)
+        state.chosen, state.attempt.record = (*plan.running, *plan.clone), plan.record
+        stage = [{"name": name} for name in plan.running if facts[name].stale_password]
+        return {"stage": stage, **_errands(state.shard, plan)}
 
 
 def _errands(shard: Shard, plan: SetupPlan) -> dict[str, list[dict[str, Any]]]:

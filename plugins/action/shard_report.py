@@ -20,6 +20,7 @@ _ACCEPTED = {
     "healthy": {Verdict.HEALTHY},
     "managed": MANAGED,
     "serving": SERVING,
+    "done": set(Verdict),
 }
 _SPEC = {
     **SHARDS_OPTION,
@@ -51,8 +52,8 @@ class ActionModule(Action):
         return {"changed": False, "failing": failing, "ansible_stats": stats}
 
     def _passes(self, state: Pass, require: str) -> bool:
-        if state.failures:
+        if state.failures or (state.excluded and require == "done"):
             return False
         # In check mode, work that would be done counts as done.
-        would = self._task.check_mode and state.changes and not state.excluded
+        would = self._task.check_mode and state.changes and (not state.excluded or state.shard.request.declare_primary)
         return bool(would) or report_of(state).verdict in _ACCEPTED[require]

@@ -16,7 +16,7 @@ from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 from . import _background
 from ._codec import from_plain, to_plain
 from ._decisions.intent import Work
-from ._decisions.shard import WATCH_SESSION
+from ._decisions.shard import WATCH_SESSION, Member
 from ._decisions.verdict import Verdict
 from ._exit import exit_unmasked
 from ._postgres.driver import HAS_PSYCOPG2
@@ -90,11 +90,11 @@ class ShardModule:
                 )
 
             application = f"{WATCH_SESSION} {state.run}" if self.watches and not check_mode else "pgha-control"
-            servers = {
-                name: PostgresMember(member, password, state.shard.admin_tls, application)
-                for name, member in state.shard.members.items()
-            }
-            ctx = Context(state, servers, say, cancelled, check_mode, alone=len(given) == 1)
+
+            def connect(member: Member) -> PostgresMember:
+                return PostgresMember(member, password, state.shard.admin_tls, application)
+
+            ctx = Context(state, connect, say, cancelled, check_mode, alone=len(given) == 1)
             with contextlib.closing(ctx):
                 try:
                     self.step(ctx, params)

@@ -17,6 +17,11 @@ options:
     type: list
     elements: dict
     required: true
+  then:
+    description: The errands that are to follow.
+    type: list
+    elements: dict
+    default: []
   essential:
     description: Whether a failure fails the run, or is only mentioned.
     type: bool
@@ -40,6 +45,11 @@ EXAMPLES = r"""
 RETURN = r"""
 shards:
   description: The shards, to pass on to the next step.
+  returned: success
+  type: list
+  elements: dict
+errands:
+  description: Those of O(then) whose shards have had no failure.
   returned: success
   type: list
   elements: dict

@@ -13,6 +13,11 @@ description:
     left as it is.
   - A copy that was interrupted cannot start, and the next run replaces it.
   - The work goes on in the background, also if the connection drops. M(pgha.shard.member_wait) waits for it.
+options:
+  follower:
+    description: It is a follower, and so takes none of its source's settings for logical slots.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
@@ -63,6 +68,7 @@ from ..module_utils._host_module import (
 )
 
 OPTIONS: dict[str, Any] = {
+    "follower": {"type": "bool", "default": False},
     **REPLICATION,
     **SLOTS,
     **SETTINGS,

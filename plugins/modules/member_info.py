@@ -14,6 +14,7 @@ description:
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
+  - pgha.shard.common.replication
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -46,13 +47,13 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._codec import to_plain
 from ..module_utils._host.facts import gather
 from ..module_utils._host.host import Host
-from ..module_utils._host_module import run_host_module
+from ..module_utils._host_module import REPLICATION, run_host_module
 
-OPTIONS: dict[str, Any] = {}
+OPTIONS: dict[str, Any] = REPLICATION
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
-    return {"changed": False, "facts": to_plain(gather(host))}
+    return {"changed": False, "facts": to_plain(gather(host, module.params["replication_password"] or ""))}
 
 
 def main() -> None:

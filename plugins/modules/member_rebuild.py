@@ -38,6 +38,10 @@ options:
     description: Delete the old data instead of keeping it.
     type: bool
     default: false
+  follower:
+    description: It is a follower, and so takes none of its source's settings for logical slots.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
@@ -94,6 +98,7 @@ from ..module_utils._host_module import (
 )
 
 OPTIONS: dict[str, Any] = {
+    "follower": {"type": "bool", "default": False},
     **REPLICATION,
     **SLOTS,
     **SETTINGS,

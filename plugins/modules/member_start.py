@@ -10,9 +10,27 @@ short_description: Start a stopped replica
 version_added: 0.1.0
 description:
   - It never starts a member that would come up writable, or that a rewind or clone has left half built.
+options:
+  as_primary:
+    description: Start the recorded primary instead. It refuses unless the member's own record names it.
+    type: bool
+    default: false
+  primary:
+    description: The shard's primary. If that takes the replication password, the member is given it.
+    type: dict
+    suboptions:
+      address:
+        description: Its address.
+        type: str
+        required: true
+      port:
+        description: Its port.
+        type: int
+        default: 5432
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
+  - pgha.shard.common.replication
   - pgha.shard.common.system_id
 author:
   - pgha.shard maintainers (!UNKNOWN)
@@ -44,15 +62,31 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.fence import start_replica
+from ..module_utils._decisions.shard import Endpoint
+from ..module_utils._host.access import identify, store_password
 from ..module_utils._host.host import Host
-from ..module_utils._host_module import SYSTEM_ID, run_host_module
+from ..module_utils._host.lifecycle import start_primary, start_replica
+from ..module_utils._host_module import ENDPOINT, REPLICATION, SYSTEM_ID, password, run_host_module
 
-OPTIONS: dict[str, Any] = SYSTEM_ID
+OPTIONS: dict[str, Any] = {
+    **SYSTEM_ID,
+    **REPLICATION,
+    "primary": {"type": "dict", "options": ENDPOINT},
+    "as_primary": {"type": "bool", "default": False},
+}
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
-    return start_replica(host, module.params["system_id"], module.check_mode)
+    params = module.params
+    if params["as_primary"]:
+        return {"changed": start_primary(host, params["system_id"], module.check_mode), "stuck": False}
+    result = start_replica(host, params["system_id"], module.check_mode)
+    if params["primary"] and not module.check_mode:
+        # It may have been changed while the member was down; or this run's may be the old one.
+        secret = password(module, "replication_password")
+        identify(host, params["replication_tls"], Endpoint(**params["primary"]), secret)
+        result["changed"] |= store_password(host, secret)
+    return result
 
 
 def main() -> None:

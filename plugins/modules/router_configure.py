@@ -78,6 +78,11 @@ options:
         description: libpq's TLS options for the follower's connections to the members.
         type: dict
         default: {}
+      pinned:
+        description: For a shard that is no longer managed, its primary and then its replicas. Clients stay with these.
+        type: list
+        elements: str
+        default: []
       password:
         description: The password of the role C(pgha_router).
         type: str
@@ -130,6 +135,7 @@ _SHARD = {
     "read_port": {"type": "int"},
     "read_lag_seconds": {"type": "float", "default": 10},
     "tls": {"type": "dict", "default": {}},
+    "pinned": {"type": "list", "elements": "str", "default": []},
     "password": {"type": "str", "required": True, "no_log": True},
     "users": {"type": "dict", "default": {}, "no_log": True},
 }

@@ -76,6 +76,16 @@ options:
     type: list
     elements: str
     default: []
+  retire_members:
+    description: The members to take out for good. They need not be in the inventory any more.
+    type: list
+    elements: str
+    default: []
+  declare_primary:
+    description: The members that were restored, and that their shards are to be rebuilt from.
+    type: list
+    elements: str
+    default: []
   must_be_aimed:
     description: Fail unless a candidate is named, or the limit selects only part of a shard.
     type: bool

@@ -38,6 +38,11 @@ shards:
   returned: success
   type: list
   elements: dict
+stage:
+  description: The arguments of M(pgha.shard.member_password) for each member that has another password.
+  returned: success
+  type: list
+  elements: dict
 initialise:
   description: The arguments of M(pgha.shard.member_initialise) for the primary of each new shard.
   returned: success

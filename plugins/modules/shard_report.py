@@ -19,6 +19,7 @@ options:
       healthy: Nothing is wrong with it, and it could fail over now.
       managed: This run reaches its primary, and the primary commits.
       serving: Its primary is known to serve, if only from its replicas' word.
+      done: The run was not refused, whatever state the shard is in.
     required: true
   report_file:
     description: A file on the controller for the report, as JSON.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import graphlib
 import ipaddress
 import re
 import shlex
@@ -27,6 +28,8 @@ MEMBER_VARIABLES: dict[str, dict[str, Any]] = {
         for name in ("zone", "data_dir", "bin_dir", "config_dir", "state_dir", "os_user", "service")
     },
     "promotable": {"type": "bool", "default": True},
+    "follower": {"type": "bool", "default": False},
+    "upstream": {"type": "str"},
     "priority": {"type": "int", "default": 100},
     "settings": {"type": "dict", "default": {}},
     "initdb_options": {"type": "raw"},
@@ -89,6 +92,14 @@ RUN_VARIABLES = (
     "allow_stall",
     "give_up_slots",
     "release_slots",
+    "retire_members",
+    "declare_primary",
+    "pause_reason",
+    "pause_seconds",
+    "restart_tasks",
+    "restart_older_than",
+    "member",
+    "plain_user",
 )
 KNOWN = frozenset(
     f"pgha_{name}" for name in (*MEMBER_VARIABLES, *SHARD_VARIABLES, *ROUTER_VARIABLES, *PASSWORDS, *RUN_VARIABLES)
@@ -228,9 +239,26 @@ def shard_errors(hosts: Mapping[str, HostReading]) -> list[str]:
     for standby, names in _grouped({name: standby_name(name) for name in hosts}).items():
         if len(names) > 1:
             errors.append(f"{listed(names)} would all be called {standby} in PostgreSQL; rename one.")
-    zoneless = [name for name, reading in hosts.items() if reading.values["zone"] is None]
-    if 0 < len(zoneless) < len(hosts):
+    electorate = [name for name, reading in hosts.items() if not reading.values["follower"]]
+    errors += _upstream_errors(hosts) if electorate else ["Every member has pgha_follower, so none can be the primary."]
+    zoneless = [name for name in electorate if hosts[name].values["zone"] is None]
+    if 0 < len(zoneless) < len(electorate):
         errors.append(f"pgha_zone is set on some members, and not on {listed(zoneless)}.")
+    return errors
+
+
+def _upstream_errors(hosts: Mapping[str, HostReading]) -> list[str]:
+    upstreams = {name: reading.values["upstream"] for name, reading in hosts.items() if reading.values["upstream"]}
+    errors = [f"{name}: pgha_upstream needs pgha_follower." for name in upstreams if not hosts[name].values["follower"]]
+    errors += [
+        f"{name}: pgha_upstream names {up}, which is not in the shard."
+        for name, up in upstreams.items()
+        if up not in hosts
+    ]
+    try:
+        graphlib.TopologicalSorter({name: [upstream] for name, upstream in upstreams.items()}).prepare()
+    except graphlib.CycleError as cycle:
+        errors.append(f"pgha_upstream goes in a circle: {listed(set(cycle.args[1]))}.")
     return errors
 
 
@@ -256,7 +284,15 @@ def _grouped(keys: Mapping[str, str]) -> dict[str, list[str]]:
 
 def build_shard(name: str, hosts: Mapping[str, HostReading], routers: dict[str, Router], request: Request) -> Shard:
     members = {
-        host: Member(host, Endpoint(own["address"], own["port"]), own["zone"], own["promotable"], own["priority"])
+        host: Member(
+            host,
+            Endpoint(own["address"], own["port"]),
+            own["zone"],
+            own["promotable"] and not own["follower"],
+            own["priority"],
+            own["follower"],
+            own["upstream"] or None,
+        )
         for host, own in ((host, reading.values) for host, reading in hosts.items())
     }
     shared = next(iter(hosts.values())).values

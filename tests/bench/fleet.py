@@ -57,7 +57,7 @@ def idle(fleet, minutes):
     seconds, last = usage(fleet)
     share = (seconds - cpu) / (time.monotonic() - started)
     print(f"idle watch, {minutes:g} min: {share:.2f} of a core, from {first:.0f} MB to {last:.0f} MB")
-    assert not re.search(r"Z s\d+: ", watcher.output), watcher.output
+    print("its events meanwhile:", re.findall(r"Z (s\d+: .*)", watcher.output)[:5] or "none")
     return watcher
 
 

@@ -30,12 +30,12 @@ class _Patroni(Peer):
         etcd = self._start_etcd()
         primary, *replicas = hosts = self.stopped_hosts()
         self._start(primary, etcd)
-        until(lambda: _ask(primary, "GET", "/primary"), "Patroni to take the lead")
+        until(lambda: ask(primary, "GET", "/primary"), "Patroni to take the lead")
         for replica in replicas:
             self._start(replica, etcd)
         until(lambda: _settled(primary, replicas), "Patroni to form its quorum")
         # Forming the shard takes several loops, so it was done with short ones.
-        assert _ask(primary, "PATCH", "/config", {"loop_wait": self.loop_seconds})
+        assert ask(primary, "PATCH", "/config", {"loop_wait": self.loop_seconds})
         until(lambda: all(map(self._has_its_timers, hosts)), "Patroni to apply its timers")
         time.sleep(self.loop_seconds)
         until(lambda: _settled(primary, replicas), "Patroni to settle")
@@ -54,7 +54,7 @@ class _Patroni(Peer):
         url = f"http://{etcd.address}:{_ETCD_PORT}"
         options = (f"--data-dir={root}/etcd", f"--listen-client-urls={url}", f"--advertise-client-urls={url}")
         spawn(etcd, root / "etcd.log", "env", "-i", "/usr/bin/etcd", *options)
-        until(lambda: _ask(etcd, "GET", "/health", port=_ETCD_PORT), "etcd to start")
+        until(lambda: ask(etcd, "GET", "/health", port=_ETCD_PORT), "etcd to start")
         return etcd
 
     def _start(self, host, etcd):
@@ -104,12 +104,12 @@ class PatroniMinimums(_Patroni):
 
 def _settled(primary, replicas):
     """PostgreSQL and etcd agree that any one of the replicas acknowledges."""
-    members = json.loads(_ask(primary, "GET", "/cluster") or "{}").get("members", [])
+    members = json.loads(ask(primary, "GET", "/cluster") or "{}").get("members", [])
     voters = [member for member in members if (member["role"], member["state"]) == ("quorum_standby", "streaming")]
     return (
         len(voters) == len(replicas) == quorum_size(primary)
         and primary.show("synchronous_standby_names").startswith("ANY 1 ")
-        and all(_ask(replica, "GET", "/quorum") for replica in replicas)
+        and all(ask(replica, "GET", "/quorum") for replica in replicas)
     )
 
 
@@ -120,7 +120,7 @@ def _request(machine, method, path, body=None, port=_API_PORT):
         return response.status, response.read()
 
 
-def _ask(*arguments, **options):
+def ask(*arguments, **options):
     """The answer, or None unless the request succeeded."""
     try:
         status, answer = _request(*arguments, **options)

@@ -21,7 +21,7 @@ class Peer(Contender):
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not template.exists():
                 _initialise(primary)
-                shutil.move(primary.root / "lib/data", template)
+                run("mv", primary.root / "lib/data", template)
         for host in hosts:
             run("cp", "-a", template, host.root / "lib/data")
         for host in replicas:

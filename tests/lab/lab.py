@@ -80,6 +80,11 @@ class Lab:
         self.router_vars[router.name] = {"pgha_router": kind}
         return router
 
+    def add_follower(self, **variables):
+        (host,) = self.add_hosts(1, self.hosts[0].version)
+        self.hostvars[host.name].update(pgha_follower=True, **variables)
+        return host
+
     def shard(self, count=3, version=15, name="orders", zones=None, writers=True, **variables):
         """A running shard, its primary first. `setup` builds each kind once, and tests get copies."""
         kind = json.dumps([len(self.hosts), count, version, zones, variables])

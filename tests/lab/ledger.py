@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import psycopg2
 
+_NOTICE_A_POWER_CUT = {"tcp_user_timeout": 2000, "keepalives_idle": 1, "keepalives_interval": 1}
+
 
 class Commit(NamedTuple):
     id: int
@@ -47,7 +49,7 @@ class Ledger:
         while not self._stopping.wait(self._pause):
             with (
                 contextlib.suppress(psycopg2.Error, InterruptedError),
-                contextlib.closing(psycopg2.connect(async_=True, tcp_user_timeout=2000, **login)) as connection,
+                contextlib.closing(psycopg2.connect(async_=True, **_NOTICE_A_POWER_CUT, **login)) as connection,
             ):
                 self._finish(connection)
                 self._commit_on(member, connection)

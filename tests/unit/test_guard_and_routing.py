@@ -9,11 +9,11 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.quorum impor
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import (
     Durability,
     Event,
-    GuardPolicy,
     Pause,
     Phase,
     Teardown,
 )
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import GuardPolicy
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Contact
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.view import Notice, View
 from ansible_collections.pgha.shard.plugins.plugin_utils._routers import assign_routers, read_router

@@ -16,6 +16,23 @@ def read(name="db1", **changes):
     return read_host(name, {**CLEAN, **changes}, name, building=True)
 
 
+@pytest.mark.parametrize(
+    ("second", "third", "complaint"),
+    [
+        ({"pgha_upstream": "db1"}, {}, "db2: pgha_upstream needs pgha_follower"),
+        ({"pgha_follower": "yes", "pgha_upstream": "db9"}, {}, "db2: pgha_upstream names db9"),
+        (
+            {"pgha_follower": 1, "pgha_upstream": "db3"},
+            {"pgha_follower": 1, "pgha_upstream": "db2"},
+            "circle: db2, db3",
+        ),
+    ],
+)
+def test_upstreams(second, third, complaint):
+    (error,) = shard_errors({"db1": read(), "db2": read("db2", **second), "db3": read("db3", **third)})
+    assert complaint in error
+
+
 def test_values_as_people_write_them():
     written = read(
         pgha_shard=7, pgha_port=" 5433", pgha_promotable="No", pgha_zone=1, pgha_admin_networks="10.1.2.3/8, ::1"

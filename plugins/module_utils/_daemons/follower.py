@@ -7,7 +7,9 @@ import functools
 import json
 import os
 import select
+import socket
 import threading
+import time
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
@@ -57,9 +59,22 @@ class Follower:
         self._announcement, self._said = "pgha-router", ""
 
     def start(self) -> None:
+        if self._shard.pinned:
+            self._memory.unlink(missing_ok=True)  # A later setup begins its ballots anew.
+            repeat(self._keep_pinned)
+            return
         for name in self._viewers:
             repeat(functools.partial(self._ask, name))
         repeat(self._steer)
+
+    def _keep_pinned(self) -> None:
+        primary, *replicas = self._shard.pinned
+        with contextlib.suppress(OSError):
+            for name in self._shard.pinned:
+                self._viewers[name].address = str(socket.getaddrinfo(self._shard.members[name].address, None)[0][4][0])
+            self._steering = True
+            self._apply(Route(primary, open=True, readers=tuple(replicas or [primary])))
+        time.sleep(_CALM_SECONDS)
 
     def _ask(self, name: str) -> None:
         viewer, bell = self._viewers[name], self._bells[name][0]

@@ -27,6 +27,7 @@ class RoutedShard:
     read_port: Optional[int] = None
     read_lag_seconds: float = 10
     tls: dict[str, str] = field(default_factory=dict)
+    pinned: tuple[str, ...] = ()  # For a shard that has no record any more: its primary, and then its replicas.
 
 
 @dataclass(frozen=True)

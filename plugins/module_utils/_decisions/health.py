@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Optional
 
 from .election import forecast, voters
+from .followers import feeder, is_fed
 from .guard import GUARD_SESSION, commits_alone
 from .intent import cooling_down
+from .lineage import can_follow
 from .quorum import is_quorum, is_silenced, missing_for_quorum
 from .record import Durability, Phase, Record, Rule
 from .routing import router_problems
@@ -16,8 +18,8 @@ from .rules import other_zones, standby_list
 from .shard import Refusal, Request, Shard, listed, standby_name
 from .sighting import Contact, Sighting, Sightings, why_no_vote
 from .slot_handover import lost_by
-from .slots import wal_allowance
-from .upkeep import can_follow
+from .slots import foreign_slots, wal_allowance
+from .upkeep import impersonated
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Audit:
     pending_restart: tuple[str, ...] = ()
     helpers: tuple[str, ...] = ()  # The application names of its guard, routers and watches.
     routers_had_time: bool = True
+    blind_to_archive: bool = False  # It archives, and has no restore_command.
 
 
 def survives(shard: Shard, rule: Rule, lost: set[str]) -> bool:
@@ -42,7 +45,7 @@ def survives(shard: Shard, rule: Rule, lost: set[str]) -> bool:
 
 def describe_survival(shard: Shard, rule: Rule) -> str:
     losses = {"the primary": {rule.primary}}
-    zones = sorted({member.zone for member in shard.members.values() if member.zone is not None})
+    zones = sorted({member.zone for member in shard.electorate.values() if member.zone is not None})
     for zone in zones:
         losses[f"zone {zone}"] = {name for name, member in shard.members.items() if member.zone == zone}
     if not zones and rule.members:
@@ -79,7 +82,7 @@ def readiness(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str
         return True, f"It could fail over now, to {winner}, but may lose the latest commits: it is asynchronous."
     if seen[record.primary].standby_list != standby_list(record.target, record.primary):
         return False, "It could not fail over safely now: the primary does not run with the recorded standby list."
-    if any(where not in shard.waive for audit in audits.values() for where in audit.weakened):
+    if any(where not in shard.waive for name in set(audits) - set(record.followers) for where in audits[name].weakened):
         return False, f"It could fail over now, to {winner}, but its settings let acknowledged commits be lost."
     wait = "; writes would then wait for a replica" if len(record.target.members) <= record.acks else ""
     return True, f"It could fail over now, to {winner}, losing nothing{wait}."
@@ -107,9 +110,15 @@ def ackers_wanting(shard: Shard, record: Record, seen: Sightings) -> Optional[st
 
 def problems(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str, Audit], now: float) -> list[str]:
     """Everything that fails `status` on a shard whose primary runs."""
-    found = [*_member_problems(shard, record, seen), *_rule_problems(shard, record, seen)]
+    found = [
+        *_member_problems(shard, record, seen),
+        *_slot_problems(shard, record, seen),
+        *_rule_problems(shard, record, seen),
+    ]
     weakened: dict[tuple[str, str], list[str]] = {}
     for name, audit in audits.items():
+        if record.is_follower(name):
+            continue
         found += [f"{name} could not be frozen or promoted: {obstacle}. Remove that." for obstacle in audit.obstacles]
         for where, setting in audit.weakened.items():
             weakened.setdefault((where, setting), []).append(name)
@@ -141,9 +150,11 @@ def _member_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[
     primary = seen[record.primary]
     teardown = {entry.member: entry for entry in record.teardown}
     for name, member in seen.items():
+        wanted = shard.members[name]
+        recorded = record.places.get(name, wanted)
         rejoin, rebuild = shard.command("rejoin", limit=[name]), shard.command("rebuild", limit=[name])
         if name not in record.roster:
-            yield f"{name} is not part of the shard yet. Run {shard.command('setup')}."
+            yield f"{name} is not part of the shard. Run {shard.command('setup')}, or if it was retired, remove it."
         elif name in teardown:
             unfenced = f" It is not fenced yet: {shard.command('failover')} does that." if member.writable else ""
             yield f"{name} is in teardown.{unfenced} Run {rebuild if teardown[name].needs_clone else rejoin}."
@@ -153,23 +164,31 @@ def _member_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[
             yield f"{name} holds another cluster's data. Check its address, or remove that cluster and run {rebuild}."
         elif name != record.primary and not can_follow(member, primary):
             yield f"{name} has left the shard's history. Run {rejoin}."
-        elif not member.enrolled:
+        elif (wanted.follower, wanted.upstream) != (recorded.follower, recorded.upstream):
+            yield f"{name} has another pgha_follower or pgha_upstream than is recorded. Run {shard.command('setup')}."
+        elif not (member.enrolled or record.is_follower(name)):
             yield f"{name} does not count: {why_no_vote(member)}. Run {shard.command('setup')}."
-        elif name != record.primary and not primary.sender_to(name):
+        elif name != record.primary and not is_fed(record, seen, name):
             yield (
-                f"{name} does not stream from {record.primary}; its server log says why. For a wrong password "
-                f"or slot run {shard.command('setup')}; for WAL that is gone, {rebuild}."
+                f"{name} does not stream from {feeder(shard, record, seen, name)}; its server log says why. "
+                f"For a wrong password or slot run {shard.command('setup')}; for WAL that is gone, {rebuild}."
             )
         elif member.replay_paused:
             yield f"{name} has its replay paused. Run SELECT pg_wal_replay_resume() on it."
-        ours = {standby_name(peer) for peer in shard.members}
+
+
+def _slot_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[str]:
+    untended = {standby_name(peer) for peer in record.roster if not seen[peer].delaying}
+    for name, member in seen.items():
         for slot in member.slots:
             held = member.lsn - (slot.restart or member.lsn)
-            if slot.name in ours and not slot.active and held > 2 * wal_allowance(shard, member):
-                yield (
-                    f"{name} holds {held >> 20} MB of WAL in slot {slot.name}, as no pass has tended it. "
-                    f"Run {shard.command('failover')}, and schedule it or watch."
-                )
+            if slot.active or held <= 2 * wal_allowance(shard, member):
+                continue
+            holds = f"{name} holds {held >> 20} MB of WAL in slot {slot.name}"
+            if slot.name in untended:
+                yield f"{holds}, as no pass has tended it. Run {shard.command('failover')}, and schedule it or watch."
+            elif slot.name in foreign_slots(record, member):
+                yield f"{holds}, which is not the collection's, and which nobody reads. Drop it, or start its reader."
 
 
 def _rule_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[str]:
@@ -180,12 +199,14 @@ def _rule_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[st
             f"{rule.primary} has synchronous_standby_names = '{primary.standby_list}', not the recorded "
             f"'{expected}'. Run {shard.command('failover')} to put it back."
         )
-    genuine = [primary.sender_to(name) for name in rule.ackers]
+    genuine = [primary.sender_to(name) for name in set(rule.ackers) - impersonated(shard, record, seen)]
     if strangers := {sender.name for sender in primary.senders if sender.acknowledges and sender not in genuine}:
         yield (
             f"{rule.primary} takes acknowledgements from a client that is not a recorded acker ({listed(strangers)}). "
             "Find it in pg_stat_replication and stop it."
         )
+    for name in sorted(impersonated(shard, record, seen)):
+        yield f"Something streams from {rule.primary} as {name}, and is not {name}: perhaps a restored copy. Stop it."
     if rule.durability is Durability.DEGRADED:
         yield f"It is degraded: commits wait for {rule.acks} replicas, not {record.acks}, until one is back."
     elif rule.acks and len(other_zones(shard, rule.primary, rule.ackers)) < len(rule.ackers):

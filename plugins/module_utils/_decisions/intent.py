@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from enum import Enum
 from typing import Optional
 
@@ -49,6 +50,8 @@ def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optiona
             f"No record could be read ({causes}), so this run protects nothing here. "
             f"Check {check}, then run {shard.command('status')}; a new shard needs {shard.command('setup')}.",
         )
+    if record.leaving:
+        return Judgement(Verdict.UNMANAGED, f"It is being handed back. Run {shard.command('unmanage')} to finish that.")
     if absent := set(record.roster) - set(shard.members):
         return Judgement(
             Verdict.INVALID,
@@ -87,6 +90,11 @@ def intend(
     verdict, reason = judgement.verdict, judgement.reason
     if verdict is Verdict.ALIVE:
         return _intend_upkeep(shard, record, seen, judgement, chores(shard, record, seen, gone, amendment))
+    held_back = verdict in (Verdict.DEAD, Verdict.RESTARTING) and record.phase is not Phase.PROMOTE
+    if held_back and record.paused(now) and not shard.request.candidate:
+        lost = f"{record.primary} cannot be reached ({seen[record.primary].error})."
+        paused = Verdict.STOPPED if record.stopped else Verdict.PAUSED
+        return Intent(Work.NONE, Judgement(paused, f"{lost} {describe_pause(shard, record)}"))
     if verdict not in (Verdict.DEAD, Verdict.DEMOTED) and not (verdict in AILING and shard.request.candidate):
         return Intent(Work.NONE, Judgement(verdict, reason + _advice(shard, record, seen, verdict)))
     try:
@@ -116,6 +124,17 @@ def intend(
         )
         return Intent(Work.NONE, Judgement(Verdict.WOULD_FAIL_OVER, held))
     return Intent(Work.FAIL_OVER, judgement, election.forced)
+
+
+def describe_pause(shard: Shard, record: Record) -> str:
+    pause = record.pause
+    if record.stopped or pause is None:
+        return f"The shard was stopped, and does not fail over until {shard.command('start')} has run."
+    end = f"{datetime.fromtimestamp(pause.until, timezone.utc):%Y-%m-%d %H:%M:%SZ}, or " if pause.until else ""
+    return (
+        f"{pause.by} has paused its failover ({pause.reason}), until {end}{shard.command('resume')}. "
+        "A run that names pgha_candidate still fails over."
+    )
 
 
 def cooling_down(shard: Shard, record: Record, now: float) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Optional
 
 from .record import Phase, Record, Timeline
-from .sighting import Position, Sighting, parse_lsn
+from .sighting import Position, Sighting, Sightings, parse_lsn
 
 TIMELINES_KEPT = 50
 Timelines = tuple[Timeline, ...]
@@ -27,6 +27,12 @@ def is_prefix(member: Sighting, timelines: Timelines) -> bool:
     return not later or member.replayed <= later[0].began
 
 
+def can_follow(member: Sighting, primary: Sighting) -> bool:
+    return (
+        member.standby and primary.ok and member.system_id == primary.system_id and is_prefix(member, primary.timelines)
+    )
+
+
 def on_history(name: str, member: Sighting, record: Record) -> bool:
     if not member.ok or member.system_id != record.system_id:
         return False
@@ -43,3 +49,9 @@ def fork_point(member: Sighting, timelines: Timelines) -> Optional[Position]:
         return None
     ends = [line[line.index(shared[-1]) + 1].began for line in (timelines, member.timelines) if line[-1] != shared[-1]]
     return Position(shared[-1].number, min([*ends, member.lsn]))
+
+
+def highest_timeline(record: Optional[Record], seen: Sightings) -> int:
+    """Also that of a member that someone promoted by hand."""
+    own = [member for member in seen.values() if record and member.system_id == record.system_id]
+    return max((member.position.timeline for member in own), default=0)

@@ -6,20 +6,22 @@ from collections.abc import Collection
 from typing import Optional
 
 from .election import voters
+from .followers import is_fed
+from .lineage import can_follow
 from .quorum import missing_for_quorum
 from .record import Record
 from .shard import Refusal, Shard, listed
 from .sighting import Sightings
-from .upkeep import can_follow
 
 
 def ailing(shard: Shard, record: Record, seen: Sightings) -> list[str]:
     """The selected members that are in teardown or do not stream. The primary is never one."""
-    primary = seen[record.primary]
     return [
         name
         for name in shard.request.selected
-        if name in record.roster and name != record.primary and (name in record.kept_out or not primary.sender_to(name))
+        if name in record.roster
+        and name != record.primary
+        and (name in record.kept_out or not is_fed(record, seen, name))
     ]
 
 
@@ -44,7 +46,9 @@ def check_recall(shard: Shard, record: Record, seen: Sightings, names: Collectio
         if shard.request.accept_data_loss:
             return
         forced = shard.command(
-            "rebuild", f"pgha_accept_data_loss={shard.name}", limit={*shard.request.selected, *needed}
+            "retire" if playbook == "retire" else "rebuild",
+            f"pgha_accept_data_loss={shard.name}",
+            limit={*shard.request.selected, *needed} - set(shard.request.retire),
         )
         raise Refusal(
             f"{listed(names)} must be taken out of the shard's record first, and that needs {listed(needed)}. Without "

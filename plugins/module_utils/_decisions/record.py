@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Optional
+
+from .shard import GuardPolicy, Member
 
 FORMAT = 1
 EVENTS_KEPT = 10
@@ -96,15 +99,6 @@ class Event:
 
 
 @dataclass(frozen=True)
-class GuardPolicy:
-    """What the guards go by. It is recorded, since they have no inventory."""
-
-    seconds: float = 0  # The ttl, or 0 if the shard has no guards.
-    automatic: bool = True  # Something may replace the primary unasked.
-    unanimous: bool = False
-
-
-@dataclass(frozen=True)
 class Pause:
     reason: str
     by: str
@@ -127,6 +121,11 @@ class Record:
     hooks_due: tuple[str, ...] = ()  # For the last change of primary.
     guard: GuardPolicy = field(default_factory=GuardPolicy)
     pause: Optional[Pause] = None
+    stopped: bool = False  # By the playbook, and until start.
+    leaving: bool = False  # Unmanage has begun, and no pass acts any more.
+    resting: dict[str, float] = field(default_factory=dict)  # About to be restarted, and so no acker until then.
+    restart_due: Optional[str] = None  # Its demotion starts it afresh, which is not yet its turn in a restart.
+    places: dict[str, Member] = field(default_factory=dict)  # The roster, as the last setup found it.
     format: int = FORMAT
 
     @property
@@ -151,15 +150,27 @@ class Record:
 
     @property
     def replicas(self) -> tuple[str, ...]:
-        """Everyone who should be streaming from the primary."""
-        return tuple(name for name in self.roster if name != self.primary and name not in self.kept_out)
+        """Everyone who should be streaming from the primary, and counting."""
+        inside = (name for name in self.roster if name != self.primary and name not in self.kept_out)
+        return tuple(name for name in inside if not self.is_follower(name))
+
+    @property
+    def followers(self) -> tuple[str, ...]:
+        return tuple(name for name in self.roster if name not in self.kept_out and self.is_follower(name))
 
     @property
     def order(self) -> tuple[Ballot, bool]:
         return self.ballot, self.phase is Phase.SETTLED
 
+    def is_follower(self, name: str) -> bool:
+        return name in self.places and self.places[name].follower and name != self.primary
+
     def paused(self, now: float) -> bool:
-        return self.pause is not None and (self.pause.until is None or now < self.pause.until)
+        """Nothing replaces the primary unasked."""
+        return self.stopped or self.leaving or bool(self.pause and now < (self.pause.until or math.inf))
+
+    def rests(self, now: float) -> set[str]:
+        return {name for name, until in self.resting.items() if now < until}
 
     def with_rule(self, rule: Rule) -> Record:
         return replace(self, rules=(*(old for old in self.rules if old != rule), rule))

@@ -8,13 +8,14 @@ from typing import Optional
 
 from .guard import needs_fencing_first
 from .health import Audit, ackers_wanting, describe_survival, problems, readiness
-from .intent import Intent, Work
+from .intent import Intent, Work, describe_pause
 from .lineage import on_history
 from .record import Event, Record
 from .routing import libpq_string
 from .shard import WATCH_SESSION, Shard, listed
 from .sighting import Sightings, format_lsn
 from .slot_health import SlotReport, slot_problems, slot_reports
+from .slots import foreign_slots
 from .verdict import Verdict
 
 
@@ -60,6 +61,8 @@ def build_report(
     if intent.work is Work.TEND:
         found.append(f"A pass is due, to {'; '.join(intent.chores)}. Run {shard.command('failover')}.")
     ready, reason = readiness(shard, record, seen, audits)
+    if record.paused(now):
+        ready, reason = False, describe_pause(shard, record)
     verdict = Verdict.HEALTHY if ready and not found else Verdict.AT_RISK
     if waiting := ackers_wanting(shard, record, seen):
         verdict, reason = Verdict.NO_ACKERS, waiting
@@ -71,6 +74,12 @@ def build_report(
         notes.append("It fails over only when a run names pgha_candidate.")
     elif needs_fencing_first(record, now):
         notes.append("Its guard would not step down, so it fails over only with pgha_candidate, or a fence hook.")
+    if foreign := foreign_slots(record, seen[record.primary]):
+        notes.append(
+            f"The physical slots {listed(foreign)} are someone else's, and stay behind if the primary changes."
+        )
+    if blind := [name for name in record.replicas if name in audits and audits[name].blind_to_archive]:
+        notes.append(f"Without a restore_command, {listed(blind)} cannot see which timelines the archive has.")
     notes.append(_how_to_connect(shard))
     notes += [
         f"{name} needs a restart for {', '.join(audit.pending_restart)}: "
@@ -98,12 +107,14 @@ def _member_report(shard: Shard, record: Optional[Record], seen: Sightings, name
     if record and name in record.roster:
         torn_down = any(entry.member == name for entry in record.teardown)
         role = "primary" if name == record.primary else "teardown" if torn_down else "replica"
+        role = "follower" if name in record.followers else role
     acker = bool(record and record.target.acks and name in record.target.ackers)
     if not member.ok:
         return MemberReport(role, member.contact.value, zone, acker)
     names = {peer.endpoint: peer.name for peer in shard.members.values()}
     upstream = names.get(member.upstream, member.upstream.address) if member.standby and member.upstream else None
     state = "streaming" if member.message_age is not None else "not streaming" if upstream else "frozen"
+    state = "delaying" if member.delaying and member.message_age is None else state
     lag = None
     if member.writable:
         state = "writable"

@@ -29,6 +29,13 @@ RESERVED_SETTINGS = frozenset(
         "port",
     }
 )
+SET_BY_PASSES = (
+    "synchronous_standby_names",
+    "synchronized_standby_slots",
+    "hot_standby_feedback",
+    "sync_replication_slots",
+)
+DELAYED = "recovery_min_apply_delay is set, which takes pgha_follower"
 _WAL_KEPT_MB = 1024
 _DATABASES = {ADMIN_ROLE: "all", REPLICATION_ROLE: "replication,postgres", ROUTER_ROLE: "postgres"}
 _HBA_BEGIN, _HBA_END = "# BEGIN pgha.shard: rewritten by setup\n", "# END pgha.shard\n"
@@ -46,6 +53,8 @@ class HostFacts:
     record: Optional[Record] = None
     obstacles: tuple[str, ...] = ()
     guarded: bool = False
+    stale_password: bool = False
+    has_roles: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,13 +66,21 @@ class SetupPlan:
     record: Optional[Record] = None
 
 
+def newest_on_hosts(facts: Mapping[str, HostFacts]) -> Optional[Record]:
+    return max((host.record for host in facts.values() if host.record), key=lambda held: held.order, default=None)
+
+
 def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[str, str]) -> SetupPlan:
     """`failures` has the hosts that could not be examined. Raises Refusal."""
     again = f"Mend that, then run {shard.command('setup')}."
-    records = [host.record for host in facts.values() if host.record]
-    record = max(records, key=lambda held: held.order, default=None)
+    record = newest_on_hosts(facts)
     complaints = [f"{name} {text}" for name, host in facts.items() if (text := unsupported(host.version))]
-    complaints += [f"{name}: {obstacle}." for name, host in facts.items() for obstacle in host.obstacles]
+    complaints += [
+        f"{name}: {obstacle}."
+        for name, host in facts.items()
+        for obstacle in host.obstacles
+        if not (obstacle == DELAYED and shard.members[name].follower)
+    ]
     complaints += [router.error for router in shard.routers.values() if router.error]
     if record is None:
         complaints += [f"{name}: {failure}" for name, failure in failures.items()]
@@ -75,21 +92,26 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
     if len({host.version // 10000 for host in facts.values()}) > 1:
         versions = ", ".join(f"{name}: {host.version // 10000}" for name, host in facts.items())
         complaints.append(f"The members have different major versions ({versions}); see pgha_bin_dir.")
-    if len(shard.members) <= shard.wanted_acks:
+    if len(shard.electorate) <= shard.wanted_acks:
         complaints.append(
-            f"Commits would wait for {shard.wanted_acks} replicas, and the shard has {len(shard.members) - 1}. "
+            f"Commits would wait for {shard.wanted_acks} replicas, and the shard has {len(shard.electorate) - 1}. "
             "Add members, lower pgha_acks, or set pgha_durability: async."
         )
     if complaints:
         raise Refusal(" ".join([*complaints, again]))
     running = {name: host for name, host in facts.items() if host.running}
     empty = [name for name, host in facts.items() if host.empty and not (record and name in record.roster)]
+    if record and (record.leaving or not running):
+        playbook = "unmanage" if record.leaving else "start"
+        raise Refusal(f"The shard is stopped, or partly handed back. Run {shard.command(playbook)} first.")
     if not running:
-        first = max(shard.members.values(), key=lambda member: (member.promotable, member.priority)).name
+        first = max(shard.electorate.values(), key=lambda member: (member.promotable, member.priority)).name
         return SetupPlan(first, True, (first,), tuple(name for name in empty if name != first))
     if record and record.primary in failures:
         raise Refusal(f"{record.primary}, the primary: {failures[record.primary]} {again}")
     primary = _find_primary(shard, record, running, again)
+    if shard.members[primary].follower:
+        raise Refusal(f"{primary} is the primary, and has pgha_follower. Switch over, or unset that. {again}")
     return SetupPlan(primary, False, (primary, *(name for name in running if name != primary)), tuple(empty), record)
 
 
@@ -151,6 +173,10 @@ def with_hba_block(text: str, networks: Mapping[str, Iterable[str]], need_tls: C
         for network in networks[role]
     ]
     lines.append(f"host all,replication {','.join(_DATABASES)} all reject\n")
+    return "".join([_HBA_BEGIN, *lines, _HBA_END, without_hba_block(text)])
+
+
+def without_hba_block(text: str) -> str:
     before, _begin, rest = text.partition(_HBA_BEGIN)
     _ours, end, after = rest.partition(_HBA_END)
-    return "".join([_HBA_BEGIN, *lines, _HBA_END, before, after if end else rest])
+    return before + (after if end else rest)

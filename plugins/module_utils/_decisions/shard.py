@@ -9,12 +9,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Optional
 
-from .record import GuardPolicy
-
 ADMIN_ROLE = "pgha_admin"
 REPLICATION_ROLE = "pgha_replicator"
 ROUTER_ROLE = "pgha_router"
 WATCH_SESSION = "pgha-watch"  # With the id of its run, the application_name of a watch.
+STANDBY_PREFIX = "pgha_"
 MARKER_PREFIX = "pghaself_"
 MOST_MEMBERS = 32
 _NAME_BYTES = 63 - len(MARKER_PREFIX)
@@ -29,7 +28,7 @@ def _slug(member: str) -> str:
 
 def standby_name(member: str) -> str:
     """The member's application_name, and the name of the slots kept for it."""
-    return f"pgha_{_slug(member)}"
+    return STANDBY_PREFIX + _slug(member)
 
 
 def marker_name(member: str) -> str:
@@ -54,11 +53,24 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Member:
+    """As the inventory describes it. It is also stored, in the record."""
+
     name: str
     endpoint: Endpoint
     zone: Optional[str] = None
     promotable: bool = True
     priority: int = 100
+    follower: bool = False
+    upstream: Optional[str] = None  # For a follower. None is the primary.
+
+
+@dataclass(frozen=True)
+class GuardPolicy:
+    """What the guards go by. It is recorded, since they have no inventory."""
+
+    seconds: float = 0  # The ttl, or 0 if the shard has no guards.
+    automatic: bool = True  # Something may replace the primary unasked.
+    unanimous: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,8 @@ class Request:
     allow_stall: bool = False
     give_up_slots: tuple[str, ...] = ()
     release_slots: tuple[str, ...] = ()
+    retire: tuple[str, ...] = ()
+    declare_primary: Optional[str] = None
     switchover: bool = False  # If the candidate cannot take over, the demoted primary does.
     tend_only: bool = False  # Only failover and watch replace a dead primary.
     selected: tuple[str, ...] = ()
@@ -124,6 +138,11 @@ class Shard:
         return GuardPolicy(self.guard_seconds, self.auto_failover, self.failover_policy == "corroborated")
 
     @property
+    def electorate(self) -> dict[str, Member]:
+        """The members that are not followers."""
+        return {name: member for name, member in self.members.items() if not member.follower}
+
+    @property
     def has_helpers(self) -> bool:
         return bool(self.routers or self.wanted_guard.seconds)
 
@@ -157,7 +176,9 @@ class Shard:
             "pgha_rebuild_from": request.rebuild_from or "",
             "pgha_discard_data": ",".join(request.discard),
         }
-        return {"failover": {**target, **consent}, "rebuild": {**clone, **consent}}.get(playbook, {})
+        retire = {"pgha_retire_members": ",".join(request.retire)}
+        given = {"failover": target, "rebuild": clone, "retire": retire}
+        return {**given[playbook], **consent} if playbook in given else {}
 
 
 class Refusal(Exception):

@@ -46,6 +46,7 @@ class Sender:
     flushed: int = 0
     replayed: int = 0
     acknowledges: bool = False
+    address: Optional[str] = None
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class SlotNote:
 
     as_of: Position
     slots: tuple[NotedSlot, ...]
+    foreign: tuple[str, ...] = ()  # The physical slots that are someone else's.
     format: int = 1
 
 
@@ -121,6 +123,9 @@ class Sighting:
     saw_clean_shutdown: bool = False
     restore_suspended: bool = False
     replay_paused: bool = False
+    delaying: bool = False  # It has a delay, and WAL to replay. It starts no receiver until it needs more.
+    verifier: str = ""  # A digest of the replication role's.
+    password_staged_for: str = ""  # It has a new password, for when the verifier is no longer this one.
     replaced_slot: Optional[str] = None
 
     standby_list: str = ""
@@ -179,6 +184,7 @@ def returned(record: Record, seen: Sightings) -> set[str]:
         entry.member
         for entry in record.teardown
         if entry.recalled is not None
+        and not record.is_follower(entry.member)
         and (not seen[entry.member].marked or seen[entry.member].enrolled_by > entry.recalled)
     }
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Optional
 
+from .followers import feeder, is_fed
 from .record import Phase, Record
-from .shard import Shard, standby_name
+from .shard import MARKER_PREFIX, STANDBY_PREFIX, Shard, standby_name
 from .sighting import Sighting, Sightings
 
 # Advancing writes the slot to disk, and WAL is only ever freed by whole segments.
@@ -32,42 +34,72 @@ def wal_allowance(shard: Shard, holder: Sighting) -> int:
     return holder.max_wal_bytes if shard.idle_slot_mb is None else shard.idle_slot_mb << 20
 
 
+def foreign_slots(record: Record, member: Sighting) -> tuple[str, ...]:
+    """Physical slots that are someone else's, such as a backup tool's. They are never touched."""
+    placeholders = {entry.name for entry in record.slots}
+    names = (slot.name for slot in member.slots if slot.name not in placeholders)
+    return tuple(sorted(name for name in names if not name.startswith((STANDBY_PREFIX, MARKER_PREFIX))))
+
+
+def noted_foreign_slots(seen: Sightings) -> tuple[str, ...]:
+    """Those that the primary had when a pass last saw it."""
+    notes = [member.note for member in seen.values() if member.enrolled and member.note]
+    return max(notes, key=lambda note: note.as_of).foreign if notes else ()
+
+
 def plan_slots(shard: Shard, record: Record, seen: Sightings, holder: str) -> SlotChanges:
     here, primary = seen[holder], seen[record.primary]
     slots = {slot.name: slot for slot in here.slots}
-    on_primary = {slot.name: slot for slot in primary.slots}
     drop, create, create_empty, advance = [], [], [], []
-    for peer in shard.members:
-        name = standby_name(peer)
-        slot = slots.get(name)
-        wanted = peer != holder and peer in (record.primary, *record.replicas, *record.returning)
+    for peer in record.roster:
+        name, source = standby_name(peer), feeder(shard, record, seen, peer)
+        slot, wanted = slots.get(name), _keeps_slot(record, holder, peer)
         if slot is None:
             create += [name] if wanted else []
         elif slot.active:
             continue
-        elif peer == holder or peer in record.kept_out - record.returning:
+        elif not wanted:
             drop.append(name)
-        elif holder == record.primary:
-            if slot.lost or (slot.restart and here.lsn - slot.restart > wal_allowance(shard, here)):
+        elif holder == source:
+            overdue = slot.restart and here.lsn - slot.restart > wal_allowance(shard, here) and not seen[peer].delaying
+            if slot.lost or overdue:
                 drop.append(name)
-                create_empty += [name] if wanted else []
+                create_empty.append(name)
         # A former primary's slots keep their horizons, and its feedback would pin those on the new one.
         elif slot.lost or slot.restart is None or (slot.pins_rows and primary.writable):
             drop.append(name)
-            create += [name] if wanted else []
+            create.append(name)
         elif primary.writable:
-            needed: Optional[int] = on_primary[name].restart if name in on_primary else None
+            needed = next((each.restart for each in seen[source].slots if each.name == name), None)
             goal = min(needed or here.replayed, here.replayed)
+            if source != record.primary and not seen[peer].delaying:
+                # Its upstream may have stopped following, and this slot is only for the case that it goes away.
+                goal = max(goal, here.replayed - wal_allowance(shard, here))
             advance += [Advance(name, goal)] if goal - slot.restart >= ADVANCE_STEP else []
+    stale: Collection[Optional[str]]
     if holder == record.primary:
-        replaced = {seen[peer].replaced_slot for peer in record.replicas if here.sender_to(peer)}
-        drop += [name for name, slot in slots.items() if name in replaced and not slot.active]
+        # One that it has for a stranger to the roster is a new member's, which is being cloned.
+        stale = {
+            seen[peer].replaced_slot
+            for peer in (*record.replicas, *record.followers)
+            if seen[peer].wired and is_fed(record, seen, peer)
+        }
+    else:
+        stale = {name for name in slots if name.startswith(STANDBY_PREFIX)} - set(map(standby_name, record.roster))
+    drop += [name for name, slot in slots.items() if name in stale and not slot.active]
     return SlotChanges(tuple(drop), tuple(create), tuple(create_empty), tuple(advance))
+
+
+def _keeps_slot(record: Record, holder: str, peer: str) -> bool:
+    if peer == holder or peer in record.kept_out - record.returning:
+        return False
+    return not record.is_follower(holder) or (record.is_follower(peer) and record.places[peer].upstream == holder)
 
 
 def plan_all_slots(shard: Shard, record: Record, seen: Sightings) -> dict[str, SlotChanges]:
     """For the members that need any change."""
     holders = [name for name in (record.primary, *record.replicas) if seen[name].enrolled]
+    holders += [name for name in record.followers if seen[name].standby and seen[name].system_id == record.system_id]
     plans = {name: plan_slots(shard, record, seen, name) for name in holders}
     return {name: plan for name, plan in plans.items() if plan != SlotChanges()}
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Optional
 
-from .lineage import is_prefix
-from .record import GuardPolicy, Phase, Record, Teardown
+from .followers import astray, followers_back
+from .lineage import can_follow
+from .record import Phase, Record, Teardown
 from .rules import plan_rule, standby_list
-from .shard import Shard, listed
-from .sighting import Sighting, Sightings, returned
+from .shard import GuardPolicy, Member, Shard, listed
+from .sighting import Contact, Sighting, Sightings, returned
 from .slot_copies import delivery_list, newest_note
 from .slot_handover import reviewed, slot_chores
-from .slots import mere_advances
+from .slots import foreign_slots, mere_advances, noted_foreign_slots
 
 ABSENCE_CONFIRMATION = 3.0
 
@@ -35,25 +36,54 @@ class Amendment:
     guard: Optional[GuardPolicy] = None
     joining: tuple[str, ...] = ()
     recalled: tuple[Teardown, ...] = ()  # To be rewound or cloned.
+    places: tuple[Member, ...] = ()
+    keeping_out: tuple[str, ...] = ()
+    forgetting: tuple[str, ...] = ()  # Only those that are out already.
 
 
 def amended(record: Record, amendment: Amendment) -> Record:
     acks = record.acks if amendment.acks is None else amendment.acks
-    record = replace(record.with_teardown(amendment.recalled), guard=amendment.guard or record.guard)
-    return replace(record, acks=acks, roster=tuple(sorted({*record.roster, *amendment.joining})))
-
-
-def can_follow(member: Sighting, primary: Sighting) -> bool:
-    return member.standby and member.system_id == primary.system_id and is_prefix(member, primary.timelines)
+    forgotten = set(amendment.forgetting) & record.kept_out - record.named_in_rules - record.returning
+    leaving = (Teardown(name, needs_clone=True) for name in amendment.keeping_out if name in record.roster)
+    roster = tuple(sorted({*record.roster, *amendment.joining} - forgotten))
+    places = {**record.places, **{member.name: member for member in amendment.places}}
+    return replace(
+        record.with_teardown((*amendment.recalled, *leaving)).without_teardown(forgotten),
+        acks=acks,
+        guard=amendment.guard or record.guard,
+        roster=roster,
+        places={name: places[name] for name in roster if name in places},
+    )
 
 
 def can_enrol(member: Sighting) -> bool:
     return member.ok and not (member.enrolled or member.config_error or member.foreign_marker)
 
 
-def unheard(record: Record, seen: Sightings) -> set[str]:
+def impersonated(shard: Shard, record: Record, seen: Sightings) -> set[str]:
+    """Replicas that do not stream, while something else does with their name and slot, such as a restored copy."""
+    senders = {name: seen[record.primary].sender_to(name) for name in record.replicas}
+    elsewhere = {
+        name for name, each in senders.items() if each and each.address != shard.members[name].endpoint.address
+    }
+    # Where the others are seen at their own addresses, one that is not needs no further evidence.
+    telling = any(sender and name not in elsewhere for name, sender in senders.items())
+    gone = (Contact.DOWN, Contact.SILENT) if telling else (Contact.DOWN,)
+    return {
+        name for name in elsewhere if seen[name].contact in gone or (seen[name].ok and seen[name].message_age is None)
+    }
+
+
+def unheard(shard: Shard, record: Record, seen: Sightings) -> set[str]:
     """Recorded standbys that do not stream. The primary is asked, since the run's own view may be broken."""
-    return {name for name in record.target.members if not seen[record.primary].sender_to(name)}
+    quiet = {name for name in record.target.members if not seen[record.primary].sender_to(name)}
+    return quiet | impersonated(shard, record, seen) & set(record.target.members)
+
+
+def stale_passwords(record: Record, seen: Sightings, upstream: str) -> set[str]:
+    """Members whose new replication password has become the one that their upstream wants."""
+    wanted = seen[upstream].verifier
+    return {name for name in record.roster if wanted and seen[name].password_staged_for not in ("", wanted)}
 
 
 def applicants(record: Record, seen: Sightings, amendment: Amendment) -> set[str]:
@@ -118,17 +148,19 @@ def tended_record(
         for name in current.members
         if seen[name].ok and not (seen[name].enrolled and can_follow(seen[name], primary))
     }
-    present = (set(current.members) - unfit - set(gone) - record.kept_out) | set(admitted)
+    out = record.kept_out | set(record.followers)
+    present = (set(current.members) - unfit - set(gone) - out) | set(admitted)
     staying = replace(
         current,
-        members=tuple(name for name in current.members if name not in record.kept_out),
-        ackers=tuple(name for name in current.ackers if name not in record.kept_out),
+        members=tuple(name for name in current.members if name not in out),
+        ackers=tuple(name for name in current.ackers if name not in out),
     )
     # A member keeps its vote until it is known to be gone, but becomes an acker only if it streams or is about to.
-    silent = present & unheard(record, seen) - set(current.ackers) - misdirected(shard, record, seen, ())
+    silent = present & unheard(shard, record, seen) - set(current.ackers) - misdirected(shard, record, seen, ())
     rule = plan_rule(shard, record.primary, present - silent, record.acks, staying)
     rule = replace(rule, members=tuple(sorted({*rule.members, *silent})))
-    return replace(record.with_rule(rule).without_teardown(admitted), slots=reviewed(shard, record, primary))
+    back = {*admitted, *followers_back(record, seen)}
+    return replace(record.with_rule(rule).without_teardown(back), slots=reviewed(shard, record, primary))
 
 
 def describe_change(before: Record, after: Record) -> list[str]:
@@ -137,7 +169,12 @@ def describe_change(before: Record, after: Record) -> list[str]:
         "admit": set(new.members) - set(old.members),
         "stop counting on": (set(old.members) - set(new.members)) | (set(old.ackers) - set(new.members)),
         "keep out": after.kept_out - before.kept_out,
+        "take back": {name for name in before.kept_out - after.kept_out if after.is_follower(name)},
         "record the new member": set(after.roster) - set(before.roster),
+        "forget": set(before.roster) - set(after.roster),
+        "record the variables of": {
+            name for name in before.roster if name in after.places and after.places[name] != before.places.get(name)
+        },
     }
     lines = [f"{verb} {listed(names)}" for verb, names in changes.items() if names]
     if (old.ackers, old.acks, old.durability, before.acks) != (new.ackers, new.acks, new.durability, after.acks):
@@ -154,11 +191,13 @@ def describe_change(before: Record, after: Record) -> list[str]:
 def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str], amendment: Amendment) -> list[str]:
     """Everything that a pass would do, in words. Empty for a healthy shard."""
     wanted = amended(record, amendment)
-    waiting = applicants(wanted, seen, amendment)
+    waiting = applicants(wanted, seen, amendment) - set(gone)
     serving = (wanted.primary, *wanted.replicas)
     needs = {
         "enrol": {name for name in (*waiting, wanted.primary) if can_enrol(seen[name])},
-        "repoint": misdirected(shard, wanted, seen, amendment.joining),
+        "repoint": {*misdirected(shard, wanted, seen, amendment.joining), *astray(shard, wanted, seen)},
+        "switch to the new replication password on": stale_passwords(wanted, seen, wanted.primary),
+        "cancel the recall of": set(amendment.keeping_out) & record.returning,
         "correct the standby list on": wrong_lists(wanted, seen),
         "resume restore_command on": may_use_archive(wanted, seen),
         "recall": {entry.member for entry in amendment.recalled},
@@ -184,11 +223,14 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
 
 def upkeep_due(shard: Shard, record: Optional[Record], seen: Sightings) -> tuple[Upkeep, ...]:
     """A step that has nothing to do for a shard does not even connect to it."""
-    if record is None or not set(record.roster) <= set(shard.members):
+    if record is None or record.leaving or not set(record.roster) <= set(shard.members):
         return ()
     due = {
         Upkeep.SLOTS: mere_advances(shard, record, seen) != {},
         Upkeep.FENCE: to_fence(record, seen),
-        Upkeep.LOGICAL_SLOTS: record.slots or newest_note(seen) or any(member.logical for member in seen.values()),
+        Upkeep.LOGICAL_SLOTS: record.slots
+        or newest_note(seen)
+        or any(member.logical for member in seen.values())
+        or foreign_slots(record, seen[record.primary]) != noted_foreign_slots(seen),
     }
     return tuple(work for work in due if due[work])

@@ -36,6 +36,8 @@ class Verdict(str, Enum):
     SWITCHED_OVER = "switched_over"
     ROLLED_BACK = "rolled_back"
     WOULD_FAIL_OVER = "would_fail_over"
+    PAUSED = "paused"
+    STOPPED = "stopped"
     COOLING_DOWN = "cooling_down"
     REFUSED = "refused"
     UNFINISHED = "unfinished"

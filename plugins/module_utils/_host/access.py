@@ -8,9 +8,12 @@ from typing import Optional
 
 from .._decisions.setup import STREAM_OPTIONS
 from .._decisions.shard import REPLICATION_ROLE, Endpoint, Refusal
+from .._postgres import stored
 from .._postgres.driver import psycopg2
+from .._postgres.observe import VERIFIER
 from .._postgres.session import Session
 from .._steps.member import MemberError
+from . import auto_conf
 from .files import read_text, write_durably
 from .host import Host
 
@@ -28,9 +31,28 @@ def conninfo_for_tools(host: Host, tls: Mapping[str, str], peer: Endpoint) -> st
     return psycopg2.extensions.make_dsn(None, **login(host, tls), host=peer.address, port=peer.port, connect_timeout=10)
 
 
-def store_password(host: Host, password: str, check_mode: bool = False) -> bool:
+def passfile_line(password: str, user: str = REPLICATION_ROLE) -> str:
     escaped = password.replace("\\", "\\\\").replace(":", "\\:")
-    text = f"*:*:*:{REPLICATION_ROLE}:{escaped}\n"
+    return f"*:*:*:{user}:{escaped}\n"
+
+
+def has_other_password(host: Host, password: str) -> bool:
+    return read_text(host.passfile) not in ("", passfile_line(password))
+
+
+def stage_password(host: Host, password: str) -> None:
+    """Whichever pass or setup first sees the role changed puts it in force, so no failover finds the two apart."""
+    write_durably(host.staged_passfile, passfile_line(password))
+    with host.connect() as session:
+        if stored.STAGED_FOR not in auto_conf.read(host.data_dir):
+            for (digest,) in session.rows(VERIFIER):
+                session.alter_system(stored.STAGED_FOR, digest)
+
+
+def store_password(host: Host, password: str, check_mode: bool = False) -> bool:
+    text = passfile_line(password)
+    if not check_mode:
+        host.staged_passfile.unlink(missing_ok=True)
     if read_text(host.passfile) == text and not host.passfile.stat().st_mode & 0o077:
         return False
     if not check_mode:

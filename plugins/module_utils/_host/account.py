@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any, Union
 
 from .._decisions.shard import Refusal, short_name
+from .._postgres import stored
 from .files import last_lines, read_text
 from .layout import HostOptions, find_layout
 from .user import User
@@ -33,6 +34,7 @@ class Account(User):
         super().__init__(self.layout.os_user, "pgha_os_user")
         self.data_dir, self.state_dir = self.layout.data_dir, self.layout.state_dir
         self.passfile, self.job_log = self.state_dir / "pgpass", self.state_dir / "job.log"
+        self.staged_passfile = self.state_dir / f"pgpass{stored.STAGED_SUFFIX}"
         self.lock_file, self.lock_wanted = self.state_dir / "lock", self.state_dir / "lock.wanted"
         self.guard_name = f"pgha-guard-{short_name(self.name)}"
         # Restarting a unit takes root, and root runs nothing that the server's user can write.

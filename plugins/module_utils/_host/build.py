@@ -92,7 +92,7 @@ def make_standby(host: Host, primary: Endpoint, tls: Mapping[str, str], ballot: 
     """It starts with no record, and counts once a pass has admitted it. Its promise keeps earlier runs off."""
     base, present = access.base_conninfo(host, tls), auto_conf.read(host.data_dir)
     settings: dict[str, Optional[str]] = {
-        name: None for name in present if name.startswith(("pgha.", "recovery_target"))
+        name: None for name in present if name.startswith(("pgha.", "recovery_target")) and name != stored.BEFORE
     }
     settings[stored.CONNINFO] = base
     settings[stored.PROMISE] = stored.dump_promise(ballot, time.time()) if ballot else None

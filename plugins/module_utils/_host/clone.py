@@ -28,6 +28,7 @@ class Recipe:
     replication_tls: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
     exclude_slots: tuple[str, ...] = ()
+    follower: bool = False
 
 
 def clone_new(host: Host, recipe: Recipe) -> dict[str, Any]:
@@ -164,6 +165,9 @@ def _copy(host: Host, marker: Marker, recipe: Recipe, origin: Source) -> Marker:
             for name, text in source.outside_configuration(host, recipe.replication_tls, recipe.primary).items():
                 write_durably(staging / name, text)
         inherited = {name: str(least) for name, least in needed.items()}
+        for name in ("hot_standby_feedback", "sync_replication_slots") if recipe.follower else ():
+            # They are there for logical slots, and with a delay, feedback would hold back the primary's vacuum.
+            copied.update({name: "off"} if name in copied else {})
         settings = {**copied, **inherited, "wal_level": control["wal_level setting"], **build.own_settings(host)}
     if recipe.clone_command and "restore_command" in copied:
         settings["restore_command"] = copied["restore_command"].replace(str(staging), str(host.data_dir))

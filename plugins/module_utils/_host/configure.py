@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import json
 import re
 import socket
 from collections.abc import Iterable, Mapping
@@ -10,9 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Optional
 
-from .._decisions.setup import needed_settings, with_hba_block
+from .._decisions.rules import UNMEETABLE_LIST
+from .._decisions.setup import SET_BY_PASSES, needed_settings, with_hba_block
 from .._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, Endpoint, Refusal
 from .._postgres import roles, stored, views
+from .._postgres.driver import psycopg2
 from .._postgres.session import Session
 from . import access, auto_conf
 from .files import read_text, write_durably
@@ -61,10 +64,11 @@ def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mo
             ]
             if views.install(session, check_mode):
                 diffs.append(_diff(f"schema {views.SCHEMA}", "", "the functions for guards and routers\n"))
+    if wanted.primary and not check_mode:
+        # First, so that the password file changes only if the role has.
+        access.identify(host, wanted.replication_tls, wanted.primary, passwords[REPLICATION_ROLE])
     if access.store_password(host, passwords[REPLICATION_ROLE], check_mode):
         diffs.append(_diff(str(host.passfile), "", "the replication password\n"))
-    if wanted.primary and not check_mode:
-        access.identify(host, wanted.replication_tls, wanted.primary)
     return diffs
 
 
@@ -92,12 +96,13 @@ def _settings(host: Host, session: Session, wanted: Wanted, check_mode: bool) ->
         "SELECT json_object_agg(lower(name), reset_val) FROM pg_settings WHERE reset_val IS NOT NULL"
     )
     foreign_slots = session.value("SELECT count(*) FROM pg_replication_slots WHERE slot_name !~ '^pgha(self|copy)?_'")
+    own, needed = auto_conf.read(host.data_dir), needed_settings(current, len(wanted.peers), foreign_slots)
     settings = {
-        **needed_settings(current, len(wanted.peers), foreign_slots),
+        **needed,
+        stored.BEFORE: _originals(own, set(needed) - set(wanted.settings)),
         stored.CONNINFO: access.base_conninfo(host, wanted.replication_tls),
         **wanted.settings,
     }
-    own = auto_conf.read(host.data_dir)
     changes = {name: value for name, value in settings.items() if _parts(name, own.get(name)) != _parts(name, value)}
     if not changes:
         return []
@@ -106,13 +111,22 @@ def _settings(host: Host, session: Session, wanted: Wanted, check_mode: bool) ->
         if not original.exists():
             host.make_directory(host.state_dir)
             write_durably(original, read_text(host.data_dir / auto_conf.NAME))
-        for name, value in changes.items():
+        for name, value in sorted(changes.items(), key=lambda change: change[0] != stored.BEFORE):
             session.alter_system(name, *_parts(name, value))
 
     def shown(values: Mapping[str, str]) -> str:
-        return "".join(f"{name} = {values[name]}\n" for name in changes if name in values)
+        return "".join(f"{name} = {values[name]}\n" for name in changes if name in values and name != stored.BEFORE)
 
     return [_diff(str(host.data_dir / auto_conf.NAME), shown({**current, **own}), shown(changes))]
+
+
+def _originals(own: Mapping[str, str], changing: Iterable[str]) -> str:
+    """For unmanage. Any user can read it, so of primary_conninfo it keeps only the standby's name."""
+    before = {name: own.get(name) for name in (*changing, *SET_BY_PASSES)}
+    if before["synchronous_standby_names"] == UNMEETABLE_LIST:
+        before["synchronous_standby_names"] = None
+    before["application_name"] = psycopg2.extensions.parse_dsn(own.get("primary_conninfo", "")).get("application_name")
+    return json.dumps({**before, **json.loads(own.get(stored.BEFORE, "{}"))}, sort_keys=True)
 
 
 def _parts(name: str, value: Optional[str]) -> list[str]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._decisions.setup import HostFacts
-from .._decisions.shard import Refusal
+from .._decisions.shard import Refusal, marker_name
+from .._postgres import stored
 from .._postgres.observe import Observer
 from .._steps.member import MemberError
+from . import access, auto_conf
 from .build import is_empty, is_loopback
 from .host import Host
 from .marker import read_marker
@@ -15,6 +17,11 @@ from .marker import read_marker
 _TOOL_FILES = {"patroni.dynamic.json": "Patroni", "postgresql-auto-failover.conf": "pg_auto_failover"}
 _TOOL_LIBRARIES = {"repmgr": "repmgr", "pgautofailover": "pg_auto_failover"}
 _TOOL_SESSIONS = {"Patroni": "Patroni", "repmgrd": "repmgr", "pgautofailover": "pg_auto_failover"}
+# As the files have them: one that only waits for a restart to go does nothing without its daemon.
+_LIBRARIES = """
+    SELECT coalesce((array_agg(setting ORDER BY seqno DESC))[1], '') FROM pg_file_settings
+    WHERE name = 'shared_preload_libraries'
+"""
 # ALTER SYSTEM cannot set this list to nothing, only leave it to the other files.
 _DELIVERY_LIST = """
     SELECT sourcefile FROM pg_file_settings
@@ -22,7 +29,7 @@ _DELIVERY_LIST = """
 """
 
 
-def gather(host: Host) -> HostFacts:
+def gather(host: Host, password: str) -> HostFacts:
     facts = HostFacts(str(host.data_dir), host.version(), guarded=host.guard_home.exists())
     host.check_service()
     if is_empty(host):
@@ -30,7 +37,10 @@ def gather(host: Host) -> HostFacts:
     if not (host.data_dir / "PG_VERSION").exists() and not read_marker(host).stage:
         raise Refusal(f"{host.data_dir} is neither empty nor a data directory. Check pgha_data_dir.")
     if not host.running():
-        return facts
+        # Without its marker it is a restored copy, whose record says nothing.
+        marked = (host.data_dir / "pg_replslot" / marker_name(host.name)).exists()
+        record = stored.load_record(auto_conf.read(host.data_dir).get(stored.RECORD)) if marked else None
+        return replace(facts, record=record, standby=(host.data_dir / "standby.signal").exists())
     try:
         with host.connect() as session:
             observer = Observer(host.name, session, lambda: 1)
@@ -39,7 +49,7 @@ def gather(host: Host) -> HostFacts:
                 raise Refusal(f"It {seen.incompatible}")
             obstacles = [*observer.audit().obstacles]
             port, libraries, clients = session.rows(
-                "SELECT current_setting('port')::int, current_setting('shared_preload_libraries'), "
+                f"SELECT current_setting('port')::int, ({_LIBRARIES}), "
                 "array(SELECT DISTINCT concat(application_name) FROM pg_stat_activity "
                 "WHERE backend_type = 'client backend')"
             )[0]
@@ -73,5 +83,7 @@ def gather(host: Host) -> HostFacts:
         standby=seen.standby,
         standby_list=seen.standby_list,
         record=seen.record,
+        stale_password=access.has_other_password(host, password),
+        has_roles=bool(seen.verifier),
         obstacles=tuple(obstacles),
     )

@@ -1,18 +1,15 @@
-"""Fencing on disk, and starting a stopped replica."""
+"""Fencing on disk."""
 
 from __future__ import annotations
 
 import contextlib
 import shutil
-from typing import Any
 
 from .._decisions.record import Ballot
-from .._decisions.shard import Refusal
 from .._postgres import stored
 from . import auto_conf, custody, jobs
 from .files import write_durably
 from .host import Host
-from .marker import read_marker
 
 _FULL_BYTES = 16 << 20  # Not one more WAL segment.
 
@@ -47,19 +44,3 @@ def full_disks(host: Host) -> list[str]:
     """A common cause of the failover, which the dead server could not tell anyone."""
     places = [path for path in (host.data_dir, host.data_dir / "pg_wal") if path.exists()]
     return [f"The disk of {path} is full." for path in places if shutil.disk_usage(path).free < _FULL_BYTES]
-
-
-def start_replica(host: Host, system_id: str, check_mode: bool) -> dict[str, Any]:
-    """Never one that would come up writable, or is half built. Those are `stuck`, and left to a rewind."""
-    custody.check_identity(host, system_id)
-    if jobs.is_running(host) or read_marker(host).stage or not (host.data_dir / "standby.signal").exists():
-        return {"changed": False, "stuck": True}
-    stopped = not host.running()
-    if stopped and not check_mode:
-        with host.locked():
-            try:
-                host.start()
-            except Refusal:
-                # As a standby does that has diverged, and has fetched the new timeline's history.
-                return {"changed": False, "stuck": True}
-    return {"changed": stopped, "stuck": False}

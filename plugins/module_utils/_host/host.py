@@ -20,6 +20,10 @@ from .files import last_lines, read_text
 _LAUNCH_SECONDS = 10.0
 _STALL_SECONDS = 30.0
 _STOP_SECONDS = 600
+_STREAMS_OR_DELAYS = """
+    SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming'
+    UNION ALL SELECT FROM pg_stat_activity WHERE wait_event = 'RecoveryApplyDelay'
+"""
 # A standby does not start with less of these than its primary has.
 CAPACITY = {
     "max_connections": "max_connections setting",
@@ -81,6 +85,11 @@ class Host(Account):
             raise Refusal(f"{self.layout.service} is not the unit of the server in {self.data_dir}. Set pgha_service.")
 
     def start(self) -> None:
+        for history in sorted(self.data_dir.glob("pg_wal/*.history"), reverse=True):
+            # Stand-ins, of a promotion that a crash has cut short. A standby cannot follow them.
+            if history.stat().st_size or self.running():
+                break
+            history.unlink()
         if self.layout.service:
             # A unit may wait without end for a standby that lacks the WAL to open.
             self.run("systemctl", "start", "--no-block", self.layout.service, root=True)
@@ -123,7 +132,7 @@ class Host(Account):
 
     def _streams(self) -> bool:
         with self.connect() as session:
-            return bool(session.rows("SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming'"))
+            return bool(session.rows(_STREAMS_OR_DELAYS))
 
     def _wait_for_exit(self, postmaster: Optional[int], seconds: float) -> None:
         # A service manager may start another at once.

@@ -44,6 +44,7 @@ class User:
 
     def as_owner(self) -> contextlib.AbstractContextManager[None]:
         """Root must not follow links that this user can plant."""
+        os.environ["HOME"] = self.owner.pw_dir  # libpq fails on a home that it cannot look into, as root's is.
         return self._as(self.owner.pw_uid, self.owner.pw_gid)
 
     def as_root(self) -> contextlib.AbstractContextManager[None]:

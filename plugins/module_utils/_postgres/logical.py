@@ -141,10 +141,12 @@ class PostgresLogicalSlots:
             "SELECT CASE WHEN pg_is_in_recovery() THEN pg_reload_conf()::text ELSE pg_log_standby_snapshot()::text END"
         )
 
-    def mark_for_failover(self, slot: LogicalSlot) -> None:
+    def mark_for_failover(self, slot: LogicalSlot, marked: bool = True) -> None:
         with contextlib.closing(self._connect_to(slot.database, replication="database")) as sender:
             _free(self._lock.session(), slot.name)
-            command = sql.SQL("ALTER_REPLICATION_SLOT {} (FAILOVER true)").format(sql.Identifier(slot.name))
+            command = sql.SQL("ALTER_REPLICATION_SLOT {} (FAILOVER {})").format(
+                sql.Identifier(slot.name), sql.Literal(marked)
+            )
             sender.rows(command, seconds=WRITE_SECONDS)
 
     def advance(self, copy: LogicalSlot, goal: int) -> bool:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import shlex
 import time
 from typing import Any, Optional
 
 from .._decisions.health import Audit
 from .._decisions.record import Ballot, Phase, Record
 from .._decisions.rules import standby_list
-from .._decisions.shard import ADMIN_ROLE, Endpoint, Member, marker_name, standby_name
+from .._decisions.shard import ADMIN_ROLE, STANDBY_PREFIX, Endpoint, Member, marker_name, standby_name
 from .._decisions.sighting import Contact, Position, Sighting
 from .._decisions.slots import SlotChanges
 from .._decisions.view import Notice
 from .._steps.member import MemberError
-from . import freeze, stored, views
+from . import freeze, stored, timelines, views
 from .driver import sql
 from .logical import PostgresLogicalSlots
 from .observe import Observer
@@ -119,6 +120,10 @@ class PostgresMember:
                 raise MemberError(Contact.OK, "it has changed since it was checked")
             self._promise(session, ballot)
             session.alter_system(stored.RECORD, stored.dump(record))
+            # A restore leaves these behind, and as a standby it would obey them again.
+            for name in session.value(stored.FILE_SETTINGS):
+                if name.startswith("recovery_target") and sighting.writable and not sighting.marked:
+                    session.alter_system(name, None)
             session.alter_system(stored.ENROLLED_BY, str(ballot.number))
             self._create_slot(session, marker_name(self.name), reserve=False)
 
@@ -137,13 +142,19 @@ class PostgresMember:
 
     def follow(self, ballot: Ballot, upstream: Endpoint, use_slot: bool = True) -> None:
         with self._lock.holding(ballot, or_unenrolled=True) as (session, files):
-            if not files.get(stored.CONNINFO):
-                raise MemberError(Contact.OK, "it has no replication login; run setup")
-            slot, old_slot = standby_name(self.name), files.get("primary_slot_name", "")
-            if old_slot and not old_slot.startswith("pgha_"):
-                session.alter_system(stored.REPLACED_SLOT, old_slot)
-            conninfo = stored.conninfo_to(upstream, self.name, files[stored.CONNINFO])
-            self._apply(session, files, primary_slot_name=slot if use_slot else "", primary_conninfo=conninfo)
+            self._point_at(session, files, upstream, use_slot)
+
+    def lead(self, ballot: Ballot, upstream: Endpoint) -> None:
+        with self._lock.unless_outbid(ballot) as (session, _sighting):
+            self._promise(session, ballot)
+            self._point_at(session, session.value(stored.FILE_SETTINGS), upstream, use_slot=True)
+
+    def switch_password(self) -> None:
+        session = self._connect()[0]
+        passfile = stored.passfile_in(session.value(stored.FILE_SETTINGS).get(stored.CONNINFO, ""))
+        staged = shlex.quote(passfile + stored.STAGED_SUFFIX)
+        session.run_program(f"[ ! -e {staged} ] || mv {staged} {shlex.quote(passfile)}")
+        session.alter_system(stored.STAGED_FOR, None)
 
     def forget_replaced_slot(self) -> None:
         self._connect()[0].alter_system(stored.REPLACED_SLOT, None)
@@ -164,7 +175,7 @@ class PostgresMember:
             if session.value("SHOW synchronized_standby_slots") != slots:
                 raise MemberError(Contact.OK, "its synchronized_standby_slots does not follow ALTER SYSTEM")
 
-    def promote(self, ballot: Ballot, goal: Position, seconds: float) -> None:
+    def promote(self, ballot: Ballot, goal: Position, taken: int, seconds: float) -> None:
         with self._lock.holding(ballot) as (session, _files):
             here = self._connect()[1].sight()
             record = here.record
@@ -179,8 +190,7 @@ class PostgresMember:
             if not here.standby:
                 return
             freeze.confirm_frozen(session)
-            # pg_promote's own wait rounds up to 100 ms.
-            session.rows("SELECT pg_promote(wait => false)")
+            timelines.promote_past(session, here.position.timeline, taken, lambda: self._connect_to("postgres"))
             deadline = time.monotonic() + seconds
             while session.value("SELECT pg_is_in_recovery()"):
                 if time.monotonic() > deadline:
@@ -192,15 +202,15 @@ class PostgresMember:
 
     def fence(self, ballot: Ballot) -> None:
         with self._lock.unless_outbid(ballot) as (session, sighting):
-            # First, as it needs no free space. The server runs these in its data directory.
-            _run_on_server(session, "touch standby.signal && sync standby.signal .")
+            # First, as it needs no free space.
+            session.run_program("touch standby.signal && sync standby.signal .")
             with contextlib.suppress(MemberError):
                 freeze.cut_sources(session)
                 session.reload()
             if sighting.writable:
                 # An immediate shutdown, which ends this session too.
                 with contextlib.suppress(MemberError):
-                    _run_on_server(session, 'kill -QUIT "$(head -n 1 postmaster.pid)"')
+                    session.run_program('kill -QUIT "$(head -n 1 postmaster.pid)"')
                 self.close()
 
     def order_demotion(self, ballot: Ballot, go: bool) -> None:
@@ -213,6 +223,15 @@ class PostgresMember:
             return
         with self._lock.holding(ballot):
             session.rows(order)
+
+    def _point_at(self, session: Session, files: dict[str, str], upstream: Endpoint, use_slot: bool) -> None:
+        if not files.get(stored.CONNINFO):
+            raise MemberError(Contact.OK, "it has no replication login; run setup")
+        slot, old_slot = standby_name(self.name), files.get("primary_slot_name", "")
+        if old_slot and not old_slot.startswith(STANDBY_PREFIX):
+            session.alter_system(stored.REPLACED_SLOT, old_slot)
+        conninfo = stored.conninfo_to(upstream, self.name, files[stored.CONNINFO])
+        self._apply(session, files, primary_slot_name=slot if use_slot else "", primary_conninfo=conninfo)
 
     def _connect(self) -> tuple[Session, Observer]:
         if not (self._open and self._open[0].open):
@@ -255,7 +274,3 @@ class PostgresMember:
             name,
             seconds=WRITE_SECONDS,
         )
-
-
-def _run_on_server(session: Session, command: str) -> None:
-    session.rows(sql.SQL("COPY (SELECT WHERE false) TO PROGRAM {}").format(sql.Literal(command)), seconds=WRITE_SECONDS)

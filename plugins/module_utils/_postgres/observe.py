@@ -9,7 +9,8 @@ from typing import Any, Optional
 from .._decisions.guard import GUARD_SESSION
 from .._decisions.health import Audit
 from .._decisions.lineage import Timelines, parse_history
-from .._decisions.shard import MARKER_PREFIX, ROUTER_ROLE, WATCH_SESSION, marker_name, standby_name
+from .._decisions.setup import DELAYED
+from .._decisions.shard import MARKER_PREFIX, REPLICATION_ROLE, ROUTER_ROLE, WATCH_SESSION, marker_name, standby_name
 from .._decisions.sighting import LogicalSlot, Sender, Sighting, Slot
 from .._decisions.versions import synchronises_slots, unsupported
 from .._steps.member import MemberError
@@ -27,6 +28,8 @@ LOGICAL_SLOTS = """
       'catalog_xmin', coalesce(catalog_xmin::text::int8, 0)))
     FROM pg_replication_slots s, to_jsonb(s) more WHERE slot_type = 'logical'
 """
+
+VERIFIER = f"SELECT md5(rolpassword) FROM pg_authid WHERE rolname = '{REPLICATION_ROLE}'"
 
 # The physical slots are read before the logical ones: the proof that a copy is ready rests on that order.
 _SIGHT = f"""
@@ -48,7 +51,7 @@ SELECT json_build_object(
   'config_error', coalesce(
     CASE WHEN current_setting('allow_alter_system', true) = 'off' THEN 'allow_alter_system is off' END, (
     SELECT concat(error, ' in ', sourcefile, ', line ', sourceline) FROM files
-    WHERE error IS NOT NULL AND (name IS NULL OR error = 'unrecognized configuration parameter') LIMIT 1)),
+    WHERE (name IS NULL AND error !~ 'without restarting') OR error = 'unrecognized configuration parameter' LIMIT 1)),
   'conninfo', current_setting('primary_conninfo'),
   'slot_name', current_setting('primary_slot_name'),
   'restore_command', current_setting('restore_command'),
@@ -61,7 +64,7 @@ SELECT json_build_object(
     SELECT json_agg(json_build_object(
       'name', application_name, 'slot', slot_name, 'caught_up', r.state = 'streaming',
       'flushed', coalesce(flush_lsn - '0/0', 0), 'replayed', coalesce(replay_lsn - '0/0', 0),
-      'acknowledges', sync_priority > 0))
+      'acknowledges', sync_priority > 0, 'address', host(client_addr)))
     FROM pg_stat_replication r LEFT JOIN pg_replication_slots ON active_pid = pid
     WHERE r.state IN ('catchup', 'streaming', 'stopping')),
   'slots', (
@@ -79,6 +82,10 @@ SELECT json_build_object(
     SELECT json_object_agg(path, pg_read_file(path, 0, 32, true))
     FROM pg_ls_dir('pg_stat_tmp', true, false) name, concat('pg_stat_tmp/', name) path
     WHERE starts_with(path, '{stored.ASKED_PREFIX}')),
+  'verifier', ({VERIFIER}),
+  'delaying', current_setting('recovery_min_apply_delay') <> '0' AND EXISTS (
+    SELECT FROM pg_stat_get_activity(NULL)
+    WHERE backend_type = 'startup' AND wait_event IS DISTINCT FROM 'RecoveryRetrieveRetryInterval'),
   'confirmed', pg_read_file('{stored.CONFIRMED}', 0, 32, true),
   'waiting_on_wal', EXISTS (
     SELECT FROM pg_stat_get_activity(NULL) WHERE lower(wait_event) IN
@@ -91,7 +98,8 @@ _PULSE = """
 SELECT md5(concat(
   pg_is_in_recovery(), pg_conf_load_time(), pg_read_binary_file('postgresql.auto.conf', 0, 1000000, true),
   array(SELECT (pid, state) FROM pg_stat_get_wal_senders()),
-  array(SELECT (slot_name, active) FROM pg_get_replication_slots())))
+  array(SELECT (slot_name, active) FROM pg_get_replication_slots()))) || ' ' || (
+  SELECT md5(concat(array_agg(rolpassword ORDER BY oid))) FROM pg_authid WHERE starts_with(rolname, 'pgha_'))
 """
 
 _AUDIT = """
@@ -126,6 +134,7 @@ class Observer:
         self._identify_timeline = identify_timeline
         self._timelines: Timelines = ()
         self._identified_at: Optional[int] = None
+        self._passwords = ""
         self._prepared: set[str] = set()
 
     def sight(self) -> Sighting:
@@ -149,6 +158,9 @@ class Observer:
             config_error=row["config_error"],
             restore_suspended=row["restore_command"].startswith(stored.SUSPENDED),
             replay_paused=row["paused"],
+            delaying=row["delaying"],
+            verifier=row["verifier"] or "",
+            password_staged_for=files.get(stored.STAGED_FOR, ""),
             replaced_slot=files.get(stored.REPLACED_SLOT),
             standby_list=row["standby_list"],
             senders=tuple(Sender(**sender) for sender in row["senders"] or ()),
@@ -177,7 +189,11 @@ class Observer:
         return replace(sighting, promise=promise, promise_age=row["now"] - promised_at, record=record, note=note)
 
     def pulse(self) -> str:
-        return str(self._execute("pulse", _PULSE))
+        pulse = str(self._execute("pulse", _PULSE))
+        passwords, self._passwords = self._passwords, pulse.partition(" ")[2]
+        if passwords not in ("", self._passwords):
+            self._session.close()  # The next look finds out whether this run's password still holds.
+        return pulse
 
     def _execute(self, name: str, query: str) -> Any:
         """Planning is most of what these cost the server."""
@@ -223,7 +239,7 @@ class Observer:
 
     def audit(self) -> Audit:
         settings, overrides = self._session.rows(
-            _AUDIT, [*_STEERED, "synchronous_commit", "fsync", "recovery_min_apply_delay"]
+            _AUDIT, [*_STEERED, "synchronous_commit", "fsync", "recovery_min_apply_delay", "archive_mode"]
         )[0]
         value = {name: entry["value"] for name, entry in settings.items()}
         weakened = {}
@@ -241,9 +257,10 @@ class Observer:
             f"{name} is set on its command line" for name in _STEERED if settings[name]["source"] == "command line"
         ]
         if value["recovery_min_apply_delay"] != "0":
-            obstacles.append("recovery_min_apply_delay is set")
+            obstacles.append(DELAYED)
+        blind = value["archive_mode"] != "off" and not value["restore_command"]
         pending = tuple(name for name, entry in settings.items() if entry["pending"])
-        return Audit(weakened, tuple(obstacles), pending, self.helpers())
+        return Audit(weakened, tuple(obstacles), pending, self.helpers(), blind_to_archive=blind)
 
     def helpers(self) -> tuple[str, ...]:
         return tuple(name for (name,) in self._session.rows(_HELPERS))

@@ -58,6 +58,10 @@ class Session:
         literals = sql.SQL(", ").join(map(sql.Literal, values))
         self.rows(sql.SQL(template).format(sql.Identifier(name), literals), seconds=WRITE_SECONDS)
 
+    def run_program(self, command: str, seconds: float = WRITE_SECONDS) -> None:
+        """In the server's shell, and its data directory."""
+        self.rows(sql.SQL("COPY (SELECT WHERE false) TO PROGRAM {}").format(sql.Literal(command)), seconds=seconds)
+
     def reload(self) -> None:
         """Returns once this session has seen the reload, and so the postmaster has passed it on."""
         before = self.value("SELECT pg_conf_load_time()::text FROM pg_reload_conf()")

@@ -20,6 +20,9 @@ ENROLLED_BY = "pgha.enrolled_by"  # The number of that ballot.
 CONNINFO = "pgha.conninfo"  # Its primary_conninfo, less the upstream. Kept here so that a failover needs no SSH.
 REPLACED_SLOT = "pgha.replaced_slot"  # The slot that it used before adoption.
 
+STAGED_FOR = "pgha.password_staged_for"  # A digest of the verifier that the staged password is to follow.
+BEFORE = "pgha.before"  # The settings that the collection has changed, as they were. Clones inherit it.
+STAGED_SUFFIX = ".next"  # Of the password file.
 LISTENER = "pgha-listener"  # The session that notes what held consumers ask for, in files with this prefix:
 ASKED_PREFIX = "pg_stat_tmp/pgha.asked."
 CONFIRMED = "pg_stat_tmp/pgha.confirmed"  # When it last confirmed its primary to a guard.
@@ -94,6 +97,10 @@ def suspend_restore(own_command: Optional[str]) -> str:
 
 def resume_restore(suspended: str) -> Optional[str]:
     return suspended.partition(_ORIGINAL)[2] or None
+
+
+def passfile_in(conninfo: str) -> str:
+    return str(psycopg2.extensions.parse_dsn(conninfo).get("passfile", ""))
 
 
 def conninfo_to(upstream: Endpoint, member: str, base: str) -> str:

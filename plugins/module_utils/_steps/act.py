@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from .._decisions.followers import astray
 from .._decisions.guard import must_outwait, seconds_to_wait
 from .._decisions.intent import Work
 from .._decisions.lineage import on_history
 from .._decisions.record import Phase, Record
 from .._decisions.rules import standby_list
 from .._decisions.shard import listed
+from .._decisions.sighting import Sightings
 from .._decisions.slots import SlotChanges, plan_all_slots
-from .._decisions.upkeep import misdirected, wrong_lists
+from .._decisions.upkeep import misdirected, stale_passwords, wrong_lists
 from .._decisions.verdict import Verdict
-from .ballot import keeping_claim, need_quorum, proposed_record
+from .ballot import found_record, keeping_claim, need_quorum, proposed_record
 from .context import Context, describe
 from .state import Stop
 
@@ -56,11 +58,7 @@ def tend_slots(ctx: Context) -> None:
         ctx.say(f"Could not tend the slots ({describe(errors)}).")
     if seen[record.primary].enrolled:
         left = {slot.name for slot in seen[record.primary].slots}
-        stale = [
-            name
-            for name in (record.primary, *record.replicas)
-            if seen[name].enrolled and seen[name].replaced_slot not in (None, *left)
-        ]
+        stale = [name for name in record.roster if seen[name].replaced_slot not in (None, *left)]
         ctx.each(stale, lambda name: ctx.servers[name].forget_replaced_slot())
 
 
@@ -70,7 +68,8 @@ def promote(ctx: Context) -> None:
     if attempt.work is not Work.FAIL_OVER or attempt.thawing or goal is None:
         return
     _outwait_guard(ctx, record)
-    ctx.on(record.primary, "promote", lambda server: server.promote(record.ballot, goal, _PROMOTION_SECONDS))
+    taken = attempt.highest_timeline
+    ctx.on(record.primary, "promote", lambda server: server.promote(record.ballot, goal, taken, _PROMOTION_SECONDS))
     ctx.did(f"Promoted {record.primary}.")
 
 
@@ -98,6 +97,8 @@ def repoint(ctx: Context) -> None:
         ctx.each(current, lambda name: ctx.servers[name].resume_restore(record.ballot))
         names = {name for name in names if on_history(name, seen[name], record)}
     elif seen[record.primary].writable:
+        switch_passwords(ctx, seen, record.primary)
+        _lead_followers(ctx, record, seen)
         names = misdirected(ctx.shard, record, seen, ctx.state.amendment.joining)
     else:
         raise Stop(Verdict.UNFINISHED, f"{record.primary} does not run as the primary.", retry=True)
@@ -107,3 +108,20 @@ def repoint(ctx: Context) -> None:
         ctx.did(f"{'Thawed' if attempt.thawing else 'Repointed'} {listed(done)}, to follow {record.primary}.")
     if errors:
         ctx.say(f"Could not repoint ({describe(errors)}).")
+
+
+def _lead_followers(ctx: Context, record: Record, seen: Sightings) -> None:
+    feeders = astray(ctx.shard, record, seen)
+    endpoints = {name: ctx.shard.members[source].endpoint for name, source in feeders.items()}
+    done, errors = ctx.each(feeders, lambda name: ctx.servers[name].lead(record.ballot, endpoints[name]))
+    for name in done:
+        ctx.did(f"Repointed {name}, to follow {feeders[name]}.")
+    if errors:
+        ctx.say(f"Could not repoint ({describe(errors)}).")
+
+
+def switch_passwords(ctx: Context, seen: Sightings, upstream: str) -> None:
+    """For a setup that was changing the replication password, and has not got that far."""
+    names = stale_passwords(found_record(ctx), seen, upstream)
+    if done := ctx.each(names, lambda name: ctx.servers[name].switch_password())[0]:
+        ctx.did(f"Switched {listed(done)} to the new replication password.")

@@ -13,6 +13,7 @@ from .._decisions.rules import standby_list
 from .._decisions.shard import listed, standby_name
 from .._decisions.sighting import Sighting
 from .._decisions.slot_handover import after_settling
+from .._decisions.slots import foreign_slots, noted_foreign_slots
 from .._decisions.upkeep import may_use_archive
 from .._decisions.verdict import RECEIVER_TIMEOUT, Judgement, Verdict, heard_within, witnesses
 from .context import Context, describe
@@ -100,6 +101,9 @@ def settle(ctx: Context) -> None:
         event = record.history[-1]
         ctx.state.achieved = Judgement(_ACHIEVED.get(event.kind, Verdict.FAILED_OVER), event.why)
         _report_lost_slots(ctx, slots, primary.timelines[-1].began)
+        if left := set(noted_foreign_slots({name: primary})) - set(foreign_slots(record, primary)):
+            ctx.state.outcomes[name] = f"It lacks the old primary's physical slots {listed(left)}. Create them here."
+            ctx.say(f"{name}: {ctx.state.outcomes[name]}")
     ctx.say(f"Settled: {name} is the primary" + (f", acknowledged by {listed(rule.ackers)}." if rule.copies else "."))
     ctx.wait_until(lambda: flushed_by(attempt.repointed) == len(attempt.repointed), _STRAGGLER_SECONDS)
     ready = may_use_archive(record, ctx.sight()) & set(attempt.claimed)

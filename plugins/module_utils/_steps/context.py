@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any, Optional, TypeVar
 
 from .._decisions.intent import Intent
 from .._decisions.record import Record
-from .._decisions.shard import Shard
+from .._decisions.shard import MOST_MEMBERS, Member, Shard
 from .._decisions.sighting import Contact, Sighting
 from .._decisions.verdict import Verdict
 from .member import MemberError, Outbid, Server
@@ -27,14 +27,17 @@ class Context:
     def __init__(
         self,
         state: Pass,
-        servers: Mapping[str, Server],
+        connect: Callable[[Member], Server],
         say: Callable[[str], None],
         cancelled: Callable[[], bool] = lambda: False,
         check_mode: bool = False,
         alone: bool = True,
     ) -> None:
         self.state = state
-        self.servers = servers
+        self.servers = {name: connect(member) for name, member in state.shard.members.items()}
+        # Whom to take from the record, if the inventory lacks them.
+        self.newcomers: Callable[[str], bool] = lambda _name: False
+        self._connect = connect
         self.say = say
         self.cancelled = cancelled
         self.check_mode = check_mode
@@ -43,7 +46,8 @@ class Context:
         self.errands: list[dict[str, object]] = []  # Arguments for the host module that follows this step.
         self.settled: Optional[Record] = None  # The last record that this run settled.
         self.last_look: Optional[tuple[Optional[Record], dict[str, Sighting], Intent]] = None
-        self._pool = ThreadPoolExecutor(len(servers))
+        self._pool = ThreadPoolExecutor(2 * MOST_MEMBERS)
+        self._places: dict[str, Member] = {}
         self._probes: dict[str, Future[Sighting]] = {}
         self._latest: dict[str, Sighting] = {}
 
@@ -54,11 +58,39 @@ class Context:
     def amend_request(self, **changes: Any) -> None:
         self.state.shard = replace(self.shard, request=replace(self.shard.request, **changes))
 
-    def close(self) -> None:
-        self._pool.shutdown(wait=False)
+    def welcome(self, record: Record) -> bool:
+        """Take in the members that have been added, or placed anew. Returns whether there were any."""
+        known, self._places = self._places or record.places, record.places
+        new = {
+            name: member
+            for name, member in record.places.items()
+            if (name not in self.servers or member != known.get(name)) and self.newcomers(name)
+        }
+        for name, member in new.items():
+            if name in self.servers and self._probes.pop(name, None) is None:
+                self.servers[name].close()
+            self.servers[name] = self._connect(member)
+            self._latest.pop(name, None)
+        if new:
+            self.state.shard = replace(self.shard, members={**self.shard.members, **new})
+        return bool(new)
+
+    def part_with(self, names: Collection[str]) -> None:
+        self.hang_up()
+        self.state.shard = replace(
+            self.shard, members={name: each for name, each in self.shard.members.items() if name not in names}
+        )
+        self.servers = {name: self.servers[name] for name in self.shard.members}
+        self._probes = {name: probe for name, probe in self._probes.items() if name in self.servers}
+
+    def hang_up(self) -> None:
         for name, server in self.servers.items():
             if name not in self._probes:
                 server.close()
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False)
+        self.hang_up()
 
     def did(self, change: str) -> None:
         self.state.changes += 1
@@ -70,13 +102,19 @@ class Context:
             if name not in self._probes:
                 self._probes[name] = self._pool.submit(server.sight)
         slow = {name for name, seen in self._latest.items() if seen.contact in (Contact.SILENT, Contact.HUNG)}
-        wait([probe for name, probe in self._probes.items() if name not in slow], _LOOK_SECONDS)
+        self._collect([name for name in self.shard.electorate if name not in slow])
+        # With no primary, a follower is not waited for.
+        serving = any(self._latest.get(name, _NOT_ASKED).writable for name in self.shard.electorate)
+        self._collect([name for name in self._probes if serving and name not in (*slow, *self.shard.electorate)])
+        return {name: self._latest.get(name, _NOT_ASKED) for name in self.servers}
+
+    def _collect(self, awaited: list[str]) -> None:
+        wait([self._probes[name] for name in awaited], _LOOK_SECONDS)
         for name, probe in list(self._probes.items()):
             if probe.done():
                 self._latest[name] = self._probes.pop(name).result()
-            elif name not in slow:
+            elif name in awaited:
                 self._latest[name] = Sighting(Contact.SILENT, f"no answer within {_LOOK_SECONDS:g} s")
-        return {name: self._latest[name] for name in self.servers}
 
     def pulse(self, name: str) -> Optional[str]:
         """None if it fails. A member that missed its deadline here is not waited for in the next look."""
@@ -92,6 +130,11 @@ class Context:
         seen, _none = self.each(attempt.reachable if names is None else names, lambda name: self.servers[name].sight())
         attempt.reachable = tuple(name for name in attempt.reachable if name not in seen or seen[name].ok)
         return {name: seen.get(name, _NOT_ASKED) for name in self.servers}
+
+    def looked(self) -> tuple[Optional[Record], dict[str, Sighting], Intent]:
+        if self.last_look is None:
+            raise Stop(Verdict.UNKNOWN, "It has not been examined.")
+        return self.last_look
 
     def latest_sightings(self) -> dict[str, Sighting]:
         """Those of the look, if this pass has changed nothing since."""

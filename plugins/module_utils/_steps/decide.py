@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Optional
+from typing import NoReturn, Optional
 
 from .._decisions.election import Election, elect, promotion_record
 from .._decisions.guard import commits_alone, needs_fencing_first
@@ -13,6 +13,7 @@ from .._decisions.record import Ballot, Event, Phase, Record
 from .._decisions.shard import Refusal, listed
 from .._decisions.sighting import Sighting
 from .._decisions.verdict import Judgement, Verdict
+from .act import switch_passwords
 from .ballot import found_record, held_ballot
 from .context import Context
 from .hooks import run_hook
@@ -22,6 +23,7 @@ from .tend import tend
 
 _FREEZE_SECONDS = 3.0
 _CATCH_UP_SECONDS = 3.0
+_FOLLOWER_SECONDS = 0.5
 
 
 def freeze(ctx: Context) -> None:
@@ -67,6 +69,8 @@ def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:
         shard = replace(shard, failover_policy="proven", request=replace(shard.request, accept_data_loss=False))
     election = elect(shard, record, seen, attempt.claimed, frozen)
     winner = _catch_up(ctx, ballot, election, seen)
+    if record.phase is not Phase.PROMOTE:
+        _take_from_follower(ctx, ballot, winner, seen)
     attempt.goal = election.goal
     frozen = [name for name in frozen if name in attempt.frozen]
     decided = promotion_record(shard, record, seen, attempt.claimed, frozen, winner, election.forced)
@@ -122,7 +126,8 @@ def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, 
         if before >= election.goal:
             return name
         ctx.did(f"{name} is at {before}; it streams the rest from {election.source}.")
-        refrozen = _stream(ctx, ballot, name, election)
+        switch_passwords(ctx, seen, election.source)
+        refrozen = _stream(ctx, ballot, name, election, _CATCH_UP_SECONDS)
         if refrozen is None:
             continue
         seen[name] = refrozen
@@ -137,7 +142,17 @@ def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, 
     )
 
 
-def _stream(ctx: Context, ballot: Ballot, name: str, election: Election) -> Optional[Sighting]:
+def _take_from_follower(ctx: Context, ballot: Ballot, winner: str, seen: dict[str, Sighting]) -> None:
+    """No promise needs this WAL, so it gets only a moment. Updates `seen`."""
+    lead = ctx.state.attempt.lead
+    if lead is None or lead.position <= seen[winner].position:
+        return
+    ctx.did(f"{winner} streams from {lead.follower}, a follower that is ahead, at {lead.position}.")
+    election = Election((winner,), lead.follower, lead.position)
+    seen[winner] = _stream(ctx, ballot, winner, election, _FOLLOWER_SECONDS) or _come_back_for(ctx, winner, election)
+
+
+def _stream(ctx: Context, ballot: Ballot, name: str, election: Election, seconds: float) -> Optional[Sighting]:
     """Returns it frozen again, if it could be. What it takes from a standby acknowledges nothing."""
     attempt, source = ctx.state.attempt, ctx.shard.members[election.source].endpoint
 
@@ -146,7 +161,7 @@ def _stream(ctx: Context, ballot: Ballot, name: str, election: Election) -> Opti
         return not member.ok or member.position >= election.goal
 
     if ctx.each([name], lambda _name: ctx.servers[name].follow(ballot, source, use_slot=False))[0]:
-        ctx.wait_until(arrived, _CATCH_UP_SECONDS)
+        ctx.wait_until(arrived, seconds)
     frozen, errors = ctx.each([name], lambda _name: ctx.servers[name].freeze(ballot, _FREEZE_SECONDS))
     if errors:
         attempt.frozen = tuple(other for other in attempt.frozen if other != name)
@@ -156,6 +171,6 @@ def _stream(ctx: Context, ballot: Ballot, name: str, election: Election) -> Opti
     return frozen.get(name)
 
 
-def _come_back_for(ctx: Context, name: str, election: Election) -> None:
+def _come_back_for(ctx: Context, name: str, election: Election) -> NoReturn:
     ctx.state.attempt.worth_retrying = True
     raise Refusal(f"{name} is still catching up from {election.source}. Run {ctx.shard.command('failover')}.")

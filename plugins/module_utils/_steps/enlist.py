@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Optional
 
 from .._decisions.election import voters
+from .._decisions.lineage import can_follow
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Ballot, Durability, Event, Phase, Record, Rule
 from .._decisions.report import Report
 from .._decisions.shard import listed, standby_name
 from .._decisions.sighting import Sightings, highest_ballot, newest_record
-from .._decisions.upkeep import Amendment, can_follow
+from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
 from .context import Context, describe
 from .passes import admit, conclude
@@ -49,9 +50,14 @@ def _amend(ctx: Context) -> None:
         record = _adopt(ctx, record, inside, highest_ballot(seen))
     primary = seen[record.primary]
     standbys = [name for name, member in inside.items() if primary.writable and can_follow(member, primary)]
-    if shard.wanted_acks > max(record.acks, len(standbys)):
-        raise Stop(Verdict.REFUSED, _too_few(ctx, standbys))
-    ctx.state.amendment = Amendment(shard.wanted_acks, shard.wanted_guard, tuple(standbys))
+    counting = [name for name in standbys if name in shard.electorate]
+    # Nor may a member become a follower if commits would then wait.
+    demoting = set(record.target.members) - set(shard.electorate)
+    if shard.wanted_acks > max(0 if demoting else record.acks, len(counting)):
+        raise Stop(Verdict.REFUSED, _too_few(ctx, counting))
+    ctx.state.amendment = Amendment(
+        shard.wanted_acks, shard.wanted_guard, tuple(standbys), places=tuple(shard.members.values())
+    )
 
 
 def _all_up(record: Record, seen: Sightings) -> bool:
@@ -72,8 +78,8 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: Sightings, highest: int) 
     if len(primaries) != 1:
         raise Stop(Verdict.REFUSED, f"Adoption needs exactly one primary, and found {listed(primaries)}. {again}")
     name, primary = primaries[0], seen[primaries[0]]
-    standbys = tuple(sorted(set(seen) - {name}))
-    if strangers := [other for other in standbys if not can_follow(seen[other], primary)]:
+    standbys = tuple(sorted(set(seen) & set(shard.electorate) - {name}))
+    if strangers := [other for other in seen if other != name and not can_follow(seen[other], primary)]:
         raise Stop(Verdict.REFUSED, f"{listed(strangers)} cannot follow {name}: the WAL is not a prefix. {again}")
     if len(standbys) < shard.wanted_acks and lost is None:
         raise Stop(Verdict.REFUSED, _too_few(ctx, list(standbys)))
@@ -82,10 +88,18 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: Sightings, highest: int) 
     rules = (Rule(name, standbys, (), 1) if primary.standby_list else Rule(name, standbys, (), 0, Durability.DEGRADED),)
     record = Record(ballot, Phase.CHANGE, rules, primary.system_id, primary.timelines, (), shard.wanted_acks)
     if lost:
-        record = replace(record, roster=lost.roster, acks=lost.acks, teardown=lost.teardown, history=lost.history)
+        record = replace(
+            record,
+            roster=lost.roster,
+            acks=lost.acks,
+            teardown=lost.teardown,
+            guard=lost.guard,
+            pause=lost.pause,
+            history=lost.history,
+        )
     event = Event(ctx.wall_clock(), "adoption", ctx.state.operator, None, name, "Set up.")
-    record = replace(record, roster=tuple(sorted({*record.roster, *seen}))).with_event(event)
-    _done, failures = ctx.each(seen, lambda member: ctx.servers[member].enrol(ballot, record, 0))
+    record = replace(record, roster=tuple(sorted({*record.roster, *seen})), places=shard.members).with_event(event)
+    _done, failures = ctx.each((name, *standbys), lambda member: ctx.servers[member].enrol(ballot, record, 0))
     ctx.did(f"Adopted {listed(seen)}, with {name} as the primary.")
     if failures:
         raise Stop(Verdict.REFUSED, f"Could not give every member the record ({describe(failures)}). {again}")

@@ -48,7 +48,11 @@ def await_helpers(ctx: Context, routers_too: bool) -> None:
     record, seen = current
     failed = set(ctx.state.failures)
     routers = {name for name, router in ctx.shard.routers.items() if routers_too and not router.error} - failed
-    guarded = [name for name in ctx.state.chosen if seen[name].ok and record.guard.seconds and name not in failed]
+    guarded = [
+        name
+        for name in ctx.state.chosen
+        if seen[name].ok and record.guard.seconds and name in ctx.shard.electorate and name not in failed
+    ]
 
     def late() -> set[str]:
         serving = routers_in(ctx.shard, record.primary, _sessions(ctx, record.primary), RouterState.SERVING)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Optional
 
+from .._decisions.followers import furthest_follower
 from .._decisions.intent import Intent, Work, intend, rival, unusable
+from .._decisions.lineage import highest_timeline
 from .._decisions.record import Record
 from .._decisions.report import build_report
 from .._decisions.sighting import Sightings, highest_ballot, newest_record
@@ -53,6 +55,8 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
     while True:
         seen = ctx.look()
         record = newest_record(seen)
+        if record and ctx.welcome(record):
+            continue
         intent, gone, pause = _weigh(ctx, record, seen, acting)
         judgement = intent.judgement
         if pause is None or pause > longest_pause or ctx.now() > deadline or ctx.cancelled():
@@ -67,18 +71,22 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
     if announced and judgement.verdict is Verdict.ALIVE:
         ctx.say(judgement.reason)
     ctx.last_look = record, seen, intent
+    # A failover never waits for a follower; the pass after it repoints them.
+    apart = record.followers if record and intent.work is Work.FAIL_OVER else ()
     ctx.state.attempt = Attempt(
         work=intent.work if acting and pause is None else Work.NONE,
         why=f"{'; '.join(intent.chores).capitalize()}." if intent.chores else judgement.reason,
         undecided=pause is not None,
         record=record,
-        reachable=tuple(name for name, member in seen.items() if member.ok),
+        reachable=tuple(name for name, member in seen.items() if member.ok and name not in apart),
+        lead=furthest_follower(record, seen) if record and apart else None,
         gone=tuple(sorted(gone)),
         upkeep=upkeep_due(ctx.shard, record, seen),
         advances=mere_advances(ctx.shard, record, seen),
         forced=intent.forced,
         automatic=judgement.verdict is Verdict.DEAD and not ctx.shard.request.candidate,
         highest_ballot=highest_ballot(seen),
+        highest_timeline=highest_timeline(record, seen),
     )
 
 
@@ -88,10 +96,11 @@ def _weigh(
     """The intent, the replicas that are gone, and how soon to look again if it is too early to say."""
     shard, amendment, now = ctx.shard, ctx.state.amendment, ctx.now()
     if (complaint := unusable(shard, record, seen)) or record is None:
+        ctx.timers.note(Verdict.UNKNOWN, now)
         return Intent(Work.NONE, complaint or Judgement(Verdict.UNKNOWN, "")), set(), None
     judgement = judge(shard, record, seen, ctx.timers.elapsed(shard, record, seen, now))
     ctx.timers.note(judgement.verdict, now)
-    gone = ctx.timers.gone(record, seen, now)
+    gone = ctx.timers.gone(shard, record, seen, now) | record.rests(ctx.wall_clock())
     intent = intend(shard, record, seen, judgement, gone, amendment, ctx.wall_clock())
     alive = judgement.verdict is Verdict.ALIVE
     if judgement.verdict is Verdict.SUSPECT or (alive and ctx.timers.may_be_stalled(seen[record.primary])):
@@ -102,7 +111,7 @@ def _weigh(
         return intent, gone, _SLOW
     if intent.work is not Work.NONE and rival(record, seen, ctx.state.run):
         return intent, gone, _SLOW
-    going = unheard(record, seen) if alive and not intent.chores else gone
+    going = unheard(shard, record, seen) | gone if alive and not intent.chores else gone
     return intent, gone, _SLOW if going != gone and chores(shard, record, seen, going, amendment) else None
 
 

@@ -42,7 +42,7 @@ class LogicalSlots(Protocol):
     def nudge(self) -> None:
         """Log a snapshot on a primary; wake the synchronisation on a standby."""
 
-    def mark_for_failover(self, slot: LogicalSlot) -> None:
+    def mark_for_failover(self, slot: LogicalSlot, marked: bool = True) -> None:
         """It ends the consumer's connection, once."""
 
     def advance(self, copy: LogicalSlot, goal: int) -> bool:
@@ -116,6 +116,12 @@ class Server(Protocol):
     def follow(self, ballot: Ballot, upstream: Endpoint, use_slot: bool = True) -> None:
         """A member that is not enrolled needs no claim, since nothing counts on it."""
 
+    def lead(self, ballot: Ballot, upstream: Endpoint) -> None:
+        """Repoint a follower, which nobody claims. It promises this ballot, so that no earlier run undoes it."""
+
+    def switch_password(self) -> None:
+        """Put the replication password that setup has staged in force."""
+
     def resume_restore(self, ballot: Ballot) -> None:
         """Undo the freeze's suspension of restore_command."""
 
@@ -125,8 +131,9 @@ class Server(Protocol):
     def set_delivery_list(self, ballot: Ballot, slots: str) -> None:
         """The physical slots that logical senders wait for."""
 
-    def promote(self, ballot: Ballot, goal: Position, seconds: float) -> None:
-        """Refuses unless its record names it, and it is frozen at the goal with the new list in force."""
+    def promote(self, ballot: Ballot, goal: Position, taken: int, seconds: float) -> None:
+        """Refuses unless its record names it, and it is frozen at the goal with the new list in force.
+        Its timeline is past `taken`, and past any in its archive."""
 
     def checkpoint(self, seconds: float) -> None:
         """An immediate one."""

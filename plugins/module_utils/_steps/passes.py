@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
+from .._decisions.followers import is_fed
 from .._decisions.intent import Work
 from .._decisions.upkeep import ABSENCE_CONFIRMATION, Upkeep
 from .._decisions.verdict import SERVING, Verdict
@@ -105,7 +106,8 @@ def admit(ctx: Context, names: Collection[str], seconds: float) -> None:
         record, seen = ctx.last_look[0], ctx.last_look[1]
         senders = {name: seen[record.primary].sender_to(name) for name in names}
         counting = {name for name in record.target.members if seen[name].enrolled}
-        waiting = {name for name, sender in senders.items() if not (name in counting and sender and sender.caught_up)}
+        done = {name for name, sender in senders.items() if name in counting and sender and sender.caught_up}
+        waiting = set(names) - done - {name for name in record.followers if is_fed(record, seen, name)}
         patience = seconds if any(senders[name] for name in waiting) else _CONNECT_SECONDS
         if not waiting or ctx.now() - started > patience or ctx.cancelled():
             break

@@ -11,6 +11,7 @@ from .._decisions.sighting import Sightings
 from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
 from .context import Context
+from .declare import declare_primary
 from .helpers import await_helpers
 from .look import inspect, inspect_alive, report
 from .passes import admit, conclude, converge
@@ -33,6 +34,8 @@ def triage(ctx: Context, clone: bool) -> None:
     """Errands to start (for a rewind) or check (for a clone) the members that need it."""
     ctx.amend_request(tend_only=True)
     state, asked = ctx.state, ctx.shard.request.rebuild if clone else ()
+    if clone and (truth := ctx.shard.request.declare_primary):
+        declare_primary(ctx, truth)
     record, seen = running_primary(ctx)
     if clone:
         # A replica that is only reconnecting needs no clone.
@@ -41,12 +44,15 @@ def triage(ctx: Context, clone: bool) -> None:
     if record.primary in asked:
         switch = ctx.shard.command("switchover", limit=[record.primary])
         state.failures[record.primary] = f"It is the primary, which is never rebuilt. Run {switch} first."
-    state.chosen = tuple(sorted({*ailing(ctx.shard, record, seen), *set(asked) & set(record.replicas)}))
+    state.chosen = tuple(
+        sorted({*ailing(ctx.shard, record, seen), *set(asked) & {*record.replicas, *record.followers}})
+    )
     for name in state.chosen:
         if clone:
             ctx.errands.append(_clone_errand(ctx, record, seen, name))
         elif name not in record.kept_out and not seen[name].ok:
-            ctx.errands.append({"name": name, "system_id": record.system_id})
+            primary = ctx.shard.members[record.primary].endpoint
+            ctx.errands.append({"name": name, "system_id": record.system_id, "primary": primary})
 
 
 def recall(ctx: Context, clone: bool, seconds: float) -> None:

@@ -8,7 +8,7 @@ from typing import Optional
 from .._decisions.intent import rival
 from .._decisions.record import Phase, Record, SlotState
 from .._decisions.shard import listed
-from .._decisions.sighting import LogicalSlot, NotedSlot, Sighting, Sightings
+from .._decisions.sighting import LogicalSlot, NotedSlot, Sighting, Sightings, SlotNote
 from .._decisions.slot_copies import (
     PENDING,
     SHADOW_PREFIX,
@@ -24,6 +24,7 @@ from .._decisions.slot_copies import (
     why_unproved,
 )
 from .._decisions.slot_handover import asked_key
+from .._decisions.slots import foreign_slots
 from .context import Context, describe
 
 _NUDGE_SECONDS = 2.0
@@ -38,23 +39,25 @@ def sync_slots(ctx: Context) -> None:
     if not (primary.writable and primary.enrolled and primary.record == record) or rival(record, seen, ctx.state.run):
         return
     found = originals(ctx.shard, record, primary)
-    if not (found or former or record.slots or any(member.logical for member in seen.values())):
-        return
     slots = {name: noted(name, original, former.get(name)) for name, original in found.items()}
     standbys = [name for name in record.replicas if seen[name].standby and seen[name].enrolled]
     _turn_on(ctx, [record.primary, *standbys] if found else [], seen)
-    _tend_primary(ctx, record, primary, found)
+    if primary.logical or record.slots:
+        _tend_primary(ctx, record, primary, found)
     goals = {name: slot.confirmed for name, slot in found.items()}
     in_transit = [entry.name for entry in record.slots]
     plans = {name: plan_copies(name, seen[name], slots, goals, former, in_transit) for name in standbys}
+    # A follower is never promoted, so any copy that it has from an earlier life only holds WAL.
+    plans.update({name: plan_copies(name, seen[name], {}, {}, former, ()) for name in record.followers})
     stuck = _tend_copies(ctx, seen, plans)
     if primary.native:
         _nudge(ctx, record, [name for name in standbys if _pending(seen[name], slots, found)])
     else:
         after = ctx.sight(standbys) if stuck else seen
         slots = _prove(ctx, record, primary, after, slots, found, stuck)
-    note = next_note(primary, slots.values())
-    behind = [name for name in (record.primary, *standbys) if getattr(seen[name].note, "slots", ()) != note.slots]
+    note = replace(next_note(primary, slots.values()), foreign=foreign_slots(record, primary))
+    held = {name: seen[name].note or SlotNote(note.as_of, ()) for name in (record.primary, *standbys)}
+    behind = [name for name, old in held.items() if replace(old, as_of=note.as_of) != note]
     ctx.each(behind, lambda name: ctx.servers[name].logical.write_note(seen[name].promise, note))
 
 

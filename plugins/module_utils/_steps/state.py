@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
+from .._decisions.followers import Lead
 from .._decisions.intent import Work
 from .._decisions.record import Ballot, Record
 from .._decisions.report import Report
@@ -30,10 +31,12 @@ class Attempt:
     forced: bool = False
     automatic: bool = False
     highest_ballot: int = 0
+    highest_timeline: int = 0
     ballot: Optional[Ballot] = None
     claimed: tuple[str, ...] = ()
     frozen: tuple[str, ...] = ()
     unfrozen: dict[str, str] = field(default_factory=dict)  # With the reason.
+    lead: Optional[Lead] = None
     goal: Optional[Position] = None
     switched_off: bool = False  # The fence hook has dealt with the old primary.
     thawing: bool = False

@@ -30,7 +30,7 @@ _ORDER_SECONDS = 5.0
 def prepare(ctx: Context, seconds: float) -> None:
     """An errand for the primary's host, to stand by for its demotion."""
     ctx.amend_request(tend_only=True)
-    if not is_asked_for(ctx.shard):
+    if not is_asked_for(ctx.shard) or ctx.state.failures:
         return
     converge(ctx, seconds)
     await_copies(ctx)

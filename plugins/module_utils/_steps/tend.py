@@ -24,7 +24,7 @@ def tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
     primary = seen[record.primary]
     if not (primary.writable and (record.primary in attempt.claimed or can_enrol(primary))):
         raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be claimed as the running primary.", retry=True)
-    proved = _prove_applicants(ctx, record.primary, applicants(record, seen, amendment))
+    proved = _prove_applicants(ctx, record.primary, applicants(record, seen, amendment) - set(attempt.gone))
     furthest = max((seen[name].replayed for name in record.target.members if seen[name].standby), default=0)
     newcomers = {name: proved.get(name, furthest) for name in (*proved, record.primary) if can_enrol(seen[name])}
     enrolled, _errors = ctx.each(newcomers, lambda name: ctx.servers[name].enrol(ballot, found, newcomers[name]))
@@ -32,7 +32,7 @@ def tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
     seen = ctx.sight() if enrolled else seen
     if record.primary not in attempt.claimed or not seen[record.primary].writable:
         raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be enrolled.", retry=True)
-    gone = unheard(record, seen) & set(attempt.gone)
+    gone = (unheard(ctx.shard, record, seen) | set(record.resting)) & set(attempt.gone)
     if attempt.forced:
         missing = [name for name in record.replicas if name not in attempt.claimed]
         why = f"Went on without {listed(missing)}."

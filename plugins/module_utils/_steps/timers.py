@@ -55,12 +55,13 @@ class Timers:
     def note(self, verdict: Verdict, now: float) -> None:
         if verdict is Verdict.RESTARTING:
             self._since.setdefault("grace", now)
-        if self.held("alive", verdict is Verdict.ALIVE, now) > _GRACE_RENEWAL:
+        if self.held("alive", verdict is Verdict.ALIVE, now) > _GRACE_RENEWAL or verdict is Verdict.UNKNOWN:
+            # With no replica in sight either, it may be a power cut, after which all get the time to boot.
             self._since.pop("grace", None)
 
-    def gone(self, record: Record, seen: Sightings, now: float) -> set[str]:
+    def gone(self, shard: Shard, record: Record, seen: Sightings, now: float) -> set[str]:
         """Standbys that the running primary has not heard from for long enough."""
-        quiet = unheard(record, seen) if seen[record.primary].writable else set()
+        quiet = unheard(shard, record, seen) if seen[record.primary].writable else set()
         return {
             name for name in record.roster if self.held(("quiet", name), name in quiet, now) >= ABSENCE_CONFIRMATION
         }

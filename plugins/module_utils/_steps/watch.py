@@ -58,6 +58,13 @@ class _Watcher:
             ctx.cancelled = self._killed
         self._announce()
         attempt = ctx.state.attempt
+        verdict = ctx.last_look[2].judgement.verdict if ctx.last_look else None
+        if verdict is Verdict.ALIVE:
+            # The inventory was whole, so whoever the record names from now on has been added since.
+            ctx.newcomers = lambda _name: True
+        elif verdict is Verdict.DENIED:
+            # With sessions from before a change of password it could begin a failover, and not finish it.
+            ctx.hang_up()
         if attempt.work is Work.NONE:
             self._last_work = ""
         elif attempt.why == self._last_work and ctx.now() < self._not_before:
@@ -80,7 +87,7 @@ class _Watcher:
         record, seen, intent = self._ctx.last_look
         if record is None or record.slots or record.teardown or intent.chores:
             return False
-        return intent.judgement.verdict is Verdict.ALIVE and not unheard(record, seen)
+        return intent.judgement.verdict is Verdict.ALIVE and not unheard(self._ctx.shard, record, seen)
 
     def _rest(self, primary: str) -> None:
         """A shard that has long been calm gets a look only every few ticks, or when its primary's pulse changes."""

@@ -23,3 +23,7 @@ argument_specs:
         type: list
         elements: str
         description: The shards that may commit with too few replicas.
+      pgha_declare_primary:
+        description: The members that were restored, and that their shards are to be rebuilt from.
+        type: list
+        elements: str

@@ -21,6 +21,7 @@
       pgha.shard.member_start:
         name: "{{ item.name }}"
         system_id: "{{ item.system_id }}"
+        primary: "{{ item.primary }}"
       loop: "{{ _pgha.errands }}"
       loop_control:
         label: "{{ item.name }}"

@@ -15,6 +15,8 @@
     allow_stall: "{{ pgha_allow_stall | default(omit) }}"
     give_up_slots: "{{ pgha_give_up_slots | default(omit) }}"
     release_slots: "{{ pgha_release_slots | default(omit) }}"
+    retire_members: "{{ pgha_retire_members | default(omit) }}"
+    declare_primary: "{{ pgha_declare_primary | default(omit) }}"
     report_file: "{{ pgha_report_file | default(omit) }}"
   run_once: true
   register: _pgha

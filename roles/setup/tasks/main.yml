@@ -25,6 +25,16 @@
         examined: "{{ _pgha_examined.results }}"
       register: _pgha_plan
 
+    - name: Stage a new replication password
+      pgha.shard.member_password:
+        name: "{{ item.name }}"
+      loop: "{{ _pgha_plan.stage }}"
+      loop_control:
+        label: "{{ item.name }}"
+      delegate_to: "{{ item.name }}"
+      failed_when: false
+      register: _pgha_staged
+
     - name: Create the primaries of new shards
       pgha.shard.member_initialise:
         name: "{{ item.name }}"
@@ -100,6 +110,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha_plan.shards }}"
         loops:
+          - "{{ _pgha_staged }}"
           - "{{ _pgha_initialised }}"
           - "{{ _pgha_configured }}"
           - "{{ _pgha_cloned }}"

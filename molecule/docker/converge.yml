@@ -1,0 +1,3 @@
+---
+- name: Build the shard
+  ansible.builtin.import_playbook: pgha.shard.setup

@@ -1,0 +1,77 @@
+"""Starting and stopping a member on purpose."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._decisions.record import Ballot
+from .._decisions.shard import Refusal, marker_name
+from .._postgres import stored
+from . import auto_conf, custody, jobs
+from .fence import make_inert
+from .guard_service import set_guard
+from .host import Host
+from .marker import read_marker
+
+
+def start_replica(host: Host, system_id: str, check_mode: bool) -> dict[str, Any]:
+    """Never one that would come up writable, or is half built. Those are `stuck`, and left to a rewind."""
+    custody.check_identity(host, system_id)
+    if jobs.is_running(host) or read_marker(host).stage or not (host.data_dir / "standby.signal").exists():
+        return {"changed": False, "stuck": True}
+    stopped = not host.running()
+    if stopped and not check_mode:
+        with host.locked():
+            try:
+                host.start()
+            except Refusal:
+                # As a standby does that has diverged, and has fetched the new timeline's history.
+                return {"changed": False, "stuck": True}
+    return {"changed": stopped, "stuck": False}
+
+
+def start_primary(host: Host, system_id: str, check_mode: bool) -> bool:
+    """For the member that a quorum's record names. Its own must too."""
+    custody.check_identity(host, system_id)
+    if host.running():
+        return False
+    record = stored.load_record(auto_conf.read(host.data_dir).get(stored.RECORD))
+    marked = (host.data_dir / "pg_replslot" / marker_name(host.name)).exists()
+    if read_marker(host).stage or not (marked and record and record.primary == host.name):
+        raise Refusal("Its own record does not name it as the primary, so it was not started.")
+    if not check_mode:
+        with host.locked():
+            host.start()
+    return True
+
+
+def stop(host: Host, system_id: str, whole_shard: bool, check_mode: bool) -> bool:
+    """A primary only if its own record says that the shard is stopped."""
+    if not host.running():
+        return False
+    if not system_id:
+        raise Refusal("It runs, and the controller cannot log in to any member, so a watch would fail the shard over.")
+    custody.check_identity(host, system_id)
+    if not whole_shard and any(int(host.setting(name)) < least for name, least in host.capacity_needed().items()):
+        raise Refusal("It would not start with less capacity than its primary. Run setup with pgha_allow_restart.")
+    if check_mode:
+        return True
+    record = stored.load_record(auto_conf.read(host.data_dir).get(stored.RECORD))
+    if host.runs_as_primary() and not (whole_shard and record and (record.stopped or record.primary != host.name)):
+        raise Refusal("It runs as the primary, and was not stopped.")
+    with host.locked():
+        host.stop()
+    return True
+
+
+def retire(host: Host, system_id: str, ballot: Ballot, check_mode: bool) -> bool:
+    """Its data stays, and can start only as a standby that takes WAL from nowhere."""
+    present = (host.data_dir / "PG_VERSION").exists()
+    if present:
+        custody.check_identity(host, system_id)
+        custody.check_ballot(host, system_id, ballot)
+    if present and not check_mode:
+        with host.locked():
+            host.stop_at_once()
+            make_inert(host)
+    return set_guard(host, None, check_mode) or present

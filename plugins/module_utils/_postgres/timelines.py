@@ -1,0 +1,46 @@
+"""Promoting to a timeline number that nobody has used.
+
+PostgreSQL takes the first number that has no history file, but the freeze has hidden the archive from it. So the
+archive is asked here, and an empty file stands in for each number that is taken. It would follow a real one.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Callable
+
+from .._steps.member import MemberError
+from . import stored
+from .driver import sql
+from .session import WRITE_SECONDS, Session
+
+_ARCHIVE_SECONDS = 2.0  # An archive that is down must not keep writes stopped.
+_PROBE = "pg_stat_tmp/pgha.history"
+_RESTORE_COMMANDS = "SELECT setting FROM pg_file_settings WHERE lower(name) = 'restore_command' ORDER BY seqno DESC"
+
+
+def promote_past(session: Session, own: int, taken: int, connect: Callable[[], Session]) -> None:
+    """It only asks for the promotion: pg_promote's own wait rounds up to 100 ms."""
+    commands = (
+        stored.resume_restore(text) if text.startswith(stored.SUSPENDED) else text
+        for (text,) in session.rows(_RESTORE_COMMANDS)
+    )
+    taken = max(own, taken)
+    if command := next((text for text in commands if text is not None), None):
+        with contextlib.suppress(MemberError), contextlib.closing(connect()) as prober:
+            while True:
+                values = {"%f": f"{taken + 1:08X}.history", "%p": _PROBE, "%r": "0" * 24, "%%": "%"}
+                prober.run_program(f"rm -f {_PROBE}; {_filled(command, values)}", _ARCHIVE_SECONDS)
+                prober.rows("SELECT pg_stat_file(%s)", _PROBE)
+                taken += 1
+    names = " ".join(f"pg_wal/{number:08X}.history" for number in range(own + 1, taken + 1))
+    # In one message: a standby that restarted with these files would not start.
+    stand_ins = sql.SQL("COPY (SELECT WHERE false) TO PROGRAM {}; " if names else "").format(
+        sql.Literal(f"touch {names}")
+    )
+    session.rows(stand_ins + sql.SQL("SELECT pg_promote(wait => false)"), seconds=WRITE_SECONDS)
+
+
+def _filled(command: str, values: dict[str, str]) -> str:
+    return re.sub("%[fpr%]", lambda found: values[found[0]], command)

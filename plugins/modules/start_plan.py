@@ -1,0 +1,47 @@
+#!/usr/bin/python
+# Copyright: pgha.shard maintainers
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: start_plan
+short_description: Decide which members to start
+version_added: 0.1.0
+description:
+  - It goes by the newest record on a quorum of the members' disks, and leaves those in teardown down.
+  - It connects to nothing.
+options:
+  examined:
+    description: What the loop of M(pgha.shard.member_info) registered as its results.
+    type: list
+    elements: dict
+    default: []
+extends_documentation_fragment:
+  - pgha.shard.common
+  - pgha.shard.common.shards
+author:
+  - pgha.shard maintainers (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+- name: Plan
+  pgha.shard.start_plan:
+    shards: "{{ previous.shards }}"
+    examined: "{{ examined.results }}"
+  run_once: true
+  register: plan
+"""
+
+RETURN = r"""
+shards:
+  description: The shards, to pass on to the next step.
+  returned: success
+  type: list
+  elements: dict
+errands:
+  description: The arguments of M(pgha.shard.member_start), the primary last.
+  returned: success
+  type: list
+  elements: dict
+"""

@@ -1,0 +1,2 @@
+---
+pgha_restart_older_than: 0

@@ -1,0 +1,5 @@
+---
+argument_specs:
+  main:
+    short_description: Bring stopped shards up with the same primaries
+    options: {}

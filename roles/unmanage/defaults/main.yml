@@ -1,0 +1,2 @@
+---
+pgha_plain_user: streaming_replica

@@ -1,0 +1,82 @@
+"""A PostgreSQL server, as far as the protocol can tell: WAL, timelines, a stream, and commits that wait."""
+
+import math
+import re
+
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Timeline
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import UNMEETABLE_LIST
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import standby_name
+
+RECEIVER_TIMEOUT, SENDER_TIMEOUT = 3, 5
+
+
+class Node:
+    def __init__(self, name):
+        self.name = name
+        self.up, self.standby, self.booted = True, True, -100
+        self.wal, self.timelines = [0], (Timeline(1, 0),)  # Each entry of the WAL is unique, and is one position long.
+        self.upstream, self.standby_list = None, UNMEETABLE_LIST
+        self.promise = self.record = None
+        self.promised_at = self.confirmed_at = -100
+        self.slots = set()
+        self.marked, self.enrolled_by = False, 0
+        self.source, self.heard = None, 0  # Its receiver, which can outlast its upstream setting.
+        self.senders = {}  # By standby: what it has flushed, and when it said so.
+        self.waiting = []  # The positions of commits.
+        self.lagging = self.clinging = False  # Its receiver gets no WAL; it does not stop when told to.
+        self.half_built = self.locked = False
+        self.host_ballot = None
+        self.confirmations, self.excused, self.term = {}, -math.inf, None  # Its guard's.
+
+    @property
+    def writable(self):
+        return self.up and not self.standby
+
+    def stop(self):
+        self.up, self.source, self.senders, self.waiting = False, None, {}, []
+
+    def start(self, now):
+        if not (self.up or self.half_built):
+            self.up, self.booted = True, now
+
+    def receive(self, nodes, linked, now):
+        if not self.clinging and self.source != self.upstream:
+            self.source = None
+        name = self.source or self.upstream
+        if not (self.up and self.standby and name):
+            return
+        source = nodes[name]
+        if not linked(self.name, name):
+            self.source = self.source if now - self.heard < RECEIVER_TIMEOUT else None
+        elif (
+            source.up
+            and self.timelines[-1] in source.timelines
+            and source.wal[len(self.wal) - 1 :][:1] == self.wal[-1:]
+        ):
+            self.source, self.heard = name, now
+            if not self.lagging:
+                self.wal += source.wal[len(self.wal) :]
+                self.timelines = source.timelines
+            source.senders[self.name] = (len(self.wal), now)
+        else:
+            self.source = None
+            source.senders.pop(self.name, None)
+
+    def listed(self):
+        """How many standbys a commit waits for, and which count."""
+        found = re.match(r"ANY (\d+)", self.standby_list)
+        return int(found[1]) if found else 0, [
+            name for name in self.senders if f'"{standby_name(name)}"' in self.standby_list
+        ]
+
+    def acknowledge(self, nodes, linked, now):
+        """Returns the commits that have waited enough."""
+        for name, (_flushed, at) in list(self.senders.items()):
+            if now - at > SENDER_TIMEOUT or (linked(self.name, name) and nodes[name].source != self.name):
+                del self.senders[name]
+        if not self.waiting:
+            return []
+        count, names = self.listed()
+        done = [end for end in self.waiting if sum(self.senders[name][0] >= end for name in names) >= count]
+        self.waiting = self.waiting[len(done) :]
+        return [self.wal[end - 1] for end in done]

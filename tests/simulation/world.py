@@ -1,0 +1,164 @@
+"""A shard, its network, its clients and its clock. It raises Violation as soon as a promise is broken."""
+
+import heapq
+import itertools
+import random
+
+from ansible_collections.pgha.shard.plugins.module_utils._decisions import guard
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Phase, Record
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import plan_rule, standby_list
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.view import View, newest
+from greenlet import getcurrent, greenlet
+
+from .node import Node
+
+_TICK = 0.5
+
+
+class Violation(Exception):
+    pass
+
+
+class World:
+    """Tasks are greenlets, so the steps run as they are written, and the seed alone decides who goes next."""
+
+    def __init__(self, shard, seed):
+        random.seed(seed)  # For the steps' own jitter.
+        self.shard, self.random, self.now, self.log = shard, random.Random(seed), 0.0, []
+        self.nodes = {name: Node(name) for name in shard.members}
+        self.cuts = set()
+        self.before = lambda _controller, _operation, _node: None
+        self.serial = itertools.count(1).__next__
+        self.acknowledged, self.failovers = set(), 0
+        self._timelines, self._queue, self._scheduler = {1}, [], getcurrent()
+        self._set_up()
+        self.spawn(self._tick)
+
+    def _set_up(self):
+        first, *others = self.nodes
+        rule, ballot = plan_rule(self.shard, first, others, self.shard.wanted_acks), Ballot(1, "setup")
+        record = Record(
+            ballot,
+            Phase.SETTLED,
+            (rule,),
+            "1",
+            self.nodes[first].timelines,
+            tuple(self.nodes),
+            rule.acks,
+            guard=self.shard.wanted_guard,
+        )
+        for name, node in self.nodes.items():
+            node.promise, node.record, node.marked, node.standby_list = ballot, record, True, standby_list(rule, name)
+            node.standby, node.upstream = name != first, first if name != first else None
+        self.reigning = self.nodes[first]
+        self.flow()
+
+    def note(self, text):
+        self.log.append(f"{self.now:7.2f} {text}")
+
+    def spawn(self, work):
+        task = greenlet(work, self._scheduler)
+        heapq.heappush(self._queue, (self.now, self.serial(), task))
+        return task
+
+    def sleep(self, seconds):
+        heapq.heappush(self._queue, (self.now + seconds, self.serial(), getcurrent()))
+        self._scheduler.switch()
+
+    def run(self, task):
+        """Until that task ends."""
+        try:
+            while not task.dead:
+                self.now, _serial, next_up = heapq.heappop(self._queue)
+                next_up.switch()
+        finally:
+            for _at, _serial, left in self._queue:
+                left.throw()
+
+    def linked(self, one, other):
+        return (one, other) not in self.cuts and (other, one) not in self.cuts
+
+    def flow(self):
+        """Every writable server commits once, and every stream moves."""
+        for node in self.nodes.values():
+            if node.writable:
+                node.wal.append(self.serial())
+                node.waiting.append(len(node.wal))
+        for node in self.nodes.values():
+            node.receive(self.nodes, self.linked, self.now)
+        for node in self.nodes.values():
+            for commit in node.acknowledge(self.nodes, self.linked, self.now):
+                self.acknowledged.add(commit)
+                if node is not self.reigning and commit not in self.reigning.wal:
+                    raise Violation(f"{node.name} acknowledged a commit that its successor lacks")
+
+    def promoted(self, node):
+        self.note(f"{node.name} is promoted")
+        self.failovers += node is not self.reigning
+        self.reigning = node
+        if node.timelines[-1].number in self._timelines:
+            raise Violation(f"timeline {node.timelines[-1].number} is used twice")
+        self._timelines.add(node.timelines[-1].number)
+        self.check_nothing_lost()
+
+    def check_nothing_lost(self):
+        if self.shard.wanted_acks and not self.acknowledged <= set(self.reigning.wal):
+            raise Violation(f"{self.reigning.name} lacks an acknowledged commit")
+
+    def start(self, node):
+        """As under systemd, where the guard is asked first."""
+        if not (node.up or node.locked):
+            self._guard(node, starting=True)
+            node.start(self.now)
+
+    def demote(self, node):
+        """The host's part in a switchover."""
+        promise, synchronous = node.promise, bool(node.standby_list)
+
+        def work():
+            self.flow()
+            node.stop()
+            node.standby, node.upstream = True, None
+            self.sleep(0.2)
+            node.start(self.now)
+            self.sleep(20)
+            if synchronous and node.up and node.promise == promise:
+                self.note(f"the host of {node.name} makes it the primary again")
+                node.standby, node.booted = False, self.now
+
+        if node.writable:
+            self.spawn(work)
+
+    def _tick(self):
+        while True:
+            for node in self.nodes.values():
+                self._guard(node)
+            self.flow()
+            self.sleep(_TICK)
+
+    def _guard(self, node, starting=False):
+        """The daemon's loop, around the real decisions."""
+        record = node.record
+        if not (record and record.guard.seconds and node.marked):
+            return
+        views = {}
+        if record.primary != node.name:
+            node.term = None
+        else:
+            if node.term is None or (record.phase is Phase.PROMOTE and record.ballot != node.term):
+                node.term, node.excused = record.ballot, self.now
+            for peer in self.nodes.values():
+                if peer is not node and peer.up and peer.marked and self.linked(node.name, peer.name):
+                    views[peer.name] = View(record=peer.record, standby=peer.standby, frozen=not peer.upstream)
+                    if guard.confirms(views[peer.name], node.name):
+                        node.confirmations[peer.name] = peer.confirmed_at = self.now
+        latest, ttl = newest(views, record), record.guard.seconds
+        confirming = [name for name, at in node.confirmations.items() if self.now - at < ttl]
+        lapsed = (starting or self.now - node.excused >= ttl) and not guard.may_stay(latest, confirming, self.now)
+        if not node.standby and (latest.primary != node.name or lapsed):
+            self.note(f"{node.name} steps down")
+            restart = node.up and latest.primary == node.name
+            node.stop()
+            node.standby, node.upstream = True, None
+            if restart:
+                node.start(self.now)

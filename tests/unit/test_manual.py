@@ -1,0 +1,41 @@
+"""The manual keeps up with the code."""
+
+import ast
+import re
+
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.verdict import Verdict
+from ansible_collections.pgha.shard.plugins.plugin_utils._inventory import KNOWN
+
+import reference
+
+DOCS = reference.PROJECT / "docs"
+RUNBOOK = (DOCS / "runbook.md").read_text()
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "run make reference"
+
+
+def test_every_variable_is_listed():
+    page = (DOCS / "variables.md").read_text()
+    assert {name for name in KNOWN if f"`{name}`" not in page} == set()
+
+
+def test_the_runbook_has_every_verdict_that_a_report_can_have():
+    assert {verdict for verdict in Verdict if f"`{verdict.value}`" not in RUNBOOK} == {Verdict.ALIVE}
+
+
+def test_the_runbook_quotes_only_what_the_code_says():
+    trees = (ast.parse(path.read_text()) for path in reference.PROJECT.glob("plugins/**/*.py"))
+    said = "\n".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    quotes = re.findall(r"(?m)^\| ([^*|]+) \|", RUNBOOK.partition("| it says |")[2])
+    phrases = {phrase.strip() for quote in quotes for phrase in re.split(r";|\.\.\.|MEMBER", quote)}
+    assert len(phrases) > 40 and {phrase for phrase in phrases if phrase not in said} == set()
+
+
+def test_every_link_leads_somewhere():
+    for page in (reference.PROJECT / "README.md", *DOCS.glob("*.md")):
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / path if path else page).read_text())
+            anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+            assert not anchor or anchor in anchors, f"{page.name}: {path}#{anchor}"
