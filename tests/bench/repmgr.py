@@ -60,7 +60,7 @@ class Repmgrd(Peer):
         write(host, f"{HOME}/key", (self.lab.keys / "user").read_text())
         # Without PAM, sshd refuses keys for an account that was never given a password, as Debian's postgres was not.
         # So this lab host gets a shadow file of its own, in its own mounts.
-        write(host, "/run/shadow", "postgres:*:::::::\n")
+        write(host, "/run/shadow", "root:*:::::::\npostgres:*:::::::\n")
         host.run("mount", "--bind", "/run/shadow", "/etc/shadow")
 
 

@@ -2,9 +2,8 @@
 
 import shutil
 
-import pytest
-
 from lab.database import DATA_DIR
+from lab.marks import cases
 from lab.network import until
 
 
@@ -65,7 +64,7 @@ def test_archiving_crosses_a_failover_on_a_fresh_timeline_and_rebuild_restores_f
     assert backups.timelines == [2, 3, 4]
 
 
-@pytest.mark.parametrize("others", ["stopped", pytest.param("running", marks=pytest.mark.soak)])
+@cases("others", ["stopped", "running"], quick=[])
 def test_a_member_that_was_restored_to_a_point_in_time_is_declared_the_truth(lab, others):
     p, a, b = hosts = lab.shard()
     p.sql("SELECT pg_create_logical_replication_slot('feed', 'test_decoding')", "CREATE TABLE precious ()")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import jinja2
+import pytest
 import yaml
 
 from lab.network import run, until
@@ -90,6 +91,7 @@ def test_the_watch_schedule_leaves_no_gap():
     assert all((AWX / each["playbook"]).exists() for each in RESOURCES["job_templates"])
 
 
+@pytest.mark.soak
 def test_a_watch_through_a_control_host_speaks_at_once_and_ends_with_its_controller(lab):
     p, a, b = hosts = lab.shard()
     jump = lab.add_machine("jump")
@@ -143,6 +145,7 @@ def test_each_alert_fires_on_the_metrics_that_status_writes(lab):
     assert firing(lab, "") == {"PghaStatusIsStale"}
 
 
+@pytest.mark.soak
 def test_two_bastions_watch_as_services(lab):
     p, a, b = lab.shard()
     bastions = [lab.add_machine(name, systemd=True) for name in ("ops1", "ops2")]

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from lab.marks import cases
 from lab.network import until
 
 FAULTS = {
@@ -24,8 +25,8 @@ def assert_acknowledges_nothing(lab, deposed):
     assert not lab.ledger.sent_to(deposed.name, since)
 
 
-@pytest.mark.parametrize("version", [15, 18])
-@pytest.mark.parametrize("fault", FAULTS)
+@cases("version", [15, 18], quick=[15])
+@cases("fault", FAULTS, quick=list(FAULTS)[::2])
 def test_a_dead_primary_is_replaced_and_acknowledges_nothing_when_it_wakes(lab, fault, version):
     p, a, b = lab.shard(version=version)
     strike, relent = FAULTS[fault]
@@ -40,7 +41,7 @@ def test_a_dead_primary_is_replaced_and_acknowledges_nothing_when_it_wakes(lab, 
     lab.assert_serves(winner, other)
 
 
-@pytest.mark.parametrize("version", [16, 17])
+@cases("version", [16, 17], quick=[17])
 def test_the_other_versions_fail_over(lab, version):
     p, *_ = lab.shard(version=version)
     p.kill()
@@ -79,6 +80,7 @@ def test_the_most_wal_wins_even_after_a_restart(lab):
     lab.assert_serves(b, a)
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("preference", [{"pgha_promotable": "no"}, {"pgha_priority": "50"}])
 def test_the_preferred_member_first_catches_up_from_the_furthest(lab, preference):
     p, a, b = lab.shard()
@@ -91,6 +93,7 @@ def test_the_preferred_member_first_catches_up_from_the_furthest(lab, preference
     lab.assert_serves(b, a)
 
 
+@pytest.mark.soak
 def test_a_preferred_member_that_cannot_catch_up_yields(lab):
     p, a, b = lab.shard()
     lab.hostvars["db3"]["pgha_priority"] = 200
@@ -103,6 +106,7 @@ def test_a_preferred_member_that_cannot_catch_up_yields(lab):
     lab.assert_serves(a, b)
 
 
+@pytest.mark.soak
 def test_losing_the_primarys_zone_loses_nothing(lab):
     p, neighbour, b, c = lab.shard(4, zones="aabc")
     assert p.show("synchronous_standby_names") == 'ANY 1 ("pgha_db3", "pgha_db4")'
@@ -115,6 +119,7 @@ def test_losing_the_primarys_zone_loses_nothing(lab):
     lab.assert_serves(winner, *({b, c} - {winner}))
 
 
+@pytest.mark.soak
 def test_two_acknowledgements_let_one_acker_die_with_the_primary(lab):
     p, a, b, c = lab.shard(4, pgha_acks=2)
     assert p.show("synchronous_standby_names").startswith("ANY 2 ")
@@ -124,7 +129,7 @@ def test_two_acknowledgements_let_one_acker_die_with_the_primary(lab):
     lab.assert_serves(lab.primary_of(run), *({b, c} - {lab.primary_of(run)}))
 
 
-@pytest.mark.parametrize("hindrance", ["paused", "reader", "backlog"])
+@cases("hindrance", ["paused", "reader", "backlog"], quick=["paused"])
 def test_no_position_is_trusted_while_a_receiver_runs(lab, hindrance):
     """P returns in the middle of the election. With replay held up, emptying primary_conninfo stops nothing."""
     p, a, b = lab.shard()
@@ -177,7 +182,7 @@ def test_a_segment_that_the_old_primary_archives_forks_nobody(lab):
     assert "restore_command" not in (b.data / "postgresql.auto.conf").read_text()
 
 
-@pytest.mark.parametrize("ailment", ["no_connections", "cannot_commit"])
+@cases("ailment", ["no_connections", "cannot_commit"], quick=["no_connections"])
 def test_a_primary_that_is_up_but_useless_is_replaced_when_asked(lab, ailment):
     p, a, b = lab.shard(writers=False)
     if ailment == "cannot_commit":
@@ -209,6 +214,7 @@ def test_one_shards_trouble_stops_no_other(lab):
     assert list(lab.play("status", "--limit", "db3").ok().shards) == ["orders"]
 
 
+@pytest.mark.soak
 def test_the_sql_steps_run_on_a_control_host(lab):
     p, a, b = lab.shard()
     for host in (p, a, b):

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from lab.marks import cases
 from lab.network import until
 
 TTL = 6
@@ -41,8 +42,8 @@ def test_it_needs_no_controller_nor_every_replica_and_is_restored_after_stepping
     stays_up(lab, p, 1.5)
 
 
-@pytest.mark.parametrize("version", [15, pytest.param(18, marks=pytest.mark.soak)])
-@pytest.mark.parametrize("action", ["drop", pytest.param("reject", marks=pytest.mark.soak)])
+@cases("version", [15, 18], quick=[15])
+@cases("action", ["drop", "reject"], quick=["drop"])
 def test_an_isolated_primary_is_read_only_before_its_successor_takes_a_write(lab, action, version):
     p, a, b = lab.shard(version=version, **ASYNC)
     watcher = lab.watch()
@@ -68,6 +69,7 @@ def test_a_primary_that_has_been_replaced_steps_down_at_once(lab):
     lab.assert_serves(lab.primary_of(run))
 
 
+@pytest.mark.soak
 def test_a_guard_that_is_gone_or_was_stalled_harms_nothing(lab):
     p, a, b = lab.shard(**ASYNC)
     a.signal("program.pyz", signal.SIGKILL)
@@ -82,6 +84,7 @@ def test_a_guard_that_is_gone_or_was_stalled_harms_nothing(lab):
     assert not any(host.processes("program.pyz") for host in (p, a, b))
 
 
+@pytest.mark.soak
 def test_with_one_standby_it_stays_up_and_a_failover_needs_a_fence(lab):
     p, a = lab.shard(2, **ASYNC)
     p.cut_from()

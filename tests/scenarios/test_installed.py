@@ -2,13 +2,12 @@
 
 import sys
 
-import pytest
-
+from lab.marks import cases
 from lab.network import run
 from lab.runs import PROJECT, TOOLS
 
 
-@pytest.mark.parametrize("source", ["tarball", "git"])
+@cases("source", ["tarball", "git"], quick=["tarball"])
 def test_it_fails_over_once_installed(lab, source):
     checkout = lab.root / "checkout"
     checkout.mkdir()

@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from lab.marks import cases
 from lab.network import until
 from lab.runs import PROJECT
 
@@ -17,7 +18,7 @@ def writable(*hosts):
     return only
 
 
-@pytest.mark.parametrize("task", AFTER_EACH_STEP)
+@cases("task", AFTER_EACH_STEP, quick=["Propose that to a quorum"])
 def test_a_stalled_run_is_rejected_once_another_has_finished(lab, task):
     """The two would choose differently, so a stalled one that got through would make a second primary."""
     p, a, b = lab.shard()
@@ -34,7 +35,7 @@ def test_a_stalled_run_is_rejected_once_another_has_finished(lab, task):
     lab.assert_serves(winner, *({a, b} - {winner}))
 
 
-@pytest.mark.parametrize("task", AFTER_EACH_STEP[1:])
+@cases("task", AFTER_EACH_STEP[1:], quick=["Promote"])
 def test_the_next_run_finishes_a_killed_one(lab, task):
     p, a, b = lab.shard(version=18)
     p.kill()
@@ -47,6 +48,7 @@ def test_the_next_run_finishes_a_killed_one(lab, task):
     lab.assert_serves(writable(a, b), *({a, b} - {writable(a, b)}))
 
 
+@pytest.mark.soak
 def test_the_primary_returns_after_the_freeze_and_the_run_finishes(lab):
     p, a, b = lab.shard()
     p.cut_from()
@@ -68,6 +70,7 @@ def test_the_primary_returns_after_the_freeze_and_another_run_thaws(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_a_promotion_that_outlasts_its_deadline_is_finished_with_the_same_candidate(lab):
     p, a, b = lab.shard()
     a.set(recovery_end_command="while [ ! -e /run/go ]; do sleep 0.05; done")
@@ -102,6 +105,7 @@ def test_a_session_that_stalls_with_the_lock_is_ended(lab):
     assert not a.sql(f"SELECT FROM pg_stat_activity WHERE pid = {holder.get_backend_pid()}")
 
 
+@pytest.mark.soak
 def test_three_runs_at_once_make_one_primary(lab):
     p, a, b = lab.shard()
     p.kill()
@@ -122,6 +126,7 @@ def test_a_killed_watch_stops_acting(lab):
     assert lab.hosts[0].writable
 
 
+@pytest.mark.soak
 def test_a_primary_that_is_back_before_a_stalled_run_claims_stays(lab):
     p, a, b = lab.shard()
     p.kill()

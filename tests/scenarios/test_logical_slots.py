@@ -7,12 +7,10 @@ from psycopg2.extensions import make_dsn
 
 from lab.clients import login, route
 from lab.consumers import Consumers, Reader, Subscriber, conninfo
+from lab.marks import cases
 from lab.network import until
 
-EVERY_VERSION = pytest.mark.parametrize("version", [15, 16, 17, 18])
-EACH_MECHANISM = pytest.mark.parametrize(
-    "version", [15, 18, *(pytest.param(version, marks=pytest.mark.soak) for version in (16, 17))]
-)
+VERSIONS = [15, 16, 17, 18]
 
 
 def insert(primary, *ids):
@@ -29,7 +27,7 @@ def logical_slots(host):
     return {name for (name,) in host.sql("SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'logical'")}
 
 
-@EVERY_VERSION
+@cases("version", VERSIONS, quick=[15])
 def test_a_stopped_subscriber_gets_its_rows_from_a_member_that_was_not_promotable(lab, version):
     p, a = hosts = lab.shard(2, version, writers=False, pgha_durability="async", pgha_guard=False)
     lab.hostvars["db2"]["pgha_promotable"] = False
@@ -49,7 +47,7 @@ def test_a_stopped_subscriber_gets_its_rows_from_a_member_that_was_not_promotabl
     assert "is lost" not in watcher.output
 
 
-@EVERY_VERSION
+@cases("version", VERSIONS, quick=[18])
 def test_lagging_consumers_cross_a_failover_a_rejoin_and_a_failback(lab, version):
     p, a, b = hosts = lab.shard(version=version)
     lab.hostvars["db1"]["pgha_priority"] = 200
@@ -69,7 +67,7 @@ def test_lagging_consumers_cross_a_failover_a_rejoin_and_a_failback(lab, version
     lab.assert_serves(p)
 
 
-@EVERY_VERSION
+@cases("version", VERSIONS, quick=[15])
 def test_a_consumer_is_never_silently_ahead_of_the_new_primary(lab, version):
     p, a, b = hosts = lab.shard(version=version, writers=False)
     consumers = Consumers(lab, hosts)
@@ -112,7 +110,7 @@ def test_a_consumer_is_never_silently_ahead_of_the_new_primary(lab, version):
     assert 2 not in consumers.reader.rows
 
 
-@EVERY_VERSION
+@cases("version", VERSIONS, quick=[16])
 def test_overlapping_transactions_ddl_and_rewritten_catalogs(lab, version):
     """All before the copies are made, and the standbys have recycled that WAL by then."""
     p, a, b = hosts = lab.shard(version=version, writers=False)
@@ -158,7 +156,7 @@ def test_overlapping_transactions_ddl_and_rewritten_catalogs(lab, version):
     ]
 
 
-@EVERY_VERSION
+@cases("version", VERSIONS, quick=[])
 def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, version):
     p, a, b = hosts = lab.shard(version=version)
     consumers = Consumers(lab, hosts)
@@ -188,7 +186,7 @@ def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, ver
     assert any("elsewhere" in change for (change,) in changes)
 
 
-@EACH_MECHANISM
+@cases("version", VERSIONS, quick=[15])
 def test_a_slot_with_no_ready_copy_stops_its_consumer_loudly(lab, version):
     p, a, b = hosts = lab.shard(version=version)
     p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")
@@ -212,7 +210,7 @@ def test_a_slot_with_no_ready_copy_stops_its_consumer_loudly(lab, version):
     assert "was lost" not in lab.play("failover").ok().problems
 
 
-@EACH_MECHANISM
+@cases("version", VERSIONS, quick=[15])
 def test_a_switchover_hands_slots_over_exactly_there_and_back(lab, version):
     """This reader asks for 0/0, so it would see again whatever the new slot had not been advanced over."""
     p, a, b = hosts = lab.shard(version=version)
@@ -257,7 +255,7 @@ def test_a_consumer_that_is_back_before_the_handover_sees_nothing_twice(lab):
     assert reader.repeats == 0
 
 
-@pytest.mark.parametrize("version", [pytest.param(15, marks=pytest.mark.soak), 18])
+@cases("version", [15, 18], quick=[])
 def test_a_subscriber_connects_through_haproxy(lab, version):
     p, a, b = hosts = lab.shard(version=version, writers=False)
     (router,) = route(lab, hosts, "haproxy")
@@ -275,7 +273,7 @@ def test_a_subscriber_connects_through_haproxy(lab, version):
     assert winner.sql(f"SELECT FROM pg_stat_replication WHERE client_addr = '{router.address}'")
 
 
-@EACH_MECHANISM
+@cases("version", VERSIONS, quick=[])
 def test_a_prepared_transaction_crosses_on_a_two_phase_slot(lab, version):
     p, a, b = hosts = lab.shard(version=version, writers=False)
     lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "max_prepared_transactions": 5}
@@ -294,6 +292,7 @@ def test_a_prepared_transaction_crosses_on_a_two_phase_slot(lab, version):
     assert winner.value("SELECT two_phase FROM pg_replication_slots WHERE slot_name = 'sub'")
 
 
+@pytest.mark.soak
 def test_excluded_and_dropped_slots_leave_no_copy_and_the_only_acker_is_not_restarted_unasked(lab):
     p, a = lab.shard(2)
     lab.vars["pgha_exclude_slots"] = ["scratch_*"]
@@ -305,6 +304,7 @@ def test_excluded_and_dropped_slots_leave_no_copy_and_the_only_acker_is_not_rest
     assert lab.play("failover").ok().verdict == "healthy" and not logical_slots(a)
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("playbook", ["switchover", "failover"])
 def test_a_slot_is_given_up_by_name(lab, playbook):
     p, a, b = lab.shard()
@@ -317,6 +317,7 @@ def test_a_slot_is_given_up_by_name(lab, playbook):
     assert playbook == "failover" or not logical_slots(p)
 
 
+@pytest.mark.soak
 def test_a_dead_standby_does_not_stall_delivery(lab):
     p, a, b = hosts = lab.shard(version=18)
     consumers = Consumers(lab, hosts)
@@ -328,6 +329,7 @@ def test_a_dead_standby_does_not_stall_delivery(lab):
     assert p.show("synchronized_standby_slots") == "pgha_db2"
 
 
+@pytest.mark.soak
 def test_a_forced_failover_holds_a_consumer_that_only_a_lost_acker_kept_up_with(lab):
     p, neighbour, acker = hosts = lab.shard(version=18, zones="aab", writers=False)
     p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")
@@ -343,6 +345,7 @@ def test_a_forced_failover_holds_a_consumer_that_only_a_lost_acker_kept_up_with(
     until(lambda: [slot["state"] for slot in neighbour.record["slots"]] == ["ahead"], "it to be seen")
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize(
     "task", ["Promote", "Hand over the logical slots that are safe", "Keep the copies of logical slots current"]
 )
@@ -360,7 +363,7 @@ def test_a_killed_failover_leaves_the_slots_to_the_next_run(lab, task):
     until(lambda: reader.rows == {1}, "the row")
 
 
-@EACH_MECHANISM
+@cases("version", VERSIONS, quick=[])
 def test_three_failovers_under_load_leave_identical_tables_and_no_gap(lab, version):
     hosts = lab.shard(version=version, writers=False)
     primary = hosts[0]

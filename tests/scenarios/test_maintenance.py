@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from lab.marks import cases
 from lab.network import until
 
 TASKS = """
@@ -97,9 +98,7 @@ def test_a_pause_expires(lab):
     lab.assert_serves(winner)
 
 
-@pytest.mark.parametrize(
-    "variables", [{}, pytest.param({"pgha_durability": "async", "pgha_guard_seconds": 6}, marks=pytest.mark.soak)]
-)
+@cases("variables", [{}, {"pgha_durability": "async", "pgha_guard_seconds": 6}], quick=[{}])
 def test_a_shard_is_stopped_and_started_with_no_failover(lab, variables):
     p, a, b = hosts = lab.shard(**variables)
     lab.hostvars["db2"]["pgha_priority"] = 200
@@ -133,14 +132,7 @@ def test_start_leaves_a_deposed_primary_down_and_needs_a_quorum(lab):
     lab.assert_serves(winner)
 
 
-@pytest.mark.parametrize(
-    "order",
-    [
-        order if order == (1, 0, 2) else pytest.param(order, marks=pytest.mark.soak)
-        for order in itertools.permutations(range(3))
-    ],
-    ids=str,
-)
+@cases("order", list(itertools.permutations(range(3))), quick=[(1, 0, 2)])
 def test_after_a_power_cut_members_boot_in_any_order(lab, order):
     p, a, b = hosts = lab.shard()
     watcher = lab.watch(pgha_grace_seconds=20)

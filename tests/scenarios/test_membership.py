@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab.marks import cases
 from lab.network import until
 
 
@@ -47,7 +48,7 @@ def test_a_replica_that_was_down_drops_the_slot_of_one_that_was_retired(lab):
     lab.assert_serves(p, a, b)
 
 
-@pytest.mark.parametrize("version", [15, pytest.param(18, marks=pytest.mark.soak)])
+@cases("version", [15, 18], quick=[15])
 def test_followers_cross_a_failover_keep_their_delay_and_count_for_nothing(lab, version):
     p, a, b = lab.shard(version=version)
     lab.hostvars["db2"]["pgha_priority"] = 200
@@ -126,6 +127,7 @@ def test_a_backup_tools_slot_is_reported_and_never_dropped(lab):
     assert "barman" in p.slots & b.slots
 
 
+@pytest.mark.soak
 def test_a_restored_copy_that_takes_a_members_place_is_not_counted(lab):
     p, a, b = lab.shard()
     copy = lab.add_machine("copy")

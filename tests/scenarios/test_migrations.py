@@ -50,5 +50,6 @@ def test_from_repmgr(lab, workplace):
     tool, hosts = managed_by(Repmgrd, lab, workplace)
     stop_agents(tool, hosts)
     for host in hosts:
-        host.sql("ALTER SYSTEM RESET shared_preload_libraries")
+        settings = host.data / "postgresql.conf"
+        settings.write_text(settings.read_text().replace("shared_preload_libraries = 'repmgr'", ""))
     assert_ours(lab, hosts)

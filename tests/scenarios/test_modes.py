@@ -28,6 +28,7 @@ def test_manual_mode_waits_for_a_candidate(lab):
     lab.assert_serves(b, a)
 
 
+@pytest.mark.soak
 def test_with_two_members_writes_wait_until_degraded_mode_is_allowed(lab):
     p, a = lab.shard(2)
     p.kill()
@@ -45,6 +46,7 @@ def test_with_two_members_writes_wait_until_degraded_mode_is_allowed(lab):
     assert a.show("synchronous_standby_names") == 'ANY 1 ("pgha_db3")'
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("consent", [{"pgha_accept_data_loss": "orders"}, {"pgha_failover_policy": "corroborated"}])
 def test_force_goes_on_without_an_acker_and_keeps_it_out(lab, consent):
     p, a, b, c = lab.shard(4)
@@ -58,6 +60,7 @@ def test_force_goes_on_without_an_acker_and_keeps_it_out(lab, consent):
     assert not a.streams_from(lab.primary_of(run))
 
 
+@pytest.mark.soak
 def test_force_is_the_way_out_for_a_primary_that_has_lost_its_quorum(lab):
     p, a, b = lab.shard()
     a.kill()
@@ -92,6 +95,7 @@ def test_a_member_promoted_by_hand_is_never_the_candidate(lab):
     lab.assert_serves(lab.primary_of(run), *({b, c} - {lab.primary_of(run)}))
 
 
+@pytest.mark.soak
 def test_a_member_promoted_by_hand_does_not_count_if_it_took_commits_along(lab):
     p, a, b = lab.shard()
     b.cut_from(p)

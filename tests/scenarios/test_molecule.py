@@ -1,9 +1,8 @@
-import pytest
-
+from lab.marks import cases
 from lab.runs import PROJECT, TOOLS
 
 
-@pytest.mark.parametrize("scenario", ["failover", "logical_slot", "rebuild"])
+@cases("scenario", ["failover", "logical_slot", "rebuild"], quick=["failover"])
 def test_molecule(lab, scenario):
     lab.add_hosts()
     lab.hostvars["db1"]["pgha_priority"], lab.hostvars["db2"]["pgha_priority"] = 300, 200

@@ -2,6 +2,8 @@
 
 import pytest
 
+from lab.marks import cases
+
 NEW = {"pgha_admin_password": "new: admin", "pgha_replication_password": "new\\ replication"}
 
 
@@ -23,7 +25,7 @@ def test_the_watch_with_the_new_passwords_takes_over_and_the_other_says_that_it_
     assert "Froze" not in old.output
 
 
-@pytest.mark.parametrize("role_changed", [True, pytest.param(False, marks=pytest.mark.soak)])
+@cases("role_changed", [True, False], quick=[True])
 def test_a_failover_finds_the_right_password_wherever_setup_was_killed(lab, role_changed):
     p, a, b = lab.shard()
     password = NEW["pgha_replication_password"]

@@ -3,6 +3,8 @@
 import shutil
 import signal
 
+import pytest
+
 from lab.database import DATA_DIR
 from lab.network import until
 
@@ -24,6 +26,7 @@ def test_only_members_that_need_it_are_rebuilt_and_their_data_is_kept(lab):
     assert p.value("TABLE forked", port=5999) == lab.lost_xid
 
 
+@pytest.mark.soak
 def test_a_replaced_host_is_filled(lab):
     p, a, b = lab.shard()
     b.power_off()
@@ -35,6 +38,7 @@ def test_a_replaced_host_is_filled(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_the_users_own_command_restores_a_member(lab):
     p, a, b = lab.shard()
     b.as_postgres("pg_basebackup", "-D", "/var/lib/postgresql/backup", "-Ft", "-X", "fetch", "--checkpoint=fast")
@@ -44,6 +48,7 @@ def test_the_users_own_command_restores_a_member(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_a_disk_that_is_too_small_names_the_option_and_changes_nothing(lab):
     p, a, b = lab.shard()
     b.stop()
@@ -89,6 +94,7 @@ def test_a_stalled_rebuild_leaves_a_member_alone_that_has_since_been_promoted(la
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_a_clone_outlasts_a_dropped_connection_and_a_cancelled_run(lab):
     p, a, b = lab.shard()
     lab.hostvars["db3"]["pgha_bin_dir"] = b.stall_program("pg_basebackup")
@@ -117,6 +123,7 @@ def test_a_clone_that_is_killed_cannot_start_and_is_done_again(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_the_only_replica_is_rebuilt_once_the_operator_vouches_for_the_primary(lab):
     p, a = lab.shard(2)
     a.kill()

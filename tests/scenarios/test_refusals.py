@@ -3,8 +3,7 @@
 import shutil
 import signal
 
-import pytest
-
+from lab.marks import cases
 from lab.network import until
 
 
@@ -49,7 +48,11 @@ def test_a_quorum_is_not_enough_without_every_acker(lab):
     assert_untouched(b, c)
 
 
-@pytest.mark.parametrize("defeat", ["denied", "command_line", "unknown_setting", "syntax_error", "stopped_receiver"])
+@cases(
+    "defeat",
+    ["denied", "command_line", "unknown_setting", "syntax_error", "stopped_receiver"],
+    quick=["stopped_receiver"],
+)
 def test_a_freeze_that_does_not_hold_does_not_count(lab, defeat):
     p, a, b = lab.shard(version=18)
     lines = {"denied": "allow_alter_system = off", "unknown_setting": "nonsense = 1", "syntax_error": "= = ="}
@@ -94,7 +97,7 @@ def test_a_replica_restored_from_a_backup_has_no_say_until_admitted(lab):
     lab.assert_serves(lab.primary_of(lab.play("failover").ok()))
 
 
-@pytest.mark.parametrize("mistake", ["password", "slot"])
+@cases("mistake", ["password", "slot"], quick=["password"])
 def test_a_replica_that_cannot_stream_causes_no_failover(lab, mistake):
     p, a, b = lab.shard()
     if mistake == "password":

@@ -6,10 +6,11 @@ import signal
 import pytest
 
 from lab.database import DATA_DIR
+from lab.marks import cases
 from lab.network import until
 
 
-@pytest.mark.parametrize("version", [15, 18])
+@cases("version", [15, 18], quick=[15])
 def test_the_old_primary_is_rewound_right_after_the_failover(lab, version):
     """The new primary's checkpoint is slow, so its control file still names the old timeline."""
     p, a, b = lab.shard(version=version)
@@ -49,6 +50,7 @@ def test_stopped_replicas_are_started_even_without_a_quorum(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("state", ["running", "stopped"])
 def test_a_replica_with_diverged_wal_that_it_never_replayed_is_repaired(lab, state):
     p, neighbour, b, c = lab.shard(4, zones="aabc")
@@ -69,6 +71,7 @@ def test_a_replica_with_diverged_wal_that_it_never_replayed_is_repaired(lab, sta
     lab.assert_serves(winner, neighbour)
 
 
+@pytest.mark.soak
 def test_a_rewind_whose_wal_is_gone_says_so_and_rebuild_works(lab):
     p, a, b = lab.shard()
     winner = lab.fail_over(p)
@@ -83,6 +86,7 @@ def test_a_rewind_whose_wal_is_gone_says_so_and_rebuild_works(lab):
     lab.assert_serves(winner, p)
 
 
+@pytest.mark.soak
 def test_a_rewind_that_is_killed_leaves_nothing_to_start(lab):
     p, a, b = lab.shard()
     winner = lab.fail_over(p)
@@ -97,6 +101,7 @@ def test_a_rewind_that_is_killed_leaves_nothing_to_start(lab):
     lab.assert_serves(winner, p)
 
 
+@pytest.mark.soak
 def test_tablespaces_and_a_separate_wal_directory_stay_where_they_are(lab):
     """Each is a mount point, the data directory too, so nothing can be moved aside by renaming it."""
     p, a, b = hosts = lab.shard(writers=False)
@@ -139,6 +144,7 @@ def test_tablespaces_and_a_separate_wal_directory_stay_where_they_are(lab):
     lab.assert_serves(winner, p)
 
 
+@pytest.mark.soak
 def test_five_rounds_under_load_lose_nothing(lab):
     hosts = lab.shard()
     lab.watch()

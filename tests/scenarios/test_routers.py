@@ -95,6 +95,7 @@ def test_a_deposed_primary_is_cut_off_from_its_clients_and_never_gets_them_back(
     leads_to(routers, winner)
 
 
+@pytest.mark.soak
 def test_a_router_that_missed_the_failover_does_not_take_the_old_primarys_word(lab):
     p, a, b = hosts = lab.shard()
     (router,) = route(lab, hosts, "haproxy", systemd=True)
@@ -130,6 +131,7 @@ def test_pgbench_sees_no_error_in_a_switchover_through_pgbouncer(lab):
     lab.play("status").ok()
 
 
+@pytest.mark.soak
 def test_a_switchover_that_dies_leaves_nothing_paused(lab):
     p, a, b = hosts = lab.shard()
     (router,) = route(lab, hosts, "pgbouncer")
@@ -145,6 +147,7 @@ def test_a_switchover_that_dies_leaves_nothing_paused(lab):
     assert reached(router) == p.address
 
 
+@pytest.mark.soak
 def test_status_names_a_router_that_fails_and_setup_mends_or_removes_it(lab):
     p, a, b = hosts = lab.shard()
     haproxy, pgbouncer = route(lab, hosts, *BOTH)

@@ -63,6 +63,7 @@ def test_a_hand_built_shard_is_adopted_under_load(lab):
     lab.assert_serves(a if a.writable else b)
 
 
+@pytest.mark.soak
 def test_adopting_an_asynchronous_shard_takes_a_stated_durability(lab):
     p, a, b = hosts = lab.add_hosts()
     build_by_hand(lab, p, a, standby_list="")
@@ -116,6 +117,7 @@ def test_names_that_collide_and_versions_that_are_not_supported_are_refused(lab)
     assert not one.data.exists() and not other.data.exists()
 
 
+@pytest.mark.soak
 def test_a_member_is_added_and_settings_are_applied(lab):
     p, a, b = lab.shard()
     (c,) = lab.add_hosts(1)
@@ -138,6 +140,7 @@ def test_members_that_have_lost_their_records_are_admitted_again(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_tls_is_verified_in_both_directions_of_use(lab):
     p, a = hosts = lab.add_hosts(2)
     key, certificate = lab.root / "server.key", lab.root / "server.crt"
@@ -159,6 +162,7 @@ def runs_under_systemd(host):
     return main.strip() == (host.data / "postmaster.pid").read_text().split()[0]
 
 
+@pytest.mark.soak
 def test_debians_layout_under_systemd(lab):
     """db1 is as the package leaves it, db2 has had its cluster dropped, and db3 has only lost its data."""
     p, a, b = hosts = lab.add_hosts(systemd=True)

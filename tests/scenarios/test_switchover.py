@@ -6,12 +6,13 @@ import psycopg2
 import pytest
 from psycopg2.extras import LogicalReplicationConnection
 
+from lab.marks import cases
 from lab.network import until
 
 HAND_OVER = "Demote, and hand over"
 
 
-@pytest.mark.parametrize("version", [15, 18])
+@cases("version", [15, 18], quick=[18])
 def test_a_switchover_under_a_watch_and_then_nothing_changes(lab, version):
     p, a, b = lab.shard(version=version)
     watcher = lab.watch()
@@ -27,6 +28,7 @@ def test_a_switchover_under_a_watch_and_then_nothing_changes(lab, version):
     assert "switchover, db1 -> db3, by root@" in run.output
 
 
+@pytest.mark.soak
 def test_the_limit_moves_the_primary_off_hosts_and_a_whole_fleet_is_never_switched(lab):
     p, a, b = lab.shard()
     for limit in ((), ("--limit", "pgha")):
@@ -49,6 +51,7 @@ def test_an_unfit_candidate_or_a_veto_stops_no_write(lab):
     assert lab.play("switchover", pgha_candidate="db3").failed().verdict == "dead" and not b.writable
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("hindrance", ["archiver", "consumer"])
 def test_a_stop_that_would_hang_is_bounded(lab, hindrance):
     p, a, b = lab.shard()
@@ -85,6 +88,7 @@ def test_it_rolls_back_if_the_candidates_stream_is_cut(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_with_no_quorum_left_the_host_itself_rolls_back(lab):
     p, a = lab.shard(2)
     run = cut_after_the_checks(lab, a.cut_from).failed()
@@ -106,6 +110,7 @@ def test_a_run_that_dies_with_the_primary_demoted_is_finished_by_the_next(lab):
     lab.assert_serves(b, p, a)
 
 
+@pytest.mark.soak
 def test_a_run_that_dies_before_the_demotion_changes_nothing(lab):
     p, a, b = lab.shard()
     lab.start("switchover", pause_before=HAND_OVER, pgha_candidate="db2").paused().kill()

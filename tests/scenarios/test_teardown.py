@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from lab.network import until
 
 
@@ -34,6 +36,7 @@ def test_a_dead_host_is_fenced_at_first_contact_without_ssh(lab):
     lab.assert_serves(lab.primary_of(run))
 
 
+@pytest.mark.soak
 def test_a_stalled_run_does_not_fence_a_member_that_is_back(lab):
     p, a, b = lab.shard()
     p.kill()
@@ -67,6 +70,7 @@ def test_hooks_can_veto_get_the_event_and_are_repeated_until_they_succeed(lab):
     lab.assert_serves(b, a)
 
 
+@pytest.mark.soak
 def test_a_slow_hook_is_not_outbid_by_a_second_watcher(lab):
     p, a, b = lab.shard()
     log = lab.root / "calls"

@@ -1,10 +1,9 @@
 """Handing a shard back as plain streaming replication."""
 
-import pytest
-
 from lab.by_hand import build_by_hand
 from lab.clients import Pgbench, route
 from lab.consumers import Reader
+from lab.marks import cases
 from lab.network import until
 
 LEFT_OVER = """
@@ -47,7 +46,7 @@ def test_an_adopted_shard_gets_its_settings_back(lab):
     assert_plain(lab, p, a, b)
 
 
-@pytest.mark.parametrize("version", [pytest.param(15, marks=pytest.mark.soak), 18])
+@cases("version", [15, 18], quick=[])
 def test_consumers_and_routers_go_on_and_the_shard_can_be_adopted_again(lab, version):
     p, a, b = hosts = lab.shard(version=version)
     p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from lab.marks import cases
 from lab.network import until
 
 
@@ -18,8 +19,8 @@ def test_it_is_silent_while_nothing_happens(lab):
     assert (run.verdict, run.changed, events(run)) == ("healthy", 0, [])
 
 
-@pytest.mark.parametrize("version", [15, pytest.param(18, marks=pytest.mark.soak)])
-@pytest.mark.parametrize("fault", ["kill", "freeze", "cut_from"])
+@cases("version", [15, 18], quick=[15])
+@cases("fault", ["kill", "freeze", "cut_from"], quick=["freeze"])
 def test_two_watchers_fail_over_once(lab, fault, version):
     p, a, b = lab.shard(version=version)
     watchers = [lab.watch(), lab.watch()]
@@ -31,7 +32,7 @@ def test_two_watchers_fail_over_once(lab, fault, version):
     until(lambda: any(f"Promoted {winner.name}." in events(watcher) for watcher in watchers), "a line about it")
 
 
-@pytest.mark.parametrize("version", [15, 18])
+@cases("version", [15, 18], quick=[15])
 def test_a_clean_restart_is_no_failover(lab, version):
     p, a, b = lab.shard(version=version)
     watcher = lab.watch()
@@ -53,6 +54,7 @@ def test_a_primary_that_stays_stopped_is_replaced_after_the_grace(lab):
     lab.assert_serves(lab.primary_of(run))
 
 
+@pytest.mark.soak
 def test_replicas_that_boot_first_wait_for_their_primary(lab):
     p, a, b = lab.shard()
     for host in (p, a, b):
@@ -67,6 +69,7 @@ def test_replicas_that_boot_first_wait_for_their_primary(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_a_full_disk_causes_one_failover_and_no_chain(lab):
     p, a, b = lab.shard(writers=False)
     p.move_wal_to_own_disk(120)
@@ -89,7 +92,7 @@ def test_a_full_disk_causes_one_failover_and_no_chain(lab):
     lab.assert_serves(last)
 
 
-@pytest.mark.parametrize("fault", ["kill", "cut_from"])
+@cases("fault", ["kill", "cut_from"], quick=["cut_from"])
 def test_a_dead_acker_is_dropped_so_that_a_failover_can_go_ahead(lab, fault):
     p, a, b, c = lab.shard(4)
     watcher = lab.watch()
@@ -107,6 +110,7 @@ def test_a_dead_acker_is_dropped_so_that_a_failover_can_go_ahead(lab, fault):
     lab.assert_serves(winner, b)
 
 
+@pytest.mark.soak
 def test_it_notices_a_primary_that_accepts_no_new_connection(lab):
     p, a, b = lab.shard()
     watcher = lab.watch()
@@ -115,6 +119,7 @@ def test_it_notices_a_primary_that_accepts_no_new_connection(lab):
     assert not (a.frozen or b.frozen)
 
 
+@pytest.mark.soak
 def test_shards_are_watched_together_and_switched_only_by_name(lab):
     orders, users = lab.shard(writers=False), lab.shard(name="users")
     run = lab.play("switchover", pgha_candidate="db2").ok()

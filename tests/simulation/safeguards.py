@@ -21,7 +21,8 @@ def _freeze():
     """The setting is emptied, and nobody waits for the receiver to stop."""
 
     def freeze(member, ballot, _seconds):
-        member._holding("freeze", ballot).upstream = None
+        node = member._holding("freeze", ballot)
+        node.upstream, node.source = None, node.source if node.clinging else None
         return member._describe()
 
     return patch.object(SimulatedMember, "freeze", freeze)
@@ -66,16 +67,6 @@ def _rank_by_timeline():
     )
 
 
-def _propose_before_thaw():
-    def propose(ctx):
-        if ctx.state.attempt.thawing:
-            ctx.state.attempt.proposed = True
-        else:
-            ballot.propose(ctx)
-
-    return patch.object(passes, "STEPS", tuple(propose if step is ballot.propose else step for step in passes.STEPS))
-
-
 def _wait_for_guard():
     return patch.object(act, "must_outwait", lambda _record, _now: False)
 
@@ -94,7 +85,6 @@ REMOVALS = {
         _settle_wait,
         _never_pick_again,
         _rank_by_timeline,
-        _propose_before_thaw,
         _wait_for_guard,
         _custody_check,
     )

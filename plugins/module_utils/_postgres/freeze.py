@@ -71,12 +71,15 @@ def prove_frozen(session: Session, seconds: float) -> None:
     """The startup process can sleep with unread WAL on disk, so it is woken until replay stands still."""
     deadline = time.monotonic() + seconds
     first = previous = session.value(_STATE)["replayed"]
-    standstills = 0
+    standstills, busy = 0, False
     while standstills < 3:
         clear_the_way(session)
-        session.reload()
+        if not busy:
+            session.reload()
         time.sleep(0.005)
         state = session.value(_STATE)
+        # Each wake makes it run restore_command again, so it would never be caught asleep on a slow host.
+        busy = state["startup_waits_on"] in (None, "RestoreCommand")
         obstacle = why_not_frozen(state)
         if state["replayed"] != previous or state["receiver"]:
             standstills = 0

@@ -40,6 +40,9 @@ def claim(ctx: Context) -> None:
     ctx.state.changes += 1
     if any(member.record and member.record.order > record.order for member in seen.values()):
         raise Stop(Verdict.UNFINISHED, "Another run changed the shard since this one looked.", retry=True)
+    # One member's answer can be much older than another's, in a look that stalled.
+    if attempt.demoted and attempt.work is Work.FAIL_OVER and not seen.get(record.primary, now[record.primary]).standby:
+        raise Stop(Verdict.UNFINISHED, f"{record.primary} no longer runs as a standby.", retry=True)
     if not attempt.forced:
         need_quorum(record, seen, f"claim a quorum ({describe(errors) or 'a member went away'})")
 

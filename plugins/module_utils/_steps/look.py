@@ -85,6 +85,7 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
         advances=mere_advances(ctx.shard, record, seen),
         forced=intent.forced,
         automatic=judgement.verdict is Verdict.DEAD and not ctx.shard.request.candidate,
+        demoted=judgement.verdict is Verdict.DEMOTED,
         highest_ballot=highest_ballot(seen),
         highest_timeline=highest_timeline(record, seen),
     )

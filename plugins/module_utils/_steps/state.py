@@ -30,6 +30,7 @@ class Attempt:
     advances: Optional[dict[str, tuple[Advance, ...]]] = None  # By member, if that is all that the slots need.
     forced: bool = False
     automatic: bool = False
+    demoted: bool = False
     highest_ballot: int = 0
     highest_timeline: int = 0
     ballot: Optional[Ballot] = None
