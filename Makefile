@@ -3,7 +3,7 @@ LINK := .build/collections/ansible_collections/pgha/shard
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
 
-.PHONY: demo test lint unit scenarios soak molecule bench bench-false-alarms bench-fleet simulate chaos docker reference lab
+.PHONY: demo test lint unit scenarios soak molecule bench bench-false-alarms bench-routers bench-fleet simulate chaos docker reference lab
 
 demo: .build/venv/runtime $(LINK)
 	PYTHONPATH=tests $(BIN)/python -m demo
@@ -35,6 +35,9 @@ bench: lab
 
 bench-false-alarms: lab
 	PYTHONPATH=tests $(BIN)/python -m bench.false_alarms
+
+bench-routers: lab
+	PYTHONPATH=tests $(BIN)/python -m bench.routers
 
 bench-fleet: lab
 	PYTHONPATH=tests $(BIN)/python -m bench.fleet

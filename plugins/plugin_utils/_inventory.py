@@ -148,6 +148,11 @@ def validate(validator: ArgumentSpecValidator, variables: Mapping[str, Any]) -> 
     errors += [
         re.sub(r" is of type .*? convert to (\w+).*", r" is not a valid \1", text) for text in result.error_messages
     ]
+    errors += [
+        f"pgha_{name} ends in a comment, which Ansible keeps in a :vars section. Put it on a line of its own"
+        for name, value in values.items()
+        if validator.argument_spec[f"pgha_{name}"]["type"] == "str" and re.search(r"\s[#;]", str(value))
+    ]
     return values, errors, not result.error_messages
 
 

@@ -26,8 +26,8 @@ def assert_never_two_primaries(lab, old, new):
 
 def test_it_needs_no_controller_nor_every_replica_and_is_restored_after_stepping_down(lab):
     p, a, b = lab.shard(**ASYNC)
-    lab.hostvars["db2"]["pgha_priority"] = 200
     assert lab.play("setup").ok().changed == 0
+    lab.hostvars["db2"]["pgha_priority"] = 200
     lab.controller.cut_from(p, a, b)
     stays_up(lab, p)
     a.kill()

@@ -101,6 +101,16 @@ def test_the_write_route(primary, expected):
     assert (route.open, route.paused, route.readers) == (*expected, ("a",))
 
 
+@pytest.mark.parametrize("last", [View(Contact.DOWN), View(record=record(), notice=Notice(2, True))])
+def test_a_failed_login_does_not_let_clients_through_to_a_primary_that_is_being_demoted(last):
+    def lets_through(age):
+        settled = routing.with_doubt_settled(views(p=View(Contact.DENIED)), "p", last, age)
+        route = routing.plan_route(record(), settled, "a")
+        return route.open and not route.paused
+
+    assert not lets_through(1) and lets_through(11)
+
+
 def test_a_port_that_two_shards_have_is_an_error_of_just_those():
     router = read_router("r", {"pgha_router": " haproxy", "pgha_router_connections": "50"}, "r")
     shards = {

@@ -49,6 +49,7 @@ def test_values_as_people_write_them():
         ({"pgha_durability": "synchronous"}, "must be one of: sync, async"),
         ({"pgha_acks": 0}, "pgha_acks is 0"),
         ({"pgha_priorty": 1}, "did you mean pgha_priority"),
+        ({"pgha_zone": "east  # since May"}, "pgha_zone ends in a comment"),
         ({"pgha_shard": None}, "pgha_shard"),
         ({"pgha_address": "a,b"}, "not a host name"),
         ({"pgha_data_dir": "data"}, "absolute path"),

@@ -17,7 +17,15 @@ from typing import Optional
 
 from .._codec import from_plain
 from .._decisions.record import Phase, Record
-from .._decisions.routing import Route, RouterState, announcement, is_calm, is_vouched_for, plan_route
+from .._decisions.routing import (
+    Route,
+    RouterState,
+    announcement,
+    is_calm,
+    is_vouched_for,
+    plan_route,
+    with_doubt_settled,
+)
 from .._decisions.shard import ROUTER_ROLE
 from .._decisions.view import View, newest
 from .._host.files import read_text, write_durably
@@ -52,6 +60,7 @@ class Follower:
             for name, member in shard.members.items()
         }
         self._views: dict[str, View] = {}
+        self._last_clear: dict[str, tuple[View, float]] = {}
         self._kept_up: dict[str, float] = {}
         self._positions: deque[tuple[float, int]] = deque()
         self._news, self._calm = threading.Event(), False
@@ -79,6 +88,8 @@ class Follower:
     def _ask(self, name: str) -> None:
         viewer, bell = self._viewers[name], self._bells[name][0]
         before, view = self._views.get(name), viewer.view(self._announcement)
+        if not view.inconclusive:
+            self._last_clear[name] = view, now()
         self._views[name] = view
         if view.error != (before.error if before else ""):
             log(f"{self._shard.name}: {name}: {view.error or 'it answers again'}.")
@@ -104,7 +115,9 @@ class Follower:
         if self._vouched != record.primary and is_vouched_for(record, views):
             self._vouched, self._steering = record.primary, True
         if self._vouched == record.primary:
-            route = plan_route(record, views, self._current(record, views))
+            clear, at = self._last_clear[record.primary]
+            settled = with_doubt_settled(views, record.primary, clear, now() - at)
+            route = plan_route(record, settled, self._current(record, views))
         else:
             self._steering |= self._route is not None and self._route.primary != record.primary
             readers = self._route.readers if self._route else ()

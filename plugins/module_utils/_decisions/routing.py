@@ -10,8 +10,9 @@ from enum import Enum
 from .quorum import is_quorum
 from .record import Phase, Record
 from .shard import ROUTER_ROLE, Shard, short_name
-from .sighting import Contact
-from .view import Views
+from .view import View, Views
+
+_DOUBT_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,19 @@ def is_vouched_for(record: Record, views: Views) -> bool:
     return enough and rule.primary in views and views[rule.primary].writable
 
 
+def with_doubt_settled(views: Views, primary: str, last_clear: View, age: float) -> Views:
+    """A login fails most often while the primary is being demoted, and that must not end a pause."""
+    held_back = not last_clear.writable or (last_clear.notice and last_clear.notice.pause)
+    return (
+        {**views, primary: last_clear} if views[primary].inconclusive and held_back and age < _DOUBT_SECONDS else views
+    )
+
+
 def plan_route(record: Record, views: Views, current: Collection[str]) -> Route:
     """For a primary that was vouched for. `current` are the replicas that stream and keep up."""
     primary = views[record.primary]
     # A primary that only the router's own login cannot reach may be serving its clients well.
-    is_open = primary.writable or primary.contact in (Contact.SILENT, Contact.HUNG, Contact.DENIED)
+    is_open = primary.writable or primary.inconclusive
     notice = primary.notice
     paused = bool(notice and notice.pause and notice.ballot > record.ballot.number)
     up = [name for name in record.replicas if name in views and views[name].record and views[name].standby]

@@ -33,6 +33,11 @@ class View:
     def writable(self) -> bool:
         return self.record is not None and not self.standby
 
+    @property
+    def inconclusive(self) -> bool:
+        """Only this login has failed. The member may be in any state."""
+        return self.contact in (Contact.SILENT, Contact.HUNG, Contact.DENIED)
+
 
 Views = Mapping[str, View]
 
