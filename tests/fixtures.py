@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import standby_name
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Phase, Record, Rule, Timeline
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Member, Shard, standby_name
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Member, Shard
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Contact, Sender, Sighting
 
 FIRST = (Timeline(1, 0),)

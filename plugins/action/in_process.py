@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import time
 from typing import Any
@@ -26,6 +27,7 @@ class ActionModule(Action):
             return str(given.get(shard.name) or self.password(next(iter(shard.members)), "pgha_admin_password"))
 
         if self._connection.transport == "local":
+            gc.freeze()  # This is a fork, and a collection would copy the pages that it shares with its parent.
             return module.run(params, password_of, self._task.check_mode, Display().display, orphaned())
         passwords = {
             state.shard.name: password_of(state) for state in load_passes(params["shards"]) if not state.excluded

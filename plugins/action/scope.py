@@ -12,7 +12,8 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._decisions.shard import Request, Shard, listed
+from ..module_utils._decisions.names import listed
+from ..module_utils._decisions.shard import Request, Shard
 from ..module_utils._decisions.verdict import Verdict
 from ..module_utils._shard_module import BadArguments, dump_passes
 
@@ -20,9 +21,10 @@ from ..module_utils._shard_module import BadArguments, dump_passes
 from ..module_utils._steps import passes as _passes  # noqa: F401
 from ..module_utils._steps.state import Pass
 from ..plugin_utils._action import Action
-from ..plugin_utils._inventory import HostReading, build_shard, endpoint_clashes, shard_errors
+from ..plugin_utils._inventory import HostReading
 from ..plugin_utils._rendering import as_document, write_report
 from ..plugin_utils._routers import assign_routers
+from ..plugin_utils._shards import build_shard, endpoint_clashes, shard_errors
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
 _SPEC = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..module_utils._decisions.plain import plan_unmanage
+from ..module_utils._decisions.lifecycle import plan_unmanage
 from ..module_utils._decisions.report import Report
 from ..module_utils._decisions.setup import HostFacts, newest_on_hosts
 from ..module_utils._decisions.verdict import Verdict

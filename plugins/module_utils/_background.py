@@ -14,8 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ._host.account import try_lock
-from ._host.files import write_durably
+from ._host.files import try_lock, write_durably
 from ._host.jobs import detach
 
 Work = Callable[[Callable[[str], None], Callable[[], bool]], dict[str, Any]]

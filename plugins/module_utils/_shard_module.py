@@ -16,7 +16,8 @@ from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 from . import _background
 from ._codec import from_plain, to_plain
 from ._decisions.intent import Work
-from ._decisions.shard import WATCH_SESSION, Member
+from ._decisions.names import WATCH_SESSION
+from ._decisions.shard import Member, Refusal
 from ._decisions.verdict import Verdict
 from ._exit import exit_unmasked
 from ._postgres.driver import HAS_PSYCOPG2
@@ -101,6 +102,8 @@ class ShardModule:
                     errands[state.shard.name] = ctx.errands
                 except Stop as stop:
                     state.exclude(stop.judgement.verdict, stop.judgement.reason)
+                except Refusal as refusal:
+                    state.exclude(Verdict.REFUSED, str(refusal))
                 except Exception as error:  # One shard's trouble must not stop another's failover.
                     state.exclude(Verdict.UNFINISHED, f"This is a fault in pgha.shard; please report it: {error!r}")
                 if state.excluded and state.report:

@@ -1,13 +1,11 @@
-"""From inventory variables to shards. Nothing here connects to anything."""
+"""Reading and checking one host's variables."""
 
 from __future__ import annotations
 
 import difflib
-import graphlib
 import ipaddress
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,95 +13,9 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._decisions.setup import RESERVED_SETTINGS
-from ..module_utils._decisions.shard import MOST_MEMBERS, Endpoint, Member, Request, Router, Shard, listed, standby_name
+from ..module_utils._decisions.shard import MOST_MEMBERS
+from ._variables import HOOKS, KNOWN, MEMBER_VARIABLES, PASSWORDS, SHARD_VARIABLES
 
-_NAMES = {"type": "list", "elements": "str", "default": []}
-_HOOKS = ("before_promote", "after_promote", "fence")
-MEMBER_VARIABLES: dict[str, dict[str, Any]] = {
-    "shard": {"type": "str", "required": True},
-    "address": {"type": "str"},
-    "port": {"type": "int", "default": 5432},
-    **{
-        name: {"type": "str"}
-        for name in ("zone", "data_dir", "bin_dir", "config_dir", "state_dir", "os_user", "service")
-    },
-    "promotable": {"type": "bool", "default": True},
-    "follower": {"type": "bool", "default": False},
-    "upstream": {"type": "str"},
-    "priority": {"type": "int", "default": 100},
-    "settings": {"type": "dict", "default": {}},
-    "initdb_options": {"type": "raw"},
-    "clone_command": {"type": "raw"},
-    "replication_tls": {"type": "dict", "default": {}},
-}
-# Every member of a shard must agree on these.
-SHARD_VARIABLES: dict[str, dict[str, Any]] = {
-    "durability": {"type": "str", "choices": ["sync", "async"]},
-    "acks": {"type": "int", "default": 1},
-    "auto_failover": {"type": "bool", "default": True},
-    "failover_policy": {"type": "str", "choices": ["proven", "corroborated"], "default": "proven"},
-    "grace_seconds": {"type": "float", "default": 30},
-    "cooldown_seconds": {"type": "float", "default": 300},
-    "idle_slot_mb": {"type": "int"},
-    "waive": _NAMES,
-    "exclude_slots": _NAMES,
-    "require_slots": {"type": "bool", "default": False},
-    **{f"{hook}_hook": {"type": "raw"} for hook in _HOOKS},
-    "hook_seconds": {"type": "float", "default": 30},
-    "admin_tls": {"type": "dict", "default": {}},
-    "admin_networks": _NAMES,
-    "replication_networks": _NAMES,
-    "guard": {"type": "bool"},
-    "guard_seconds": {"type": "float", "default": 10},
-    "write_port": {"type": "int"},
-    "read_port": {"type": "int"},
-    "read_lag_seconds": {"type": "float", "default": 10},
-    "router_tls": {"type": "dict", "default": {}},
-    "router_networks": _NAMES,
-}
-ROUTER_VARIABLES: dict[str, dict[str, Any]] = {
-    "router": {"type": "str", "choices": ["haproxy", "pgbouncer"], "required": True},
-    "address": {"type": "str"},
-    "router_shards": {"type": "list", "elements": "str"},
-    "router_listen": {"type": "str", "default": "*"},
-    "router_connections": {"type": "int", "default": 2000},
-    "router_dir": {"type": "str"},
-    "router_user": {"type": "str"},
-    "pgbouncer_users": {"type": "raw"},
-    "pgbouncer_settings": {"type": "dict", "default": {}},
-}
-PASSWORDS = ("admin_password", "replication_password")
-RUN_VARIABLES = (
-    "hosts",
-    "control_host",
-    "candidate",
-    "accept_data_loss",
-    "allow_degraded",
-    "allow_restart",
-    "watch_seconds",
-    "timeout_seconds",
-    "report_file",
-    "metrics_file",
-    *(f"bastion_{name}" for name in ("user", "command", "arguments", "dir", "environment", "state")),
-    "rebuild_members",
-    "rebuild_from",
-    "discard_data",
-    "switchover_seconds",
-    "allow_stall",
-    "give_up_slots",
-    "release_slots",
-    "retire_members",
-    "declare_primary",
-    "pause_reason",
-    "pause_seconds",
-    "restart_tasks",
-    "restart_older_than",
-    "member",
-    "plain_user",
-)
-KNOWN = frozenset(
-    f"pgha_{name}" for name in (*MEMBER_VARIABLES, *SHARD_VARIABLES, *ROUTER_VARIABLES, *PASSWORDS, *RUN_VARIABLES)
-)
 _RANGES = {
     "port": (1, 65535),
     "acks": (1, MOST_MEMBERS - 1),
@@ -184,7 +96,7 @@ def _normalise(values: dict[str, Any], building: bool) -> list[str]:
         values[name] = [item.strip() for item in values[name] if item.strip()]
     for name in ("settings", "admin_tls", "replication_tls", "router_tls"):
         values[name] = {str(key).lower(): as_text(value) for key, value in values[name].items()}
-    for name in ("initdb_options", "clone_command", *(f"{hook}_hook" for hook in _HOOKS)):
+    for name in ("initdb_options", "clone_command", *(f"{hook}_hook" for hook in HOOKS)):
         words = values[name] or []
         try:
             values[name] = list(map(str, words)) if isinstance(words, list) else shlex.split(str(words))
@@ -228,79 +140,3 @@ def _normalise(values: dict[str, Any], building: bool) -> list[str]:
         except ValueError as error:
             errors.append(f"pgha_{name}: {error}")
     return errors
-
-
-def shard_errors(hosts: Mapping[str, HostReading]) -> list[str]:
-    errors = [error for reading in hosts.values() for error in reading.errors]
-    if errors:
-        return errors
-    if len(hosts) > MOST_MEMBERS:
-        return [f"A shard can have {MOST_MEMBERS} members, and this one has {len(hosts)}."]
-    for variable in (*SHARD_VARIABLES, *PASSWORDS):
-        groups = _grouped({name: str(reading.values[variable]) for name, reading in hosts.items()})
-        if len(groups) > 1:
-            sides = " against ".join(map(listed, groups.values()))
-            errors.append(f"pgha_{variable} must be the same for the whole shard, and differs: {sides}.")
-    for standby, names in _grouped({name: standby_name(name) for name in hosts}).items():
-        if len(names) > 1:
-            errors.append(f"{listed(names)} would all be called {standby} in PostgreSQL; rename one.")
-    electorate = [name for name, reading in hosts.items() if not reading.values["follower"]]
-    errors += _upstream_errors(hosts) if electorate else ["Every member has pgha_follower, so none can be the primary."]
-    zoneless = [name for name in electorate if hosts[name].values["zone"] is None]
-    if 0 < len(zoneless) < len(electorate):
-        errors.append(f"pgha_zone is set on some members, and not on {listed(zoneless)}.")
-    return errors
-
-
-def _upstream_errors(hosts: Mapping[str, HostReading]) -> list[str]:
-    upstreams = {name: reading.values["upstream"] for name, reading in hosts.items() if reading.values["upstream"]}
-    errors = [f"{name}: pgha_upstream needs pgha_follower." for name in upstreams if not hosts[name].values["follower"]]
-    errors += [
-        f"{name}: pgha_upstream names {up}, which is not in the shard."
-        for name, up in upstreams.items()
-        if up not in hosts
-    ]
-    try:
-        graphlib.TopologicalSorter({name: [upstream] for name, upstream in upstreams.items()}).prepare()
-    except graphlib.CycleError as cycle:
-        errors.append(f"pgha_upstream goes in a circle: {listed(set(cycle.args[1]))}.")
-    return errors
-
-
-def endpoint_clashes(hosts: Mapping[str, HostReading]) -> dict[str, str]:
-    """Two names for one server would give it two votes."""
-    places = {
-        name: f"{host.values['address']}, port {host.values['port']}" for name, host in hosts.items() if not host.errors
-    }
-    return {
-        name: f"{listed(names)} are all at {place}; set pgha_address or pgha_port."
-        for place, names in _grouped(places).items()
-        for name in names
-        if len(names) > 1
-    }
-
-
-def _grouped(keys: Mapping[str, str]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for name, key in keys.items():
-        groups[key].append(name)
-    return groups
-
-
-def build_shard(name: str, hosts: Mapping[str, HostReading], routers: dict[str, Router], request: Request) -> Shard:
-    members = {
-        host: Member(
-            host,
-            Endpoint(own["address"], own["port"]),
-            own["zone"],
-            own["promotable"] and not own["follower"],
-            own["priority"],
-            own["follower"],
-            own["upstream"] or None,
-        )
-        for host, own in ((host, reading.values) for host, reading in hosts.items())
-    }
-    shared = next(iter(hosts.values())).values
-    fields = {key: shared[key] for key in SHARD_VARIABLES if key in Shard.__dataclass_fields__}
-    hooks = {hook: tuple(shared[f"{hook}_hook"]) for hook in _HOOKS if shared[f"{hook}_hook"]}
-    return Shard(name, members, hooks=hooks, routers=routers, request=request, **fields)

@@ -12,8 +12,10 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.validation import check_type_dict
 
 from ..module_utils._daemons.pgbouncer import RESERVED_SETTINGS
-from ..module_utils._decisions.shard import Router, listed
-from ._inventory import ROUTER_VARIABLES, HostReading, as_text, is_address, is_password, validate
+from ..module_utils._decisions.names import listed
+from ..module_utils._decisions.shard import Router
+from ._inventory import HostReading, as_text, is_address, is_password, validate
+from ._variables import ROUTER_VARIABLES
 
 _VALIDATOR = ArgumentSpecValidator({f"pgha_{name}": spec for name, spec in ROUTER_VARIABLES.items()})
 

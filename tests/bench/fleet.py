@@ -53,8 +53,10 @@ def idle(fleet, minutes):
     watcher = fleet.lab.start("watch", pgha_watch_seconds=86400).says(": Watch]")
     time.sleep(30)
     (cpu, first), started = usage(fleet), time.monotonic()
-    time.sleep(minutes * 60)
-    seconds, last = usage(fleet)
+    for part in range(1, 7):
+        time.sleep(minutes * 10)
+        seconds, last = usage(fleet)
+        print(f"  after {minutes * part / 6:g} min: {last:.1f} MB")
     share = (seconds - cpu) / (time.monotonic() - started)
     print(f"idle watch, {minutes:g} min: {share:.2f} of a core, from {first:.0f} MB to {last:.0f} MB")
     print("its events meanwhile:", re.findall(r"Z (s\d+: .*)", watcher.output)[:5] or "none")

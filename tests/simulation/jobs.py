@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import replace
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import UNMEETABLE_LIST
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Request
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Refusal, Request
 from ansible_collections.pgha.shard.plugins.module_utils._steps import passes, recall, switchover
 from ansible_collections.pgha.shard.plugins.module_utils._steps.state import Pass, Stop
 
@@ -17,7 +17,7 @@ _SECONDS = 8
 @contextlib.contextmanager
 def _run(world, controller, **request):
     shard = replace(world.shard, request=Request(**{"selected": tuple(world.nodes), **request}))
-    with contextlib.suppress(Stop):
+    with contextlib.suppress(Stop, Refusal):
         yield SimulatedContext(world, controller, Pass(shard, f"{controller}-{world.serial()}", controller))
 
 

@@ -2,30 +2,28 @@
 
 from concurrent.futures import Future
 
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.guard import GUARD_SESSION
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.health import Audit
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import GUARD_SESSION, standby_name
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Timeline
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import standby_list
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, standby_name
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Contact, Sender, Sighting, Slot
 from ansible_collections.pgha.shard.plugins.module_utils._steps.context import Context
 from ansible_collections.pgha.shard.plugins.module_utils._steps.member import MemberError, Outbid
 
 
-class _AtOnce:
-    def submit(self, operation, *arguments):
+class SimulatedContext(Context):
+    def __init__(self, world, controller, state):
+        super().__init__(state, lambda member: SimulatedMember(world, controller, member.name), self._say)
+        self._world, self._controller = world, controller
+
+    def _submit(self, _name, operation, *arguments):
         future = Future()
         try:
             future.set_result(operation(*arguments))
         except MemberError as error:
             future.set_exception(error)
         return future
-
-
-class SimulatedContext(Context):
-    def __init__(self, world, controller, state):
-        super().__init__(state, lambda member: SimulatedMember(world, controller, member.name), self._say)
-        self._world, self._controller, self._pool = world, controller, _AtOnce()
 
     def _say(self, text):
         self._world.note(f"{self.state.run}: {text}")

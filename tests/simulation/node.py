@@ -3,9 +3,9 @@
 import math
 import re
 
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import standby_name
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Timeline
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import UNMEETABLE_LIST
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import standby_name
 
 RECEIVER_TIMEOUT, SENDER_TIMEOUT = 3, 5
 

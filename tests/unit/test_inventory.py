@@ -1,5 +1,6 @@
 import pytest
-from ansible_collections.pgha.shard.plugins.plugin_utils._inventory import endpoint_clashes, read_host, shard_errors
+from ansible_collections.pgha.shard.plugins.plugin_utils._inventory import read_host
+from ansible_collections.pgha.shard.plugins.plugin_utils._shards import endpoint_clashes, shard_errors
 
 CLEAN = {
     "pgha_shard": "7",

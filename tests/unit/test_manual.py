@@ -4,7 +4,7 @@ import ast
 import re
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.verdict import Verdict
-from ansible_collections.pgha.shard.plugins.plugin_utils._inventory import KNOWN
+from ansible_collections.pgha.shard.plugins.plugin_utils._variables import KNOWN
 
 import reference
 

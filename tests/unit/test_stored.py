@@ -1,8 +1,8 @@
 """What members hold must open in every later release. Add a sample for each format, and never edit one."""
 
 import pytest
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import marker_name, standby_name
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Event, Teardown
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import marker_name, standby_name
 from ansible_collections.pgha.shard.plugins.module_utils._host import auto_conf
 from ansible_collections.pgha.shard.plugins.module_utils._postgres import stored
 from ansible_collections.pgha.shard.plugins.module_utils._postgres.wal import last_record_spans

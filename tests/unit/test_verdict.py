@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.intent import Work, intend, rival
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.intent import Intent, Work, intend, rival
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import (
     Ballot,
     Event,
@@ -149,3 +149,8 @@ def test_a_suggested_command_keeps_the_consent_already_given():
     assert shard(request=given).command("failover") == f"{start}`"
     forced = shard(request=given).command("failover", "pgha_accept_data_loss=orders")
     assert forced == f"{start} -e pgha_candidate=a -e pgha_accept_data_loss=orders`"
+
+
+def test_the_reason_for_a_pass_spells_names_as_the_inventory_does():
+    intent = Intent(Work.TEND, Judgement(Verdict.ALIVE, ""), chores=("admit DB-East", "repoint Db2"))
+    assert intent.why == "Admit DB-East; repoint Db2."

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Optional
 
 from .._codec import from_plain
+from .._decisions.names import ROUTER_ROLE
 from .._decisions.record import Phase, Record
 from .._decisions.routing import (
     Route,
@@ -26,7 +27,6 @@ from .._decisions.routing import (
     plan_route,
     with_doubt_settled,
 )
-from .._decisions.shard import ROUTER_ROLE
 from .._decisions.view import View, newest
 from .._host.files import read_text, write_durably
 from .._postgres import stored

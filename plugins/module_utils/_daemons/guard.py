@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from .._codec import from_plain
-from .._decisions.guard import GUARD_SESSION, confirms, may_stay
+from .._decisions.guard import confirms, may_stay
+from .._decisions.names import GUARD_SESSION
 from .._decisions.record import Ballot, Phase, Record
-from .._decisions.shard import Endpoint, Refusal, marker_name
+from .._decisions.shard import Endpoint, Refusal
 from .._decisions.view import View, newest
 from .._host import access, auto_conf
 from .._host.fence import make_inert
@@ -118,13 +119,13 @@ class Guard:
         data_dir = self._host.data_dir
         if (data_dir / "standby.signal").exists():
             return False
-        return (data_dir / "PG_VERSION").exists() and (data_dir / "pg_replslot" / marker_name(self._host.name)).exists()
+        return (data_dir / "PG_VERSION").exists() and self._host.is_marked()
 
     def _read_record(self) -> Optional[Record]:
         with contextlib.suppress(FileNotFoundError):
             stat = (self._host.data_dir / auto_conf.NAME).stat()
             if (version := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._stored[0]:
-                self._stored = version, stored.load_record(auto_conf.read(self._host.data_dir).get(stored.RECORD))
+                self._stored = version, self._host.record_on_disk()
         record = self._stored[1]
         record = record if record and record.guard.seconds else None
         self._record = record if record and record.primary == self._host.name else None

@@ -6,10 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from .lineage import fork_point, on_history
+from .names import listed
 from .quorum import missing_for_quorum, missing_for_silence
 from .record import Phase, Record, Teardown
 from .rules import plan_rule
-from .shard import Refusal, Shard, listed
+from .shard import Refusal, Shard
 from .sighting import Position, Sightings, returned, why_no_vote
 from .slot_handover import carried, lost_by, why_slots_forbid
 

@@ -9,7 +9,6 @@ from .record import Durability, Phase, Record, Rule
 from .sighting import Sightings
 from .view import View
 
-GUARD_SESSION = "pgha-guard"
 # For the guard to notice that its time is up, and for the server to end.
 _STEP_DOWN_SECONDS = 1.0
 

@@ -8,14 +8,15 @@ from typing import Optional
 
 from .election import forecast, voters
 from .followers import feeder, is_fed
-from .guard import GUARD_SESSION, commits_alone
+from .guard import commits_alone
 from .intent import cooling_down
 from .lineage import can_follow
+from .names import GUARD_SESSION, listed, standby_name
 from .quorum import is_quorum, is_silenced, missing_for_quorum
 from .record import Durability, Phase, Record, Rule
 from .routing import router_problems
 from .rules import other_zones, standby_list
-from .shard import Refusal, Request, Shard, listed, standby_name
+from .shard import Refusal, Request, Shard
 from .sighting import Contact, Sighting, Sightings, why_no_vote
 from .slot_handover import lost_by
 from .slots import foreign_slots, wal_allowance

@@ -10,9 +10,10 @@ from typing import Optional
 
 from .election import forecast, voters
 from .guard import needs_fencing_first
+from .names import listed
 from .quorum import missing_for_quorum
 from .record import Phase, Record
-from .shard import Refusal, Shard, listed
+from .shard import Refusal, Shard
 from .sighting import Contact, Sightings, why_no_vote
 from .upkeep import Amendment, chores
 from .verdict import AILING, Judgement, Verdict
@@ -33,6 +34,11 @@ class Intent:
     forced: bool = False
     chores: tuple[str, ...] = ()
 
+    @property
+    def why(self) -> str:
+        todo = "; ".join(self.chores)
+        return f"{todo[0].upper()}{todo[1:]}." if todo else self.judgement.reason
+
 
 def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optional[Judgement]:
     """Why nothing can be concluded about this shard, if so."""
@@ -52,7 +58,7 @@ def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optiona
         )
     if record.leaving:
         return Judgement(Verdict.UNMANAGED, f"It is being handed back. Run {shard.command('unmanage')} to finish that.")
-    if absent := set(record.roster) - set(shard.members):
+    if absent := record.absent_from(shard):
         return Judgement(
             Verdict.INVALID,
             f"The shard's record names {listed(absent)}, which this inventory does not put in shard {shard.name}. "

@@ -8,9 +8,10 @@ from typing import Optional
 from .election import voters
 from .followers import is_fed
 from .lineage import can_follow
+from .names import listed
 from .quorum import missing_for_quorum
 from .record import Record
-from .shard import Refusal, Shard, listed
+from .shard import Refusal, Shard
 from .sighting import Sightings
 
 

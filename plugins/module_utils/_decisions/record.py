@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Optional
 
-from .shard import GuardPolicy, Member
+from .shard import GuardPolicy, Member, Shard
 
 FORMAT = 1
 EVENTS_KEPT = 10
@@ -161,6 +161,10 @@ class Record:
     @property
     def order(self) -> tuple[Ballot, bool]:
         return self.ballot, self.phase is Phase.SETTLED
+
+    def absent_from(self, shard: Shard) -> set[str]:
+        """The members that this inventory lacks. With any, a run can conclude nothing."""
+        return set(self.roster) - set(shard.members)
 
     def is_follower(self, name: str) -> bool:
         return name in self.places and self.places[name].follower and name != self.primary

@@ -10,9 +10,10 @@ from .guard import needs_fencing_first
 from .health import Audit, ackers_wanting, describe_survival, problems, readiness
 from .intent import Intent, Work, describe_pause
 from .lineage import on_history
+from .names import WATCH_SESSION, listed
 from .record import Event, Record
 from .routing import libpq_string
-from .shard import WATCH_SESSION, Shard, listed
+from .shard import Shard
 from .sighting import Sightings, format_lsn
 from .slot_health import SlotReport, slot_problems, slot_reports
 from .slots import foreign_slots

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Optional
 
 from .followers import is_fed
+from .names import listed
 from .record import Record
-from .shard import Shard, listed
+from .shard import Shard
 from .sighting import Sightings
 
 

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum
 
+from .names import ROUTER_ROLE, short_name
 from .quorum import is_quorum
 from .record import Phase, Record
-from .shard import ROUTER_ROLE, Shard, short_name
+from .shard import Shard
 from .view import View, Views
 
 _DOUBT_SECONDS = 10.0

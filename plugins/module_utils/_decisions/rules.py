@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Optional
 
+from .names import standby_name
 from .record import Durability, Rule
-from .shard import Shard, standby_name
+from .shard import Shard
 
 # No standby name has a hyphen. Standbys keep this list, so that a promoted one never acknowledges alone.
 UNMEETABLE_LIST = 'ANY 1 ("pgha-nobody")'

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Optional
 
+from .names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, listed
 from .record import Record
-from .shard import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, Refusal, Shard, listed
+from .shard import Refusal, Shard
 from .verdict import RECEIVER_TIMEOUT
 from .versions import unsupported
 
@@ -124,7 +125,7 @@ def _find_primary(shard: Shard, record: Optional[Record], running: Mapping[str, 
         )
     primaries = [name for name, host in running.items() if not host.standby]
     if record:
-        if absent := set(record.roster) - set(shard.members):
+        if absent := record.absent_from(shard):
             raise Refusal(f"The shard's record names {listed(absent)}, which this inventory lacks. {again}")
         if record.primary not in primaries:
             raise Refusal(

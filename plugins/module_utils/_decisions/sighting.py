@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Optional
 
+from .names import standby_name
 from .record import Ballot, Record, Timeline
-from .shard import Endpoint, standby_name
+from .shard import Endpoint
 
 
 class Contact(str, Enum):

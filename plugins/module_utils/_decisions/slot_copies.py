@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Optional
 
+from .names import standby_name
 from .record import Record, Rule, SlotState
-from .shard import Shard, standby_name
+from .shard import Shard
 from .sighting import LogicalSlot, NotedSlot, Sighting, Sightings, SlotNote
 
 SHADOW_PREFIX = "pghacopy_"

@@ -6,8 +6,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Optional
 
+from .names import listed, marker_name
 from .record import CarriedSlot, Phase, Record, SlotState
-from .shard import Shard, listed, marker_name
+from .shard import Shard
 from .sighting import NotedSlot, Sighting, Sightings
 from .slot_copies import copy_on, delivery_list, is_excluded, newest_note, noted, originals, shadow_name, why_not_ready
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Optional
 
+from .names import listed
 from .record import Record, SlotState
-from .shard import Shard, listed
+from .shard import Shard
 from .sighting import LogicalSlot, NotedSlot, Sighting, Sightings, format_lsn
 from .slot_copies import (
     CURED_BY_SEEDING,

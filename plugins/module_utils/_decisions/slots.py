@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Optional
 
 from .followers import feeder, is_fed
+from .names import MARKER_PREFIX, STANDBY_PREFIX, standby_name
 from .record import Phase, Record
-from .shard import MARKER_PREFIX, STANDBY_PREFIX, Shard, standby_name
+from .shard import Shard
 from .sighting import Sighting, Sightings
 
 # Advancing writes the slot to disk, and WAL is only ever freed by whole segments.
@@ -106,7 +107,7 @@ def plan_all_slots(shard: Shard, record: Record, seen: Sightings) -> dict[str, S
 
 def mere_advances(shard: Shard, record: Optional[Record], seen: Sightings) -> Optional[dict[str, tuple[Advance, ...]]]:
     """None if the slots need more than that. An advance is safe however old the look, so it needs no other."""
-    if record is None or record.phase is not Phase.SETTLED or not set(record.roster) <= set(shard.members):
+    if record is None or record.phase is not Phase.SETTLED or record.absent_from(shard):
         return None
     plans = plan_all_slots(shard, record, seen)
     more = any(plan != SlotChanges(advance=plan.advance) for plan in plans.values())

@@ -7,9 +7,10 @@ from typing import Optional
 
 from .election import voters
 from .health import Audit
+from .names import listed
 from .quorum import missing_for_quorum
 from .record import Phase, Record
-from .shard import Refusal, Shard, listed
+from .shard import Refusal, Shard
 from .sighting import Sightings, why_no_vote
 from .slot_handover import lost_by, why_slots_forbid
 

@@ -9,9 +9,10 @@ from typing import Optional
 
 from .followers import astray, followers_back
 from .lineage import can_follow
+from .names import listed
 from .record import Phase, Record, Teardown
 from .rules import plan_rule, standby_list
-from .shard import GuardPolicy, Member, Shard, listed
+from .shard import GuardPolicy, Member, Shard
 from .sighting import Contact, Sighting, Sightings, returned
 from .slot_copies import delivery_list, newest_note
 from .slot_handover import reviewed, slot_chores
@@ -223,7 +224,7 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
 
 def upkeep_due(shard: Shard, record: Optional[Record], seen: Sightings) -> tuple[Upkeep, ...]:
     """A step that has nothing to do for a shard does not even connect to it."""
-    if record is None or record.leaving or not set(record.roster) <= set(shard.members):
+    if record is None or record.leaving or record.absent_from(shard):
         return ()
     due = {
         Upkeep.SLOTS: mere_advances(shard, record, seen) != {},

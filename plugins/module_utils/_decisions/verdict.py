@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
+from .names import listed
 from .record import Record
-from .shard import Shard, listed
+from .shard import Shard
 from .sighting import Contact, Sighting, Sightings
 
 RECEIVER_TIMEOUT = 3.0

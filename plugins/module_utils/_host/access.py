@@ -6,8 +6,9 @@ import contextlib
 from collections.abc import Mapping
 from typing import Optional
 
+from .._decisions.names import REPLICATION_ROLE
 from .._decisions.setup import STREAM_OPTIONS
-from .._decisions.shard import REPLICATION_ROLE, Endpoint, Refusal
+from .._decisions.shard import Endpoint, Refusal
 from .._postgres import stored
 from .._postgres.driver import psycopg2
 from .._postgres.observe import VERIFIER

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import shutil
 import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, Union
+from typing import Any, Union
 
-from .._decisions.shard import Refusal, short_name
+from .._decisions.names import short_name
+from .._decisions.shard import Refusal
 from .._postgres import stored
-from .files import last_lines, read_text
+from .files import last_lines, read_text, try_lock
 from .layout import HostOptions, find_layout
 from .user import User
 
@@ -111,11 +111,3 @@ class Account(User):
                 check=False,
                 **streams,
             )
-
-
-def try_lock(file: IO[str]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

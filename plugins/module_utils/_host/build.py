@@ -9,13 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Optional
 
+from .._decisions.names import standby_name
 from .._decisions.record import Ballot
 from .._decisions.rules import UNMEETABLE_LIST
-from .._decisions.shard import Endpoint, Refusal, standby_name
+from .._decisions.shard import Endpoint, Refusal
 from .._postgres import stored
 from . import access, auto_conf, data_files
 from .data_files import STAGING
-from .files import write_durably
+from .files import remove, write_durably
 from .host import Host
 from .layout import find_layout
 from .marker import Marker, Stage, read_marker, write_marker
@@ -69,7 +70,7 @@ def begin_staging(host: Host, marker: Marker) -> Marker:
     marker = write_marker(host, replace(marker, stage=Stage.CLONING))
     for home in (host.data_dir, *map(Path, marker.areas.values())):
         host.make_directory(home)
-        data_files.remove(home / STAGING)
+        remove(home / STAGING)
         if (home / "lost+found").is_dir():
             # Or it could never be a source: pg_basebackup stops at what it cannot read.
             host.make_directory(home / "lost+found")

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Optional
 
+from .._decisions.names import standby_name
 from .._decisions.record import Ballot
-from .._decisions.shard import Endpoint, Refusal, standby_name
+from .._decisions.shard import Endpoint, Refusal
 from . import auto_conf, build, custody, data_files, evidence, source
 from .data_files import ASIDE, STAGING
-from .files import write_durably
+from .files import remove, write_durably
 from .host import CAPACITY, Host
 from .marker import Marker, Stage, read_marker, write_marker
 from .seed import seed_all
@@ -174,7 +175,7 @@ def _copy(host: Host, marker: Marker, recipe: Recipe, origin: Source) -> Marker:
     auto_conf.update(host.data_dir, {**settings, **_settings_to_start_with(recipe)})
     (staging / "recovery.signal").unlink(missing_ok=True)
     for name in data_files.contents(staging / "pg_replslot"):
-        data_files.remove(staging / "pg_replslot" / name)
+        remove(staging / "pg_replslot" / name)
     return write_marker(host, replace(marker, stage=Stage.INSTALLING))
 
 

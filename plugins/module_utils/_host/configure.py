@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Optional
 
+from .._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from .._decisions.rules import UNMEETABLE_LIST
 from .._decisions.setup import SET_BY_PASSES, needed_settings, with_hba_block
-from .._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, Endpoint, Refusal
+from .._decisions.shard import Endpoint, Refusal
 from .._postgres import roles, stored, views
 from .._postgres.driver import psycopg2
 from .._postgres.session import Session

@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Optional
 
+from .._decisions.names import MARKER_PREFIX, marker_name
 from .._decisions.record import Ballot
-from .._decisions.shard import MARKER_PREFIX, Refusal, marker_name
-from .._postgres import stored
-from . import auto_conf
+from .._decisions.shard import Refusal
 from .data_files import contents, holds_data
 from .host import Host
 from .marker import Marker, Stage, read_marker, write_marker
@@ -52,22 +51,17 @@ def _system_id(host: Host) -> Optional[str]:
     if (host.data_dir / "global/pg_control").exists() and (found := host.control_data(check=False)):
         return found.get("Database system identifier")
     # Its control file is lost, which is one reason to rebuild.
-    record = stored.load_record(auto_conf.read(host.data_dir).get(stored.RECORD))
+    record = host.record_on_disk()
     return record.system_id if record else None
-
-
-def promise_on_disk(host: Host) -> Optional[Ballot]:
-    return stored.load_promise(auto_conf.read(host.data_dir).get(stored.PROMISE))[0]
 
 
 def check_ballot(host: Host, system_id: str, ballot: Ballot) -> None:
     """A later run may have admitted this member again, or even promoted it."""
-    marker, promise = read_marker(host), promise_on_disk(host)
+    marker, promise = read_marker(host), host.promise_on_disk()
     for held in (promise, marker.ballot if marker.system_id == system_id else None):
         if held and held > ballot:
             raise Refusal(f"A later run ({held.run}) has taken this member over, so it was left as it is.")
-    settings = auto_conf.read(host.data_dir)
-    record = stored.load_record(settings.get(stored.RECORD))
+    record = host.record_on_disk()
     if record and record.ballot == ballot and marker_name(record.primary) in contents(host.data_dir / "pg_replslot"):
         raise Refusal("It is the shard's primary, which is never touched.")
 

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from .files import sync_directory
+from .files import remove, sync_directory
 
 STAGING = "pgha.staging"
 # pg_basebackup skips a directory with this prefix, and pg_rewind whatever is below a second one.
@@ -118,13 +118,6 @@ def drop_foreign_files(staging: Path) -> None:
     """A copy brings its source's settings, keys and logs."""
     for name in set(contents(staging)) - _DATA:
         remove(staging / name)
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
 
 
 def size_of(directory: Path) -> int:

@@ -7,9 +7,9 @@ import time
 from typing import Any, Optional
 
 from .._decisions.record import Ballot
-from .._decisions.shard import Refusal, marker_name
+from .._decisions.shard import Refusal
 from .._postgres import stored
-from . import auto_conf, custody
+from . import auto_conf
 from .fence import make_inert
 from .files import read_text
 from .host import Host
@@ -23,7 +23,7 @@ def check_primary(host: Host) -> None:
     host.check_service()
     if not host.runs_as_primary() or host.port() != host.options.port:
         raise Refusal(f"No primary runs in {host.data_dir} with port {host.options.port}. Check pgha_data_dir.")
-    if not (host.data_dir / "pg_replslot" / marker_name(host.name)).exists():
+    if not host.is_marked():
         raise Refusal(f"{host.data_dir} is not this member's. Check pgha_data_dir and ansible_host.")
 
 
@@ -36,7 +36,7 @@ def stand_by_to_demote(host: Host, run: str, seconds: float) -> dict[str, Any]:
             order.unlink(missing_ok=True)
             return {"summary": "It was not demoted."}
         time.sleep(0.005)
-    promise, settings = custody.promise_on_disk(host), auto_conf.read(host.data_dir)
+    promise, settings = host.promise_on_disk(), auto_conf.read(host.data_dir)
     ordered, synchronous = time.monotonic(), bool(host.setting("synchronous_standby_names"))
     order.unlink()
     make_inert(host)
@@ -47,7 +47,7 @@ def stand_by_to_demote(host: Host, run: str, seconds: float) -> dict[str, Any]:
         return {"summary": "It was demoted."}
     # As long as no run has claimed it, nothing counts on its being frozen: it is a primary that was down.
     host.stop_at_once()
-    if unclaimed := custody.promise_on_disk(host) == promise:
+    if unclaimed := host.promise_on_disk() == promise:
         auto_conf.update(host.data_dir, {"restore_command": settings.get("restore_command")})
         (host.data_dir / "standby.signal").unlink()
     host.start()
@@ -56,7 +56,7 @@ def stand_by_to_demote(host: Host, run: str, seconds: float) -> dict[str, Any]:
 
 def _claimed_within(host: Host, promise: Optional[Ballot], seconds: float) -> bool:
     deadline = time.monotonic() + seconds
-    while custody.promise_on_disk(host) == promise:
+    while host.promise_on_disk() == promise:
         if time.monotonic() > deadline:
             return False
         time.sleep(0.05)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._decisions.setup import HostFacts
-from .._decisions.shard import Refusal, marker_name
-from .._postgres import stored
+from .._decisions.shard import Refusal
 from .._postgres.observe import Observer
 from .._steps.member import MemberError
-from . import access, auto_conf
+from . import access
 from .build import is_empty, is_loopback
 from .host import Host
 from .marker import read_marker
@@ -38,8 +37,7 @@ def gather(host: Host, password: str) -> HostFacts:
         raise Refusal(f"{host.data_dir} is neither empty nor a data directory. Check pgha_data_dir.")
     if not host.running():
         # Without its marker it is a restored copy, whose record says nothing.
-        marked = (host.data_dir / "pg_replslot" / marker_name(host.name)).exists()
-        record = stored.load_record(auto_conf.read(host.data_dir).get(stored.RECORD)) if marked else None
+        record = host.record_on_disk() if host.is_marked() else None
         return replace(facts, record=record, standby=(host.data_dir / "standby.signal").exists())
     try:
         with host.connect() as session:

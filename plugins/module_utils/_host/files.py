@@ -1,11 +1,13 @@
-"""Small files, written so that a crash leaves the old one or the new one."""
+"""Reading, locking and removing files, and writing them so that a crash leaves the old one or the new one."""
 
 from __future__ import annotations
 
+import fcntl
 import os
+import shutil
 import tempfile
 from pathlib import Path
-from typing import Union
+from typing import IO, Union
 
 
 def last_lines(text: str, count: int = 4) -> str:
@@ -50,3 +52,18 @@ def sync_directory(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def try_lock(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

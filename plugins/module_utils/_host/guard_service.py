@@ -8,8 +8,7 @@ from typing import Optional
 from .._codec import to_plain
 from .._daemons import guard
 from . import program
-from .data_files import remove
-from .files import put
+from .files import put, remove
 from .host import Host
 from .service import UNITS, Service, put_unit, unit_words
 

@@ -12,8 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Optional
 
+from .._decisions.names import marker_name
+from .._decisions.record import Ballot, Record
 from .._decisions.shard import Refusal
+from .._postgres import stored
 from .._postgres.session import Session
+from . import auto_conf
 from .account import Account
 from .files import last_lines, read_text
 
@@ -46,6 +50,20 @@ class Host(Account):
     def capacity_needed(self, data_dir: Optional[Path] = None) -> dict[str, int]:
         control = self.control_data(data_dir)
         return {name: int(control[label]) for name, label in CAPACITY.items()}
+
+    def lacks_capacity(self) -> bool:
+        """As a standby, it would not start with what its files now say."""
+        return any(int(self.setting(name)) < least for name, least in self.capacity_needed().items())
+
+    def is_marked(self) -> bool:
+        """Otherwise it is new, half built or a restored copy."""
+        return (self.data_dir / "pg_replslot" / marker_name(self.name)).exists()
+
+    def record_on_disk(self) -> Optional[Record]:
+        return stored.load_record(auto_conf.read(self.data_dir).get(stored.RECORD))
+
+    def promise_on_disk(self) -> Optional[Ballot]:
+        return stored.load_promise(auto_conf.read(self.data_dir).get(stored.PROMISE))[0]
 
     def setting(self, name: str) -> str:
         """As the files have it, whether or not the server runs."""

@@ -11,8 +11,8 @@ from typing import Any
 
 from .._decisions.shard import Refusal
 from .._steps.member import MemberError
-from .account import Busy, try_lock
-from .files import last_lines, read_text, write_durably
+from .account import Busy
+from .files import last_lines, read_text, try_lock, write_durably
 from .host import Host
 
 

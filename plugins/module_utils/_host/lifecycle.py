@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._decisions.record import Ballot
-from .._decisions.shard import Refusal, marker_name
-from .._postgres import stored
-from . import auto_conf, custody, jobs
+from .._decisions.shard import Refusal
+from . import custody, jobs
 from .fence import make_inert
 from .guard_service import set_guard
 from .host import Host
@@ -35,9 +34,8 @@ def start_primary(host: Host, system_id: str, check_mode: bool) -> bool:
     custody.check_identity(host, system_id)
     if host.running():
         return False
-    record = stored.load_record(auto_conf.read(host.data_dir).get(stored.RECORD))
-    marked = (host.data_dir / "pg_replslot" / marker_name(host.name)).exists()
-    if read_marker(host).stage or not (marked and record and record.primary == host.name):
+    record = host.record_on_disk()
+    if read_marker(host).stage or not (host.is_marked() and record and record.primary == host.name):
         raise Refusal("Its own record does not name it as the primary, so it was not started.")
     if not check_mode:
         with host.locked():
@@ -52,11 +50,11 @@ def stop(host: Host, system_id: str, whole_shard: bool, check_mode: bool) -> boo
     if not system_id:
         raise Refusal("It runs, and the controller cannot log in to any member, so a watch would fail the shard over.")
     custody.check_identity(host, system_id)
-    if not whole_shard and any(int(host.setting(name)) < least for name, least in host.capacity_needed().items()):
+    if not whole_shard and host.lacks_capacity():
         raise Refusal("It would not start with less capacity than its primary. Run setup with pgha_allow_restart.")
     if check_mode:
         return True
-    record = stored.load_record(auto_conf.read(host.data_dir).get(stored.RECORD))
+    record = host.record_on_disk()
     if host.runs_as_primary() and not (whole_shard and record and (record.stopped or record.primary != host.name)):
         raise Refusal("It runs as the primary, and was not stopped.")
     with host.locked():

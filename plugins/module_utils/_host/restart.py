@@ -26,8 +26,7 @@ def restart_if_pending(host: Host, peers: Iterable[Endpoint], check_mode: bool) 
         pending = [name for (name,) in session.rows("SELECT name FROM pg_settings WHERE pending_restart")]
         if not pending or check_mode:
             return pending
-        too_small = any(int(host.setting(name)) < least for name, least in host.capacity_needed().items())
-        if too_small and not host.runs_as_primary():
+        if host.lacks_capacity() and not host.runs_as_primary():
             return []  # It would not start again until its primary has been restarted with as little.
         check_peers(host, peers)
         streams = session.value(_STREAMS)

@@ -14,6 +14,7 @@ from .._decisions.sighting import Position, parse_lsn
 from . import auto_conf, build, custody, data_files, evidence, source
 from .data_files import STAGING
 from .fence import make_inert
+from .files import remove
 from .host import Host
 from .marker import Marker, Stage, write_marker
 from .seed import seed_all
@@ -53,7 +54,7 @@ def rewind(host: Host, order: Order) -> dict[str, Any]:
     build.make_standby(host, order.primary, order.replication_tls, order.ballot)
     if marker.stage is None:
         for name in data_files.contents(host.data_dir / "pg_replslot"):
-            data_files.remove(host.data_dir / "pg_replslot" / name)
+            remove(host.data_dir / "pg_replslot" / name)
     build.install(host, marker)
     seed_all(host, order.replication_tls, order.primary, order.exclude_slots)
     try:

@@ -18,11 +18,11 @@ from typing import Optional
 from .._codec import from_plain, to_plain
 from .._daemons import follower
 from .._daemons.proxy import SHARD_FILE, Instance, ProxyOptions, RoutedShard
-from .._decisions.shard import Refusal, short_name
+from .._decisions.names import short_name
+from .._decisions.shard import Refusal
 from .._steps.member import MemberError
 from . import program
-from .data_files import remove
-from .files import put, read_text
+from .files import put, read_text, remove
 from .service import Service
 from .user import User
 

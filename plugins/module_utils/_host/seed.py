@@ -9,15 +9,16 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Optional
 
-from .._decisions.shard import Endpoint, Refusal, standby_name
+from .._decisions.names import standby_name
+from .._decisions.shard import Endpoint, Refusal
 from .._decisions.sighting import LogicalSlot, parse_lsn
 from .._decisions.slot_copies import is_protected, seed_name, shadow_name
 from .._decisions.versions import synchronises_slots
 from .._postgres.observe import LOGICAL_SLOTS
 from .._postgres.session import Session
 from . import access, auto_conf, source
-from .data_files import STAGING, contents, remove
-from .files import write_bytes_durably
+from .data_files import STAGING, contents
+from .files import remove, write_bytes_durably
 from .host import Host
 from .restart import check_peers
 

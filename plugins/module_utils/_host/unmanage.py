@@ -8,9 +8,10 @@ import time
 from pathlib import Path
 from typing import Optional
 
-from .._decisions.plain import can_be_met
+from .._decisions.lifecycle import can_be_met
+from .._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from .._decisions.setup import STREAM_OPTIONS, without_hba_block
-from .._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, Refusal
+from .._decisions.shard import Refusal
 from .._postgres import stored, views
 from .._postgres.driver import psycopg2, sql
 from .._postgres.session import WRITE_SECONDS, Session

@@ -8,9 +8,10 @@ import time
 from typing import Any, Optional
 
 from .._decisions.health import Audit
+from .._decisions.names import ADMIN_ROLE, STANDBY_PREFIX, marker_name, standby_name
 from .._decisions.record import Ballot, Phase, Record
 from .._decisions.rules import standby_list
-from .._decisions.shard import ADMIN_ROLE, STANDBY_PREFIX, Endpoint, Member, marker_name, standby_name
+from .._decisions.shard import Endpoint, Member
 from .._decisions.sighting import Contact, Position, Sighting
 from .._decisions.slots import SlotChanges
 from .._decisions.view import Notice

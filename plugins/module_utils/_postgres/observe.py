@@ -6,11 +6,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Optional
 
-from .._decisions.guard import GUARD_SESSION
 from .._decisions.health import Audit
 from .._decisions.lineage import Timelines, parse_history
+from .._decisions.names import (
+    GUARD_SESSION,
+    MARKER_PREFIX,
+    REPLICATION_ROLE,
+    ROUTER_ROLE,
+    WATCH_SESSION,
+    marker_name,
+    standby_name,
+)
 from .._decisions.setup import DELAYED
-from .._decisions.shard import MARKER_PREFIX, REPLICATION_ROLE, ROUTER_ROLE, WATCH_SESSION, marker_name, standby_name
 from .._decisions.sighting import LogicalSlot, Sender, Sighting, Slot
 from .._decisions.versions import synchronises_slots, unsupported
 from .._steps.member import MemberError

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
-from .._decisions.shard import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
+from .._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from .driver import psycopg2, sql
 from .session import WRITE_SECONDS, Session
 

@@ -6,8 +6,9 @@ import json
 from typing import Optional, TypeVar
 
 from .._codec import from_plain, to_plain
+from .._decisions.names import standby_name
 from .._decisions.record import FORMAT, Ballot, Record
-from .._decisions.shard import Endpoint, standby_name
+from .._decisions.shard import Endpoint
 from .._decisions.sighting import SlotNote
 from .driver import psycopg2
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Optional
 
-from .._decisions.shard import MARKER_PREFIX, REPLICATION_ROLE, ROUTER_ROLE, marker_name
+from .._decisions.names import MARKER_PREFIX, REPLICATION_ROLE, ROUTER_ROLE, marker_name
 from .._decisions.sighting import Contact
 from .._decisions.view import Notice, View
 from .._steps.member import MemberError

@@ -6,9 +6,9 @@ from .._decisions.followers import astray
 from .._decisions.guard import must_outwait, seconds_to_wait
 from .._decisions.intent import Work
 from .._decisions.lineage import on_history
+from .._decisions.names import listed
 from .._decisions.record import Phase, Record
 from .._decisions.rules import standby_list
-from .._decisions.shard import listed
 from .._decisions.sighting import Sightings
 from .._decisions.slots import SlotChanges, plan_all_slots
 from .._decisions.upkeep import misdirected, stale_passwords, wrong_lists
@@ -38,7 +38,7 @@ def tend_slots(ctx: Context) -> None:
     """Needs no ballot: no promise rests on a physical slot. Advancing one is not a change."""
     attempt = ctx.state.attempt
     record = attempt.record
-    if record is None or not set(record.roster) <= set(ctx.shard.members):
+    if record is None or record.absent_from(ctx.shard):
         return
     if attempt.ballot is None and (advances := attempt.advances) is not None:
         ctx.each(advances, lambda name: ctx.servers[name].change_slots(SlotChanges(advance=advances[name])))

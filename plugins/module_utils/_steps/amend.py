@@ -10,9 +10,9 @@ from typing import Optional
 from .._decisions.election import voters
 from .._decisions.guard import commits_alone
 from .._decisions.intent import Work, rival, unusable
+from .._decisions.names import listed
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Pause, Phase, Record
-from .._decisions.shard import listed
 from .._decisions.verdict import Verdict
 from .ballot import claim, held_ballot, propose
 from .context import Context
@@ -76,7 +76,7 @@ def pause(ctx: Context, reason: str, seconds: Optional[float]) -> None:
 
 def resume(ctx: Context) -> None:
     def resumed(record: Record) -> Record:
-        if record.pause and record.guard.seconds and commits_alone(record) and not ctx.looked()[1][record.primary].ok:
+        if record.pause and record.guard.seconds and commits_alone(record) and not ctx.looked().seen[record.primary].ok:
             by_hand = ctx.shard.command("failover", "pgha_candidate=MEMBER")
             raise Stop(
                 Verdict.REFUSED,

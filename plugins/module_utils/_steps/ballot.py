@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from .._decisions.election import voters
 from .._decisions.intent import FRESH_PROMISE, Work
+from .._decisions.names import listed, standby_name
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Ballot, CarriedSlot, Phase, Record, SlotState
 from .._decisions.rules import standby_list
-from .._decisions.shard import listed, standby_name
 from .._decisions.sighting import Sighting
 from .._decisions.slot_handover import after_settling
 from .._decisions.slots import foreign_slots, noted_foreign_slots

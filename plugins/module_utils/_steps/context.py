@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from typing import Any, Optional, TypeVar
+from typing import Any, NamedTuple, Optional, TypeVar
 
 from .._decisions.intent import Intent
 from .._decisions.record import Record
-from .._decisions.shard import MOST_MEMBERS, Member, Shard
+from .._decisions.shard import Member, Shard
 from .._decisions.sighting import Contact, Sighting
 from .._decisions.verdict import Verdict
 from .member import MemberError, Outbid, Server
@@ -21,6 +21,16 @@ T = TypeVar("T")
 
 _LOOK_SECONDS = 7.0
 _NOT_ASKED = Sighting(Contact.SILENT, "it did not answer earlier in this pass")
+
+
+class Look(NamedTuple):
+    record: Optional[Record]
+    seen: dict[str, Sighting]
+    intent: Intent
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.intent.judgement.verdict
 
 
 class Context:
@@ -45,8 +55,8 @@ class Context:
         self.timers = Timers()
         self.errands: list[dict[str, object]] = []  # Arguments for the host module that follows this step.
         self.settled: Optional[Record] = None  # The last record that this run settled.
-        self.last_look: Optional[tuple[Optional[Record], dict[str, Sighting], Intent]] = None
-        self._pool = ThreadPoolExecutor(2 * MOST_MEMBERS)
+        self.last_look: Optional[Look] = None
+        self._threads: dict[str, ThreadPoolExecutor] = {}
         self._places: dict[str, Member] = {}
         self._probes: dict[str, Future[Sighting]] = {}
         self._latest: dict[str, Sighting] = {}
@@ -71,6 +81,7 @@ class Context:
                 self.servers[name].close()
             self.servers[name] = self._connect(member)
             self._latest.pop(name, None)
+            self._threads.pop(name, None)
         if new:
             self.state.shard = replace(self.shard, members={**self.shard.members, **new})
         return bool(new)
@@ -89,8 +100,15 @@ class Context:
                 server.close()
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False)
+        for thread in self._threads.values():
+            thread.shutdown(wait=False)
         self.hang_up()
+
+    def _submit(self, name: str, operation: Callable[..., T], *arguments: str) -> Future[T]:
+        """Each member has one session, and so one thread."""
+        if name not in self._threads:
+            self._threads[name] = ThreadPoolExecutor(1)
+        return self._threads[name].submit(operation, *arguments)
 
     def did(self, change: str) -> None:
         self.state.changes += 1
@@ -100,7 +118,7 @@ class Context:
         """Ask everyone. A member that missed its deadline is asked on in the background, and not waited for."""
         for name, server in self.servers.items():
             if name not in self._probes:
-                self._probes[name] = self._pool.submit(server.sight)
+                self._probes[name] = self._submit(name, server.sight)
         slow = {name for name, seen in self._latest.items() if seen.contact in (Contact.SILENT, Contact.HUNG)}
         self._collect([name for name in self.shard.electorate if name not in slow])
         # With no primary, a follower is not waited for.
@@ -131,20 +149,20 @@ class Context:
         attempt.reachable = tuple(name for name in attempt.reachable if name not in seen or seen[name].ok)
         return {name: seen.get(name, _NOT_ASKED) for name in self.servers}
 
-    def looked(self) -> tuple[Optional[Record], dict[str, Sighting], Intent]:
+    def looked(self) -> Look:
         if self.last_look is None:
             raise Stop(Verdict.UNKNOWN, "It has not been examined.")
         return self.last_look
 
     def latest_sightings(self) -> dict[str, Sighting]:
         """Those of the look, if this pass has changed nothing since."""
-        return self.last_look[1] if self.last_look and self.state.attempt.ballot is None else self.sight()
+        return self.last_look.seen if self.last_look and self.state.attempt.ballot is None else self.sight()
 
     def each(self, names: Iterable[str], operation: Callable[[str], T]) -> tuple[dict[str, T], dict[str, MemberError]]:
         """Run it on the members at once. Being outbid on any one of them ends the pass."""
         attempt = self.state.attempt
         wanted = sorted(names)
-        futures = {name: self._pool.submit(operation, name) for name in wanted if name in attempt.reachable}
+        futures = {name: self._submit(name, operation, name) for name in wanted if name in attempt.reachable}
         errors = {name: MemberError(Contact.SILENT, _NOT_ASKED.error) for name in wanted if name not in futures}
         results = {}
         for name, future in futures.items():

@@ -8,9 +8,10 @@ from typing import NoReturn, Optional
 from .._decisions.election import Election, elect, promotion_record
 from .._decisions.guard import commits_alone, needs_fencing_first
 from .._decisions.intent import Work
+from .._decisions.names import listed
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Ballot, Event, Phase, Record
-from .._decisions.shard import Refusal, listed
+from .._decisions.shard import Refusal
 from .._decisions.sighting import Sighting
 from .._decisions.verdict import Judgement, Verdict
 from .act import switch_passwords

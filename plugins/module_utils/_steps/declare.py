@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._decisions.names import listed
 from .._decisions.record import Ballot, CarriedSlot, Durability, Event, Phase, Record, Rule, SlotState, Teardown
-from .._decisions.shard import listed
 from .._decisions.sighting import Sightings, highest_ballot
 from .._decisions.verdict import Verdict
 from .context import Context, describe

@@ -7,10 +7,10 @@ from typing import Optional
 
 from .._decisions.election import voters
 from .._decisions.lineage import can_follow
+from .._decisions.names import listed, standby_name
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Ballot, Durability, Event, Phase, Record, Rule
 from .._decisions.report import Report
-from .._decisions.shard import listed, standby_name
 from .._decisions.sighting import Sightings, highest_ballot, newest_record
 from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
@@ -39,7 +39,7 @@ def _amend(ctx: Context) -> None:
     shard, seen = ctx.shard, ctx.look()
     ctx.state.attempt.reachable = tuple(name for name, member in seen.items() if member.ok)
     record = newest_record(seen)
-    if record and not set(record.roster) <= set(shard.members):
+    if record and record.absent_from(shard):
         return
     out = record.kept_out if record else frozenset()
     inside = {name: member for name, member in seen.items() if name not in out}

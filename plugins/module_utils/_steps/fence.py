@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Optional
 
+from .._decisions.names import listed
 from .._decisions.record import Record
-from .._decisions.shard import listed
 from .._decisions.upkeep import to_fence
 from .context import Context, describe
 
@@ -39,4 +39,4 @@ def send_to_fence(ctx: Context) -> None:
 
 def _record_with_teardown(ctx: Context) -> Optional[Record]:
     record = ctx.state.attempt.record
-    return record if record and record.teardown and set(record.roster) <= set(ctx.shard.members) else None
+    return record if record and record.teardown and not record.absent_from(ctx.shard) else None

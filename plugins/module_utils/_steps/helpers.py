@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from .._decisions.guard import GUARD_SESSION
+from .._decisions.names import GUARD_SESSION, listed
 from .._decisions.record import Record
 from .._decisions.routing import RouterState, routers_in
-from .._decisions.shard import listed
 from .._decisions.view import Notice
 from .ballot import held_ballot, keeping_claim
 from .context import Context

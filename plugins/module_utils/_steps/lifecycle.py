@@ -23,7 +23,7 @@ _COPY_SECONDS = 60.0
 def prepare_stop(ctx: Context) -> None:
     """Errands in order: the primary first, so that it hands all its WAL to the others."""
     inspect(ctx)
-    found, _seen, _intent = ctx.looked()
+    found = ctx.looked().record
     ctx.state.report = Report(Verdict.STOPPED, f"Run {ctx.shard.command('start')} to bring it back.")
     if found is None:
         ctx.errands += [{"name": name, "system_id": ""} for name in ctx.shard.members]
@@ -42,7 +42,7 @@ def finish_start(ctx: Context, seconds: float) -> None:
     primary = state.attempt.record.primary if state.attempt.record else None
     admit(ctx, [name for name in state.chosen if name != primary and name not in state.failures], seconds)
     # While the primary is not up, a watch must go on leaving it alone.
-    if ctx.looked()[2].judgement.verdict is Verdict.ALIVE:
+    if ctx.looked().verdict is Verdict.ALIVE:
         amend_record(ctx, "let the shard fail over again", lambda record: replace(record, stopped=False))
         await_helpers(ctx, routers_too=False)
     conclude(ctx)
@@ -64,7 +64,7 @@ def prepare_unmanage(ctx: Context) -> None:
 
 
 def _drop_copies(ctx: Context, primary: str) -> None:
-    seen = ctx.looked()[1]
+    seen = ctx.looked().seen
     standbys, former = [name for name in seen if seen[name].standby], newest_note(seen)
     marked = [slot for slot in seen[primary].logical if slot.failover and not slot.invalid]
     for slot in marked:

@@ -14,7 +14,7 @@ from .._decisions.sighting import Sightings, highest_ballot, newest_record
 from .._decisions.slots import mere_advances
 from .._decisions.upkeep import chores, unheard, upkeep_due
 from .._decisions.verdict import MANAGED, SERVING, Judgement, Verdict, judge
-from .context import Context
+from .context import Context, Look
 from .state import Attempt
 
 _QUICK, _SLOW = 0.04, 0.25
@@ -43,10 +43,8 @@ def inspect(ctx: Context) -> None:
 def inspect_alive(ctx: Context) -> Optional[tuple[Record, Sightings]]:
     """The record and what was seen, if the primary runs."""
     inspect(ctx)
-    if ctx.last_look is None:
-        return None
-    record, seen, intent = ctx.last_look
-    return (record, seen) if record and intent.judgement.verdict is Verdict.ALIVE else None
+    last = ctx.looked()
+    return (last.record, last.seen) if last.record and last.verdict is Verdict.ALIVE else None
 
 
 def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
@@ -70,12 +68,12 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
             ctx.sleep(pause)
     if announced and judgement.verdict is Verdict.ALIVE:
         ctx.say(judgement.reason)
-    ctx.last_look = record, seen, intent
+    ctx.last_look = Look(record, seen, intent)
     # A failover never waits for a follower; the pass after it repoints them.
     apart = record.followers if record and intent.work is Work.FAIL_OVER else ()
     ctx.state.attempt = Attempt(
         work=intent.work if acting and pause is None else Work.NONE,
-        why=f"{'; '.join(intent.chores).capitalize()}." if intent.chores else judgement.reason,
+        why=intent.why,
         undecided=pause is not None,
         record=record,
         reachable=tuple(name for name, member in seen.items() if member.ok and name not in apart),

@@ -101,9 +101,9 @@ def admit(ctx: Context, names: Collection[str], seconds: float) -> None:
     started, waiting = ctx.now(), set(names)
     while True:
         converge(ctx, seconds)
-        if ctx.check_mode or ctx.last_look is None or ctx.last_look[0] is None:
+        record, seen, _intent = ctx.looked()
+        if ctx.check_mode or record is None:
             break
-        record, seen = ctx.last_look[0], ctx.last_look[1]
         senders = {name: seen[record.primary].sender_to(name) for name in names}
         counting = {name for name in record.target.members if seen[name].enrolled}
         done = {name for name, sender in senders.items() if name in counting and sender and sender.caught_up}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Optional
 
+from .._decisions.names import listed
 from .._decisions.recall import ailing, check_recall, needs_rewind, why_no_rewind
 from .._decisions.record import Record, Teardown
-from .._decisions.shard import Refusal, listed
 from .._decisions.sighting import Sightings
 from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
@@ -70,10 +70,7 @@ def recall(ctx: Context, clone: bool, seconds: float) -> None:
     names = [name for name in names if name not in state.failures]
     if not names:
         return
-    try:
-        check_recall(ctx.shard, record, seen, names, "rebuild" if clone else "rejoin")
-    except Refusal as refusal:
-        raise Stop(Verdict.REFUSED, str(refusal)) from None
+    check_recall(ctx.shard, record, seen, names, "rebuild" if clone else "rejoin")
     if ctx.check_mode:
         ctx.did(f"Would {'rebuild' if clone else 'rewind'} {listed(names)}.")
         return

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from .._decisions.names import listed, standby_name
 from .._decisions.recall import check_recall
-from .._decisions.shard import Refusal, listed, standby_name
 from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
 from .context import Context
@@ -28,10 +28,7 @@ def take_out(ctx: Context, seconds: float) -> None:
         raise Stop(Verdict.REFUSED, f"{record.primary} is the primary. Run {switch} first.")
     if not names:
         return
-    try:
-        check_recall(ctx.shard, record, seen, names, "retire")
-    except Refusal as refusal:
-        raise Stop(Verdict.REFUSED, str(refusal)) from None
+    check_recall(ctx.shard, record, seen, names, "retire")
     if ctx.check_mode:
         ctx.did(f"Would retire {listed(names)}.")
         return

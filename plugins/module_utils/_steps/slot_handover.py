@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from .._decisions.names import listed
 from .._decisions.record import CarriedSlot, Record, SlotState
-from .._decisions.shard import listed
 from .._decisions.sighting import Sighting
 from .._decisions.slot_copies import SHADOW_PREFIX, delivery_list, originals, seed_name
 from .._decisions.slot_handover import delivery_list_until_handover, needs_placeholder

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._decisions.shard import listed
+from .._decisions.names import listed
 from .._decisions.sighting import Sighting
 from .._decisions.slot_copies import CURED_BY_SEEDING, PENDING, shadow_name
 from .._decisions.slot_health import READY, SlotReport, slot_reports, to_seed

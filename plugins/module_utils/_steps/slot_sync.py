@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Optional
 
 from .._decisions.intent import rival
+from .._decisions.names import listed
 from .._decisions.record import Phase, Record, SlotState
-from .._decisions.shard import listed
 from .._decisions.sighting import LogicalSlot, NotedSlot, Sighting, Sightings, SlotNote
 from .._decisions.slot_copies import (
     PENDING,
@@ -32,7 +32,7 @@ _NUDGE_SECONDS = 2.0
 
 def sync_slots(ctx: Context) -> None:
     record = ctx.state.attempt.record
-    if record is None or record.phase is not Phase.SETTLED or not set(record.roster) <= set(ctx.shard.members):
+    if record is None or record.phase is not Phase.SETTLED or record.absent_from(ctx.shard):
         return
     seen = ctx.latest_sightings()
     primary, former = seen[record.primary], newest_note(seen)

@@ -57,7 +57,7 @@ def hand_over(ctx: Context, seconds: float) -> None:
     (old,) = state.chosen
     try:
         _demote(ctx, old, seconds)
-    except Stop:
+    except (Stop, Refusal):
         resume_routers(ctx, old)
         with contextlib.suppress(MemberError):
             ctx.servers[old].order_demotion(Ballot(0, state.run), go=False)
@@ -77,10 +77,7 @@ def hand_over(ctx: Context, seconds: float) -> None:
 def _check(ctx: Context, seconds: float) -> tuple[Record, Optional[str]]:
     record, seen = running_primary(ctx)
     audits, _errors = ctx.each(ctx.state.attempt.reachable, lambda name: ctx.servers[name].audit())
-    try:
-        successor = choose_successor(ctx.shard, record, seen, audits)
-    except Refusal as refusal:
-        raise Stop(Verdict.REFUSED, str(refusal)) from None
+    successor = choose_successor(ctx.shard, record, seen, audits)
     if successor and not ctx.wait_until(lambda: _keeps_up(ctx, record.primary, successor), seconds):
         reason = f"{successor} stays more than {_LAG_SECONDS:g} s behind, and writes would stop for as long."
         raise Stop(Verdict.REFUSED, f"{reason} See {ctx.shard.command('status')}.")

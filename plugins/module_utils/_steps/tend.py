@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._decisions.names import listed
 from .._decisions.record import Ballot, Event, Phase, Record, Teardown
-from .._decisions.shard import listed
 from .._decisions.upkeep import amended, applicants, can_enrol, tended_record, unheard
 from .._decisions.verdict import Verdict
 from .context import Context

@@ -58,7 +58,7 @@ class _Watcher:
             ctx.cancelled = self._killed
         self._announce()
         attempt = ctx.state.attempt
-        verdict = ctx.last_look[2].judgement.verdict if ctx.last_look else None
+        verdict = ctx.looked().verdict
         if verdict is Verdict.ALIVE:
             # The inventory was whole, so whoever the record names from now on has been added since.
             ctx.newcomers = lambda _name: True
@@ -82,9 +82,7 @@ class _Watcher:
             ctx.sleep(TICK)
 
     def _is_whole(self) -> bool:
-        if self._ctx.last_look is None:
-            return False
-        record, seen, intent = self._ctx.last_look
+        record, seen, intent = self._ctx.looked()
         if record is None or record.slots or record.teardown or intent.chores:
             return False
         return intent.judgement.verdict is Verdict.ALIVE and not unheard(self._ctx.shard, record, seen)
@@ -112,9 +110,7 @@ class _Watcher:
 
     def _announce(self) -> None:
         """Say what is new since the last look, and nothing else."""
-        if self._ctx.last_look is None:
-            return
-        record, seen, intent = self._ctx.last_look
+        record, seen, intent = self._ctx.looked()
         verdict, reason = intent.judgement.verdict, intent.judgement.reason
         primary = record.primary if record else None
         if verdict is not Verdict.SUSPECT:

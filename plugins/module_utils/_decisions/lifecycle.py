@@ -6,10 +6,11 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Optional
 
+from .names import listed
 from .quorum import missing_for_quorum
 from .record import Record
 from .setup import HostFacts, newest_on_hosts
-from .shard import Refusal, Shard, listed
+from .shard import Refusal, Shard
 
 
 def plan_start(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[str, str]) -> Record:
@@ -18,7 +19,7 @@ def plan_start(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
     causes = "".join(f" {name}: {failure}" for name, failure in failures.items())
     if record is None:
         raise Refusal(f"No member has a record.{causes} A new shard needs {shard.command('setup')}.")
-    if absent := set(record.roster) - set(shard.members):
+    if absent := record.absent_from(shard):
         raise Refusal(f"The shard's record names {listed(absent)}, which this inventory lacks. Use the whole one.")
     if needed := missing_for_quorum(record.rules, [name for name, host in facts.items() if host.record]):
         raise Refusal(
@@ -32,7 +33,7 @@ def plan_unmanage(shard: Shard, facts: Mapping[str, HostFacts], failures: Mappin
     """The primary, unless nothing is left to do. Raises Refusal."""
     record = newest_on_hosts(facts)
     away = {**{name: "It is not running." for name, host in facts.items() if not host.running}, **failures}
-    away.update(dict.fromkeys(set(record.roster) - set(shard.members), "It is not in the inventory.") if record else {})
+    away.update(dict.fromkeys(record.absent_from(shard), "It is not in the inventory.") if record else {})
     away.update(dict.fromkeys(record.kept_out, "It is in teardown.") if record else {})
     leaving = bool(record and record.leaving)
     # Once it has begun nothing else will act, so it must be able to finish with whoever is left.

@@ -1,0 +1,42 @@
+"""What roles, slots, sessions and units are called. Any host name gives a name that is safe in each."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+ADMIN_ROLE = "pgha_admin"
+REPLICATION_ROLE = "pgha_replicator"
+ROUTER_ROLE = "pgha_router"
+GUARD_SESSION = "pgha-guard"
+WATCH_SESSION = "pgha-watch"  # With the id of its run, the application_name of a watch.
+STANDBY_PREFIX = "pgha_"
+MARKER_PREFIX = "pghaself_"
+_NAME_BYTES = 63 - len(MARKER_PREFIX)
+
+
+def _slug(member: str) -> str:
+    slug = re.sub(r"[^a-z0-9_]", "_", member.lower())
+    if len(slug) <= _NAME_BYTES and member.isascii():
+        return slug
+    return f"{slug[: _NAME_BYTES - 9]}_{hashlib.sha256(member.encode()).hexdigest()[:8]}"
+
+
+def standby_name(member: str) -> str:
+    """The member's application_name, and the name of the slots kept for it."""
+    return STANDBY_PREFIX + _slug(member)
+
+
+def marker_name(member: str) -> str:
+    """An empty slot on the member itself. Backups leave slots out, so a restored copy lacks it."""
+    return MARKER_PREFIX + _slug(member)
+
+
+def short_name(name: str) -> str:
+    """For paths, units and application names: safe in each, and different for different names."""
+    return f"{_slug(name)[:12]}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names)) or "nobody"

@@ -1,0 +1,88 @@
+"""From the members' variables to a shard."""
+
+from __future__ import annotations
+
+import graphlib
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ..module_utils._decisions.names import listed, standby_name
+from ..module_utils._decisions.shard import MOST_MEMBERS, Endpoint, Member, Request, Router, Shard
+from ._inventory import HostReading
+from ._variables import HOOKS, PASSWORDS, SHARD_VARIABLES
+
+
+def shard_errors(hosts: Mapping[str, HostReading]) -> list[str]:
+    errors = [error for reading in hosts.values() for error in reading.errors]
+    if errors:
+        return errors
+    if len(hosts) > MOST_MEMBERS:
+        return [f"A shard can have {MOST_MEMBERS} members, and this one has {len(hosts)}."]
+    for variable in (*SHARD_VARIABLES, *PASSWORDS):
+        groups = _grouped({name: str(reading.values[variable]) for name, reading in hosts.items()})
+        if len(groups) > 1:
+            sides = " against ".join(map(listed, groups.values()))
+            errors.append(f"pgha_{variable} must be the same for the whole shard, and differs: {sides}.")
+    for standby, names in _grouped({name: standby_name(name) for name in hosts}).items():
+        if len(names) > 1:
+            errors.append(f"{listed(names)} would all be called {standby} in PostgreSQL; rename one.")
+    electorate = [name for name, reading in hosts.items() if not reading.values["follower"]]
+    errors += _upstream_errors(hosts) if electorate else ["Every member has pgha_follower, so none can be the primary."]
+    zoneless = [name for name in electorate if hosts[name].values["zone"] is None]
+    if 0 < len(zoneless) < len(electorate):
+        errors.append(f"pgha_zone is set on some members, and not on {listed(zoneless)}.")
+    return errors
+
+
+def _upstream_errors(hosts: Mapping[str, HostReading]) -> list[str]:
+    upstreams = {name: reading.values["upstream"] for name, reading in hosts.items() if reading.values["upstream"]}
+    errors = [f"{name}: pgha_upstream needs pgha_follower." for name in upstreams if not hosts[name].values["follower"]]
+    errors += [
+        f"{name}: pgha_upstream names {up}, which is not in the shard."
+        for name, up in upstreams.items()
+        if up not in hosts
+    ]
+    try:
+        graphlib.TopologicalSorter({name: [upstream] for name, upstream in upstreams.items()}).prepare()
+    except graphlib.CycleError as cycle:
+        errors.append(f"pgha_upstream goes in a circle: {listed(set(cycle.args[1]))}.")
+    return errors
+
+
+def endpoint_clashes(hosts: Mapping[str, HostReading]) -> dict[str, str]:
+    """Two names for one server would give it two votes."""
+    places = {
+        name: f"{host.values['address']}, port {host.values['port']}" for name, host in hosts.items() if not host.errors
+    }
+    return {
+        name: f"{listed(names)} are all at {place}; set pgha_address or pgha_port."
+        for place, names in _grouped(places).items()
+        for name in names
+        if len(names) > 1
+    }
+
+
+def _grouped(keys: Mapping[str, str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name, key in keys.items():
+        groups[key].append(name)
+    return groups
+
+
+def build_shard(name: str, hosts: Mapping[str, HostReading], routers: dict[str, Router], request: Request) -> Shard:
+    members = {
+        host: Member(
+            host,
+            Endpoint(own["address"], own["port"]),
+            own["zone"],
+            own["promotable"] and not own["follower"],
+            own["priority"],
+            own["follower"],
+            own["upstream"] or None,
+        )
+        for host, own in ((host, reading.values) for host, reading in hosts.items())
+    }
+    shared = next(iter(hosts.values())).values
+    fields = {key: shared[key] for key in SHARD_VARIABLES if key in Shard.__dataclass_fields__}
+    hooks = {hook: tuple(shared[f"{hook}_hook"]) for hook in HOOKS if shared[f"{hook}_hook"]}
+    return Shard(name, members, hooks=hooks, routers=routers, request=request, **fields)
