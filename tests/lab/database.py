@@ -168,7 +168,7 @@ class Database(Machine):
 
     def streams_from(self, upstream):
         rows = self.sql("SELECT sender_host FROM pg_stat_wal_receiver WHERE status = 'streaming'")
-        return rows == [(upstream.address,)]
+        return rows in ([(upstream.address,)], [(upstream.name,)])
 
     @property
     def fenced(self):

@@ -59,7 +59,7 @@ class Run:
         return self
 
     def ok(self):
-        assert self.wait().succeeded, "the run failed"
+        assert self.wait().succeeded, f"the run failed:\n{self.output[-2000:]}"
         return self
 
     def failed(self):

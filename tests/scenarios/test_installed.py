@@ -1,5 +1,6 @@
 """The collection as users get it."""
 
+import re
 import sys
 
 from lab.marks import cases
@@ -29,6 +30,43 @@ def test_it_fails_over_once_installed(lab, source):
     lab.env = from_home
     p.kill()
     lab.assert_serves(lab.primary_of(lab.play("failover").ok()))
+
+
+def test_the_readme_and_the_runbook_can_be_followed_to_the_letter(lab):
+    readme = (PROJECT / "README.md").read_text()
+    text = re.search(r"(?s)```ini\n(.*?)```", readme)[1]
+    p, *replicas = hosts = lab.add_hosts(systemd=True, names=[f"db{number}.example.com" for number in (1, 2, 3)])
+    names, vault, inventory = lab.root / "hosts", lab.root / "group_vars/pgha/vault.yml", lab.root / "inventory.ini"
+    names.write_text("127.0.0.1 localhost\n" + "".join(f"{host.address} {host.name}\n" for host in hosts))
+    for machine in (lab.controller, *hosts):
+        machine.run("mount", "--bind", names, "/etc/hosts")
+    for host in hosts:
+        host.run("pg_createcluster", "15", "main", "--", "--no-sync")
+        host.run(*re.search("pg_dropcluster.*", text)[0].split())
+    (lab.keys / "known_hosts").write_text(f"* {(lab.keys / 'host.pub').read_text()}")
+    vault.parent.mkdir(parents=True)
+    vault.write_text("vault_admin_password: one\nvault_replication_password: two\n")
+    inventory.write_text(text.replace("192.0.2.0/24", lab.controller.address))
+    login = {name: value for name, value in lab.vars.items() if name.startswith("ansible_ssh")}
+
+    def play(playbook, **variables):
+        assert f"ansible-playbook -i inventory.ini pgha.shard.{playbook} " in readme or variables
+        return lab.start(playbook, inventory=inventory, **login, ansible_become_method="su", **variables)
+
+    play("setup").ok()
+    lab.open_to_tests(hosts)
+    lab.start_writers(hosts)
+    assert play("status").ok().verdict == "healthy"
+    watcher = play("watch").says(": Watch]")
+    p.power_off()
+    watcher.says("Settled")
+    lab.assert_serves(lab.new_primary(*replicas))
+    assert f"{p.name} is in teardown" in play("status").failed().problems
+    p.power_on()
+    p.run("mount", "--bind", names, "/etc/hosts")
+    play("rejoin").ok()
+    assert play("switchover", pgha_candidate=p.name).ok().verdict == "switched_over"
+    lab.assert_serves(p, *replicas)
 
 
 def test_an_inventory_with_no_members_is_an_error(lab):

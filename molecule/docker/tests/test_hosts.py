@@ -9,7 +9,7 @@ def test_the_shard_is_whole_and_has_the_row(host):
 
 
 def test_it_runs_as_debian_has_it(host):
-    assert host.user().name == "ops"
+    assert host.check_output("printenv SUDO_USER") == "ops"
     assert host.service("postgresql@15-main").is_running
     assert sql(host, "SHOW config_file") == "/etc/postgresql/15/main/postgresql.conf"
     assert host.check_output("systemctl is-active 'pgha-guard-*'") == "active"
