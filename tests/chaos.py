@@ -28,7 +28,7 @@ _OVERLAP_SECONDS = 7
 
 class Chaos:
     def __init__(self, lab, version, members, seed):
-        self.lab, self.random, self.counts = lab, random.Random(seed), Counter()
+        self.lab, self.random, self.counts, self.missed = lab, random.Random(seed), Counter(), set()
         lab.vars.update(pgha_cooldown_seconds=0, pgha_grace_seconds=5)
         lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "wal_keep_size": "160MB"}
         self.primary, *_replicas = self.hosts = lab.shard(members, version, writers=False)
@@ -124,19 +124,20 @@ class Chaos:
                 shutil.rmtree(directory)
 
     def _check_subscriber(self):
+        """It has every row, or has been stopped where status shows it."""
+
         def state():
             return next((slot["state"] for slot in self.primary.record["slots"]), "served")
 
-        if (
-            found := until(lambda: (now := state()) not in ("held", "due") and now, "the subscriber to be heard")
-        ) != "served":
-            self.counts[f"subscriber stopped as {found}"] += 1
-            self._start_subscriber_over()
         rows = {row[0] for row in self.primary.sql("SELECT id FROM items")}
         mark = time.time_ns() + 10**15
         self.primary.sql(f"INSERT INTO items VALUES ({mark})")
-        until(lambda: mark in self.subscriber.rows, "the subscriber to catch up")
-        self.counts["rows missed"] += len(rows - self.subscriber.rows)
+        until(lambda: state() in ("ahead", "lost") or mark in self.subscriber.rows, "the subscriber to catch up")
+        if (found := state()) in ("ahead", "lost"):
+            self.counts[f"subscriber stopped as {found}"] += 1
+            self._start_subscriber_over()
+        self.missed |= rows - self.subscriber.rows
+        self.counts["rows missed"] = len(self.missed)
         until(
             lambda: (
                 self.lab.play("status").succeeded

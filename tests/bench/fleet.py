@@ -20,13 +20,13 @@ SHARDS, DYING = 100, 20
 _TICKS = os.sysconf("SC_CLK_TCK")
 
 
-def usage(fleet):
+def usage(fleet, memory="Pss"):
     """The CPU seconds and megabytes of Ansible's processes. Pages that they share count once."""
     seconds = megabytes = 0
     for pid in fleet.machine.processes("ansible-playbook"):
         with contextlib.suppress(OSError, TypeError):
             seconds += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / _TICKS
-            megabytes += int(re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
+            megabytes += int(re.search(rf"{memory}: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
     return seconds, megabytes
 
 
@@ -52,13 +52,14 @@ def one_shot(fleet, playbook, count, written=False):
 def idle(fleet, minutes):
     watcher = fleet.lab.start("watch", pgha_watch_seconds=86400).says(": Watch]")
     time.sleep(30)
-    (cpu, first), started = usage(fleet), time.monotonic()
+    # Without the pages of files, whose share changes with whatever else runs on the machine.
+    (cpu, first), started = usage(fleet, "Pss_Anon"), time.monotonic()
     for part in range(1, 7):
         time.sleep(minutes * 10)
-        seconds, last = usage(fleet)
+        seconds, last = usage(fleet, "Pss_Anon")
         print(f"  after {minutes * part / 6:g} min: {last:.1f} MB")
     share = (seconds - cpu) / (time.monotonic() - started)
-    print(f"idle watch, {minutes:g} min: {share:.2f} of a core, from {first:.0f} MB to {last:.0f} MB")
+    print(f"idle watch, {minutes:g} min: {share:.2f} of a core, from {first:.1f} MB to {last:.1f} MB")
     print("its events meanwhile:", re.findall(r"Z (s\d+: .*)", watcher.output)[:5] or "none")
     return watcher
 

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import hashlib
 import json
+import os
 import shutil
 import signal
 import time
@@ -33,7 +34,7 @@ class Lab:
         self.groups = {"pgha_routers": {"hosts": self.router_vars}}
         self.vars = {
             "ansible_user": "root",
-            "ansible_python_interpreter": "/usr/bin/python3",
+            "ansible_python_interpreter": os.environ.get("PGHA_MEMBER_PYTHON", "/usr/bin/python3"),
             "ansible_ssh_private_key_file": str(self.keys / "user"),
             "ansible_ssh_common_args": f"-o UserKnownHostsFile={self.keys / 'known_hosts'}",
             "pgha_admin_password": ADMIN_PASSWORD,

@@ -108,6 +108,66 @@ def test_a_consumer_is_never_silently_ahead_of_the_new_primary(lab, version):
     lab.play("failover", pgha_release_slots="sub").ok()
     until(lambda: consumers.subscriber.rows == {1, 2}, "the released subscriber")
     assert 2 not in consumers.reader.rows
+    # An operator may also accept what a consumer skips.
+    lab.play("failover", pgha_release_slots="reader").ok()
+    winner.write_segments(1)
+    insert(winner, 3)
+    until(lambda: 3 in consumers.reader.rows, "the released reader")
+    assert logical_slots(winner) == {"reader", "sub"}
+
+
+@cases("moment", ["while held", "once released", "once served"], quick=["once released"])
+def test_a_consumer_that_goes_back_to_the_deposed_primary_is_stopped(lab, moment):
+    p, a, b = hosts = lab.shard(writers=False)
+    consumers = Consumers(lab, hosts)
+    protect(lab)
+    insert(p, 1)
+    consumers.get(1)
+    consumers.stop()
+    p.cut_from()
+    winner = lab.primary_of(lab.play("failover").ok())
+    consumers.subscriber.start()
+    until(lambda: any(path.read_text() for path in winner.data.glob("pg_stat_tmp/pgha.asked.sub.*")), "its request")
+    if moment != "once served":
+        consumers.subscriber.stop()
+    if moment != "while held":
+        assert lab.play("failover").ok().shard["slots"]["sub"]["state"] == "served"
+    if moment == "once served":
+        insert(winner, 2)
+        until(lambda: 2 in consumers.subscriber.rows, "it to be served")
+        consumers.subscriber.stop()
+        until(lambda: not winner.sql("SELECT FROM pg_replication_slots WHERE slot_name = 'sub' AND active"))
+
+    # The old primary is first in the subscriber's list, and only the subscriber reaches it.
+    p.heal()
+    p.cut_from(a, b, lab.controller)
+    p.sql("SET synchronous_commit = local", "SELECT pg_switch_wal()", "INSERT INTO items VALUES (666)")
+    consumers.subscriber.start()
+    until(lambda: 666 in consumers.subscriber.rows, "the row that the shard lacks")
+    insert(winner, 3)
+    p.power_off()
+    lab.watch()
+    until(lambda: {slot["name"]: slot["state"] for slot in winner.record["slots"]}.get("sub") in ("ahead", "lost"))
+    problems = lab.play("status").failed().problems
+    assert re.search("slot sub is held off: it has changes|Slot sub was lost: its consumer took changes", problems)
+    assert "sub" not in logical_slots(winner) and "sub" in winner.slots
+
+
+@pytest.mark.soak
+def test_the_listener_lets_consumers_reconnect_and_leaves_once_the_shard_is_whole(lab):
+    p, a, b = hosts = lab.shard(writers=False)
+    consumers = Consumers(lab, hosts)
+    protect(lab)
+    winner = lab.fail_over(p, diverge=False)
+    lab.watch()
+    listeners = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgha-listener'"
+    for number in range(1, 21):
+        insert(winner, number)
+        consumers.get(*range(1, number + 1))
+        winner.sql("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_type = 'logical'")
+    assert winner.value(listeners) == 1
+    assert lab.play("rejoin").ok().verdict == "healthy"
+    until(lambda: not winner.value(listeners), "the listener to leave")
 
 
 @cases("version", VERSIONS, quick=[16])

@@ -87,9 +87,21 @@ def test_a_held_slot_keeps_its_earliest_fork():
     ],
 )
 def test_a_held_consumer_is_released_only_on_evidence_or_by_hand(asked, placeholder, release, states):
-    p = primary(asked=asked, slots=(Slot("s"),) * placeholder)
+    p = primary(asked=asked, listening=True, slots=(Slot("s"),) * placeholder)
     entries = reviewed(shard(request=Request(release_slots=release)), record(slots=(HELD,)), p)
     assert [entry.state for entry in entries] == states
+
+
+def test_no_consumer_is_released_unless_the_listener_goes_on_checking_it():
+    p = primary(asked={"s.100": 90}, slots=(Slot("s"),))
+    assert reviewed(shard(), record(slots=(HELD,)), p) == (HELD,)
+
+
+def test_a_slot_that_the_listener_dropped_is_lost_until_its_placeholder_goes():
+    p = primary(asked={"s.100": 90, "s.150.strayed": 170}, slots=(Slot("s"),), note=NOTE)
+    lost = CarriedSlot("s", "postgres", SlotState.LOST, 150, asked=170, placed=True)
+    assert reviewed(shard(), record(), p) == reviewed(shard(), record(slots=(lost,)), p) == (lost,)
+    assert reviewed(shard(), record(slots=(lost,)), replace(p, slots=())) == ()
 
 
 def test_a_release_that_failed_holds_the_name_again():

@@ -12,6 +12,8 @@ from .shard import Shard
 from .sighting import NotedSlot, Sighting, Sightings
 from .slot_copies import copy_on, delivery_list, is_excluded, newest_note, noted, originals, shadow_name, why_not_ready
 
+STRAYED = ".strayed"  # Ends the key under which the listener notes a consumer that it has stopped.
+
 
 def known_slots(shard: Shard, record: Record, seen: Sightings) -> dict[str, NotedSlot]:
     """From the old primary if it can be asked, and otherwise from what passes noted on the members."""
@@ -102,11 +104,24 @@ def reviewed(shard: Shard, record: Record, primary: Sighting) -> tuple[CarriedSl
         if entry.state is not SlotState.DUE and entry.placed and not has_placeholder(primary, entry.name):
             continue  # Someone dropped it, to start that consumer over.
         if entry.state in (SlotState.HELD, SlotState.AHEAD) and entry.name in shard.request.release_slots:
-            entry = replace(entry, state=SlotState.DUE)
-        elif entry.state is SlotState.HELD and asked is not None:
+            entry = replace(entry, state=SlotState.DUE, asked=asked or entry.asked)
+        # The listener goes on checking a consumer that is released, so none is without it.
+        elif entry.state is SlotState.HELD and asked is not None and (primary.listening or asked > entry.fork):
             entry = replace(entry, state=SlotState.DUE if asked <= entry.fork else SlotState.AHEAD, asked=asked)
         entries.append(entry)
-    return tuple(entries)
+    return (*entries, *_strayed(record, primary))
+
+
+def _strayed(record: Record, primary: Sighting) -> list[CarriedSlot]:
+    """Consumers that came back from a deposed primary after their release, and whose slots the listener dropped."""
+    databases = {slot.name: slot.database for slot in primary.note.slots} if primary.note else {}
+    known, found = {entry.name for entry in record.slots}, {}
+    for key, asked in primary.asked.items():
+        name, _dot, bound = key.removesuffix(STRAYED).partition(".")
+        if key.endswith(STRAYED) and name not in known and has_placeholder(primary, name):
+            database = databases.get(name, "")
+            found[name] = CarriedSlot(name, database, SlotState.LOST, int(bound), asked=asked, placed=True)
+    return list(found.values())
 
 
 def asked_key(entry: CarriedSlot) -> str:
@@ -133,6 +148,7 @@ def slot_chores(shard: Shard, record: Record, primary: Sighting) -> dict[str, se
         "keep holding a consumer that is ahead, on slot": {
             name for name, entry in after.items() if entry.state is SlotState.AHEAD and entry != before[name]
         },
+        "record the loss of slot": set(after) - set(before),
         "forget the dropped slot": set(before) - set(after),
         "hold the name of slot": {
             name for name, entry in after.items() if not entry.placed and entry.state is not SlotState.DUE

@@ -89,7 +89,13 @@ def _transit_problems(shard: Shard, record: Record) -> Iterator[str]:
         start_over = _start_over(record, name)
         if entry.state is SlotState.LOST:
             guard = "A placeholder stops its consumer" if entry.placed else "Nothing holds its name: stop its consumer"
-            yield f"Slot {name} was lost in a failover, at {fork}. {guard}. To go on, {start_over}."
+            cause = (
+                f": its consumer took changes from a deposed primary, and skipped the shard's from {fork} to "
+                f"{format_lsn(entry.asked)}"
+                if entry.asked > entry.fork
+                else f" in a failover, at {fork}"
+            )
+            yield f"Slot {name} was lost{cause}. {guard}. To go on, {start_over}."
         elif entry.state is SlotState.AHEAD:
             yield (
                 f"The consumer of slot {name} is held off: it has changes from {fork} to {format_lsn(entry.asked)} "

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from typing import Optional
 
 from .._decisions.record import Ballot, CarriedSlot, SlotState
 from .._decisions.sighting import Contact, LogicalSlot, SlotNote
 from .._decisions.slot_copies import shadow_name
+from .._decisions.slot_handover import STRAYED, asked_key
 from .._steps.member import MemberError
 from . import stored
 from .driver import sql
+from .listener import LISTEN
 from .promise import PromiseLock
 from .session import WRITE_SECONDS, Session
 
 # Decoding that takes longer goes on in the server without us, and a later pass finds it done.
 _DECODE_SECONDS = 1.0
 
+_RELEASED = ".released"
 _END_USER = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = %s AND active"
 _DROP = """
     SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
@@ -78,42 +81,6 @@ BEGIN
         END;
     END LOOP;
     RAISE 'the name % stays in use', wanted;
-END
-"""
-
-# A consumer's request shows for well under a millisecond before the placeholder refuses it, too briefly for a
-# pass to see. So this runs on in the server, and spins while a WAL sender is new.
-_LISTEN = """
-DECLARE
-    unheard jsonb := {unheard};
-    request text[];
-    fresh boolean;
-    checked timestamptz := clock_timestamp();
-BEGIN
-    IF NOT pg_try_advisory_lock(1885825121, 1) THEN RETURN; END IF;
-    WHILE unheard <> '{{}}' LOOP
-        fresh := false;
-        IF EXISTS (SELECT FROM pg_stat_get_wal_senders() WHERE state = 'startup') THEN
-            FOR request, fresh IN
-                SELECT regexp_match(query, '^START_REPLICATION\\s+SLOT\\s+"?(\\w+)"?\\s+LOGICAL\\s+(\\w+/\\w+)'),
-                    bool_or(backend_start > clock_timestamp() - interval '1 s') OVER ()
-                FROM pg_stat_get_activity(NULL) WHERE backend_type = 'walsender' AND application_name !~ '^pgha[-_]'
-            LOOP
-                IF unheard ? request[1] THEN
-                    EXECUTE format('COPY (SELECT %L::pg_lsn - ''0/0'') TO %L', request[2],
-                        current_setting('data_directory') || {prefix} || (unheard ->> request[1]));
-                    unheard := unheard - request[1];
-                END IF;
-            END LOOP;
-        END IF;
-        IF fresh IS NOT TRUE THEN PERFORM pg_sleep(0.001); END IF;
-        IF clock_timestamp() > checked + interval '1 s' THEN
-            checked := clock_timestamp();
-            unheard := unheard - array(SELECT jsonb_object_keys(unheard)
-                EXCEPT SELECT slot_name::text FROM pg_replication_slots WHERE slot_type = 'physical');
-        END IF;
-        COMMIT;
-    END LOOP;
 END
 """
 
@@ -192,6 +159,10 @@ class PostgresLogicalSlots:
                 if served.confirmed < entry.confirmed and (here.native or not served.active):
                     _begin_advance(main, there, entry)
             elif (copy := here.logical_slot(shadow)) and not copy.active:
+                if asked_key(entry) in here.asked and entry.asked <= entry.fork:
+                    # On the listener's word and not an operator's, so the listener goes on checking it.
+                    path = f"{main.value('SHOW data_directory')}/{stored.ASKED_PREFIX}{asked_key(entry)}{_RELEASED}"
+                    main.rows(sql.SQL("COPY (SELECT WHERE false) TO {}").format(sql.Literal(path)))
                 values = {"shadow": shadow, "name": entry.name, "goal": entry.confirmed}
                 _decode(there, _block(there, _RENAME, **values))
 
@@ -204,10 +175,17 @@ class PostgresLogicalSlots:
             if copy != slot.name:
                 session.rows(f"{_DROP}; SELECT pg_copy_logical_replication_slot(%s, %s)", copy, slot.name, copy)
 
-    def listen_for(self, unheard: Mapping[str, str]) -> None:
+    def listen_for(self, held: Collection[CarriedSlot]) -> None:
+        values = {
+            "keys": stored.dump({entry.name: asked_key(entry) for entry in held}),
+            "bounds": stored.dump({entry.name: entry.fork for entry in held}),
+            "shadows": stored.dump({entry.name: shadow_name(entry.name) for entry in held}),
+            "prefix": f"/{stored.ASKED_PREFIX}",
+            "released": _RELEASED,
+            "strayed": STRAYED,
+        }
         with contextlib.closing(self._connect_to("postgres", application_name=stored.LISTENER)) as session:
-            block = _block(session, _LISTEN, unheard=stored.dump(dict(unheard)), prefix=f"/{stored.ASKED_PREFIX}")
-            _decode(session, block, seconds=0.1)
+            _decode(session, _block(session, LISTEN, **values), seconds=0.1)
 
 
 def _begin_advance(main: Session, there: Session, entry: CarriedSlot) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Optional, Protocol
 
 from .._decisions.health import Audit
@@ -63,8 +63,8 @@ class LogicalSlots(Protocol):
     def keep_copy(self, slot: LogicalSlot, copy: str, native: bool) -> None:
         """Copy the slot, and see that a shutdown saves its position."""
 
-    def listen_for(self, unheard: Mapping[str, str]) -> None:
-        """Have the server note what the consumers of these slots ask for, each under its key."""
+    def listen_for(self, held: Collection[CarriedSlot]) -> None:
+        """Have the server note what their consumers ask for, and stop any that strays after its release."""
 
 
 class Server(Protocol):

@@ -23,7 +23,6 @@ from .._decisions.slot_copies import (
     why_unfit,
     why_unproved,
 )
-from .._decisions.slot_handover import asked_key
 from .._decisions.slots import foreign_slots
 from .context import Context, describe
 
@@ -77,16 +76,12 @@ def _tend_primary(ctx: Context, record: Record, primary: Sighting, found: dict[s
         for name, slot in found.items()
         if primary.native and name == slot.name and not (slot.failover or slot.invalid)
     ]
-    unheard = {
-        entry.name: asked_key(entry)
-        for entry in record.slots
-        if entry.state is SlotState.HELD and asked_key(entry) not in primary.asked
-    }
+    held = [entry for entry in record.slots if entry.state is SlotState.HELD]
 
     def work(name: str) -> None:
         logical = ctx.servers[name].logical
-        if unheard and not primary.listening:
-            logical.listen_for(unheard)
+        if held and not primary.listening:
+            logical.listen_for(held)
         if orphans:
             logical.drop(primary.promise, orphans)
             ctx.did(f"Dropped {listed(orphans)} on {name}.")

@@ -39,6 +39,9 @@ def tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
         event = Event(ctx.wall_clock(), "forced change", ctx.state.operator, None, record.primary, why)
         record = record.with_teardown(Teardown(name, needs_clone=True) for name in missing).with_event(event)
     record = tended_record(ctx.shard, record, seen, gone, set(proved) & set(attempt.claimed))
+    for name in {entry.name for entry in record.slots} - {entry.name for entry in found.slots}:
+        ctx.say(f"Slot {name} is lost: its consumer has taken changes from a deposed primary.")
+        ctx.state.failures[f"slot {name}"] = "It was lost after the failover."
     if attempt.forced:
         record = replace(record, rules=(record.target,))
     return record if record.phase is Phase.PROMOTE else replace(record, phase=Phase.CHANGE)
