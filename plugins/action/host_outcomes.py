@@ -11,7 +11,7 @@ from ..plugin_utils._host_results import split_results
 
 _SPEC = {
     **SHARDS_OPTION,
-    "loops": {"type": "list", "elements": "dict", "required": True},
+    "loops": {"type": "list", "elements": "list", "required": True},
     "then": {"type": "list", "elements": "dict", "default": []},
     "essential": {"type": "bool", "default": True},
 }
@@ -26,7 +26,7 @@ class ActionModule(Action):
             for name in {*state.shard.members, *state.shard.routers}:
                 shards_of[name].append(state)
         for loop in params["loops"]:
-            done, failed = split_results(loop.get("results", ()))
+            done, failed = split_results(loop)
             for name, result in done.items():
                 for state in shards_of[name]:
                     state.changes += bool(result.get("changed"))

@@ -13,9 +13,9 @@ description:
     report.
 options:
   loops:
-    description: What each loop registered, in order.
+    description: The results that each loop registered, in order.
     type: list
-    elements: dict
+    elements: list
     required: true
   then:
     description: The errands that are to follow.
@@ -37,7 +37,7 @@ EXAMPLES = r"""
 - name: Collect the failures
   pgha.shard.host_outcomes:
     shards: "{{ previous.shards }}"
-    loops: ["{{ configured }}", "{{ cloned }}"]
+    loops: ["{{ configured.results }}", "{{ cloned.results }}"]
   run_once: true
   register: previous
 """

@@ -56,6 +56,7 @@ class Run:
     def wait(self):
         self.succeeded = self._process.wait(300) == 0
         assert "Traceback" not in self.output and "fault in pgha.shard" not in self.output
+        assert "DEPRECATION WARNING" not in self.output
         return self
 
     def ok(self):

@@ -1,5 +1,7 @@
+import sys
+
 from lab.marks import cases
-from lab.runs import PROJECT, TOOLS
+from lab.runs import PROJECT
 
 
 @cases("scenario", ["failover", "logical_slot", "rebuild"], quick=["failover"])
@@ -11,7 +13,7 @@ def test_molecule(lab, scenario):
         lab.vars["pgha_durability"], lab.hostvars["db2"]["pgha_promotable"] = "async", False
         lab.other_hosts["db3"] = lab.hostvars.pop("db3")
     env = {**lab.env, "LAB_INVENTORY": str(lab.inventory()), "NO_COLOR": "1"}
-    molecule = (TOOLS / "molecule", "--base-config", ".config/molecule/config.yml", "test", "--scenario-name", scenario)
-    output = lab.controller.run(f"--wdns={PROJECT}", *molecule, env=env, input="")
+    molecule = (sys.executable, "-m", "molecule", "--base-config", ".config/molecule/config.yml")
+    output = lab.controller.run(f"--wdns={PROJECT}", *molecule, "test", "-s", scenario, env=env, input="")
     print(output)
     assert " passed" in output

@@ -85,6 +85,7 @@ class CarriedSlot:
     confirmed: int = 0  # The furthest that its consumer is known to have confirmed.
     asked: int = 0
     placed: bool = False  # Its placeholder was seen on the primary.
+    checked: bool = False  # It is released on the listener's word, and not on an operator's.
 
 
 @dataclass(frozen=True)

@@ -104,10 +104,11 @@ def reviewed(shard: Shard, record: Record, primary: Sighting) -> tuple[CarriedSl
         if entry.state is not SlotState.DUE and entry.placed and not has_placeholder(primary, entry.name):
             continue  # Someone dropped it, to start that consumer over.
         if entry.state in (SlotState.HELD, SlotState.AHEAD) and entry.name in shard.request.release_slots:
-            entry = replace(entry, state=SlotState.DUE, asked=asked or entry.asked)
+            entry = replace(entry, state=SlotState.DUE)
         # The listener goes on checking a consumer that is released, so none is without it.
         elif entry.state is SlotState.HELD and asked is not None and (primary.listening or asked > entry.fork):
-            entry = replace(entry, state=SlotState.DUE if asked <= entry.fork else SlotState.AHEAD, asked=asked)
+            safe = asked <= entry.fork
+            entry = replace(entry, state=SlotState.DUE if safe else SlotState.AHEAD, asked=asked, checked=safe)
         entries.append(entry)
     return (*entries, *_strayed(record, primary))
 
@@ -135,7 +136,7 @@ def after_settling(entries: tuple[CarriedSlot, ...], primary: Sighting) -> tuple
             continue
         shadow = primary.logical_slot(shadow_name(entry.name))
         if shadow is None or shadow.invalid:
-            entry = replace(entry, state=SlotState.LOST)
+            entry = replace(entry, state=SlotState.LOST, checked=False)
         left.append(replace(entry, placed=entry.placed or has_placeholder(primary, entry.name)))
     return tuple(left)
 

@@ -14,6 +14,7 @@ DECLARE
     pattern constant text := '^START_REPLICATION\\s+SLOT\\s+"?(\\w+)"?\\s+LOGICAL\\s+(\\w+/\\w+)';
     heard jsonb := '{{}}';
     senders jsonb := '{{}}';
+    sent jsonb := '{{}}';
     held text[] := '{{}}';
     served text[] := '{{}}';
     whole boolean := false;
@@ -22,6 +23,7 @@ DECLARE
     request text[];
     fresh boolean;
     slot record;
+    command text;
     asked numeric;
     bound numeric;
 BEGIN
@@ -56,7 +58,8 @@ BEGIN
         -- Check each new connection of a consumer that has been released.
         held := '{{}}';
         FOR slot IN
-            SELECT name, slot_type, active_pid AS pid, confirmed_flush_lsn - '0/0' AS confirmed
+            SELECT name, slot_type, active_pid AS pid, confirmed_flush_lsn - '0/0' AS confirmed,
+                (pg_stat_get_replication_slot(name)).total_txns AS txns
             FROM jsonb_object_keys(bounds) name LEFT JOIN pg_replication_slots ON slot_name = name
         LOOP
             IF slot.slot_type = 'physical' THEN
@@ -75,19 +78,27 @@ BEGIN
                     CONTINUE;
                 END IF;
             END IF;
-            bound := CASE WHEN senders ? slot.name THEN pg_current_wal_flush_lsn() - '0/0'
-                ELSE (bounds -> slot.name)::numeric END;
+            bound := (bounds -> slot.name)::numeric;
+            -- The count shows a connection that came and went between two turns.
+            IF senders ? slot.name OR (slot.pid IS NULL AND slot.txns <> coalesce((sent -> slot.name)::int8, 0)) THEN
+                bound := pg_current_wal_flush_lsn() - '0/0';
+                sent := sent || jsonb_build_object(slot.name, slot.txns);
+            END IF;
             IF slot.pid IS NULL THEN
                 senders := senders - slot.name;
                 bound := greatest(bound, slot.confirmed);
             ELSIF slot.pid IS DISTINCT FROM (senders -> slot.name)::int THEN
                 senders := senders - slot.name;
-                asked := (SELECT (regexp_match(query, pattern))[2]::pg_lsn - '0/0' FROM pg_stat_get_activity(slot.pid));
+                command := (SELECT query FROM pg_stat_get_activity(slot.pid));
+                asked := (regexp_match(command, pattern))[2]::pg_lsn - '0/0';
                 IF asked <= bound THEN
                     senders := senders || jsonb_build_object(slot.name, slot.pid);
+                ELSIF starts_with(command, 'CREATE_REPLICATION_SLOT') THEN
+                    bounds := bounds - slot.name;
+                    CONTINUE;
                 ELSIF asked > bound THEN
                     EXECUTE format('COPY (SELECT %s) TO %L', asked, concat(prefix, slot.name, '.', bound, {strayed}));
-                    FOR attempt IN 1..1000 LOOP
+                    LOOP
                         BEGIN
                             PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots
                             WHERE slot_name = slot.name AND active;
@@ -95,7 +106,7 @@ BEGIN
                             WHERE slot_name = slot.name;
                             PERFORM pg_create_physical_replication_slot(slot.name);
                             EXIT;
-                        EXCEPTION WHEN duplicate_object OR object_in_use THEN
+                        EXCEPTION WHEN duplicate_object OR object_in_use OR undefined_object THEN
                             PERFORM pg_sleep(0.001);
                         END;
                     END LOOP;

@@ -159,8 +159,7 @@ class PostgresLogicalSlots:
                 if served.confirmed < entry.confirmed and (here.native or not served.active):
                     _begin_advance(main, there, entry)
             elif (copy := here.logical_slot(shadow)) and not copy.active:
-                if asked_key(entry) in here.asked and entry.asked <= entry.fork:
-                    # On the listener's word and not an operator's, so the listener goes on checking it.
+                if entry.checked:  # This file tells the listener to go on checking it.
                     path = f"{main.value('SHOW data_directory')}/{stored.ASKED_PREFIX}{asked_key(entry)}{_RELEASED}"
                     main.rows(sql.SQL("COPY (SELECT WHERE false) TO {}").format(sql.Literal(path)))
                 values = {"shadow": shadow, "name": entry.name, "goal": entry.confirmed}

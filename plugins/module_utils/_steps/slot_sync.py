@@ -76,7 +76,7 @@ def _tend_primary(ctx: Context, record: Record, primary: Sighting, found: dict[s
         for name, slot in found.items()
         if primary.native and name == slot.name and not (slot.failover or slot.invalid)
     ]
-    held = [entry for entry in record.slots if entry.state is SlotState.HELD]
+    held = [entry for entry in record.slots if entry.state is SlotState.HELD or entry.checked]
 
     def work(name: str) -> None:
         logical = ctx.servers[name].logical

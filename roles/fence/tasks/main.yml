@@ -21,6 +21,6 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_fenced }}"
+          - "{{ _pgha_fenced.results }}"
         essential: false
       register: _pgha

@@ -23,5 +23,5 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_guarded }}"
+          - "{{ _pgha_guarded.results }}"
       register: _pgha

@@ -35,7 +35,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_checked }}"
+          - "{{ _pgha_checked.results }}"
       register: _pgha
 
 - name: Take them out of the rule
@@ -94,9 +94,9 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_cloned }}"
-          - "{{ _pgha_waited }}"
-          - "{{ _pgha_reconfigured }}"
+          - "{{ _pgha_cloned.results }}"
+          - "{{ _pgha_waited.results }}"
+          - "{{ _pgha_reconfigured.results }}"
       register: _pgha
 
 - name: Start their guards

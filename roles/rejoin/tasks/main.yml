@@ -33,7 +33,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_started }}"
+          - "{{ _pgha_started.results }}"
       register: _pgha
 
 - name: Take out those that need a rewind
@@ -79,8 +79,8 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_rewound }}"
-          - "{{ _pgha_waited }}"
+          - "{{ _pgha_rewound.results }}"
+          - "{{ _pgha_waited.results }}"
       register: _pgha
 
 - name: Start their guards

@@ -27,7 +27,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_stopped }}"
+          - "{{ _pgha_stopped.results }}"
         then: "{{ _pgha.errands }}"
       register: _pgha
 
@@ -45,10 +45,9 @@
           pgha.shard.host_outcomes:
             shards: "{{ _pgha.shards }}"
             loops:
-              - results:
-                  - item:
-                      name: "{{ pgha_member }}"
-                    msg: A task of pgha_restart_tasks failed, so it was left down. Mend that, and run restart again.
+              - - item:
+                    name: "{{ pgha_member }}"
+                  msg: A task of pgha_restart_tasks failed, so it was left down. Mend that, and run restart again.
           register: _pgha
 
     - name: Start it
@@ -66,7 +65,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_started }}"
+          - "{{ _pgha_started.results }}"
       register: _pgha
 
 - name: Start its guard

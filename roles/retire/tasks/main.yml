@@ -35,7 +35,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_retired }}"
+          - "{{ _pgha_retired.results }}"
         essential: false
       register: _pgha
 

@@ -24,5 +24,5 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_routed }}"
+          - "{{ _pgha_routed.results }}"
       register: _pgha

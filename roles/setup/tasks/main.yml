@@ -110,13 +110,13 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha_plan.shards }}"
         loops:
-          - "{{ _pgha_staged }}"
-          - "{{ _pgha_initialised }}"
-          - "{{ _pgha_configured }}"
-          - "{{ _pgha_cloned }}"
-          - "{{ _pgha_waited }}"
-          - "{{ _pgha_reconfigured }}"
-          - "{{ _pgha_restarted }}"
+          - "{{ _pgha_staged.results }}"
+          - "{{ _pgha_initialised.results }}"
+          - "{{ _pgha_configured.results }}"
+          - "{{ _pgha_cloned.results }}"
+          - "{{ _pgha_waited.results }}"
+          - "{{ _pgha_reconfigured.results }}"
+          - "{{ _pgha_restarted.results }}"
       register: _pgha
 
 - name: Start the guards, before the record counts on them
@@ -160,7 +160,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_seeded }}"
+          - "{{ _pgha_seeded.results }}"
       register: _pgha
 
 - name: Wait for the copies to be ready

@@ -40,7 +40,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha_plan.shards }}"
         loops:
-          - "{{ _pgha_started }}"
+          - "{{ _pgha_started.results }}"
       register: _pgha
 
 - name: Start their guards

@@ -30,7 +30,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_stopped }}"
+          - "{{ _pgha_stopped.results }}"
       register: _pgha
 
 - name: Report

@@ -27,7 +27,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_standing_by }}"
+          - "{{ _pgha_standing_by.results }}"
       register: _pgha
 
 - name: Demote, and hand over

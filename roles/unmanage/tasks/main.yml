@@ -40,7 +40,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha_plan.shards }}"
         loops:
-          - "{{ _pgha_stage }}"
+          - "{{ _pgha_stage.results }}"
       register: _pgha
 
 - name: Stop all passes, and drop the copies of logical slots
@@ -87,7 +87,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_stage }}"
+          - "{{ _pgha_stage.results }}"
         then: "{{ _pgha_plan.standbys }}"
       register: _pgha
 
@@ -107,7 +107,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_stage }}"
+          - "{{ _pgha_stage.results }}"
         then: "{{ _pgha_plan.standbys }}"
       register: _pgha
 
@@ -127,7 +127,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_stage }}"
+          - "{{ _pgha_stage.results }}"
         then: "{{ _pgha_plan.primaries }}"
       register: _pgha
 
@@ -147,7 +147,7 @@
       pgha.shard.host_outcomes:
         shards: "{{ _pgha.shards }}"
         loops:
-          - "{{ _pgha_stage }}"
+          - "{{ _pgha_stage.results }}"
       register: _pgha
 
 - name: Report
