@@ -1,9 +1,16 @@
 """What members hold must open in every later release. Add a sample for each format, and never edit one."""
 
+import json
+from pathlib import Path
+
 import pytest
+from ansible_collections.pgha.shard.plugins.module_utils._codec import from_plain, to_plain
+from ansible_collections.pgha.shard.plugins.module_utils._daemons.proxy import RoutedShard
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import marker_name, standby_name
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Event, Teardown
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Event, Record, Teardown
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import SlotNote
 from ansible_collections.pgha.shard.plugins.module_utils._host import auto_conf
+from ansible_collections.pgha.shard.plugins.module_utils._host.marker import Marker
 from ansible_collections.pgha.shard.plugins.module_utils._postgres import stored
 from ansible_collections.pgha.shard.plugins.module_utils._postgres.wal import last_record_spans
 from hypothesis import given
@@ -24,6 +31,14 @@ def test_format_1():
     assert stored.load_record(FORMAT_1) == expected == stored.load_record(stored.dump(expected))
     assert stored.load_promise('{"number":3,"run":"r","at":1.5}') == (Ballot(3, "r"), 1.5)
     assert (standby_name("DB-1.example"), marker_name("db1")) == ("pgha_db_1_example", "pghaself_db1")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("record", Record), ("note", SlotNote), ("marker", Marker), ("router", RoutedShard)]
+)
+def test_every_field_of_format_1_is_read_and_no_other_is_written(name, kind):
+    sample = json.loads(Path(__file__).with_name("format_1.json").read_text())[name]
+    assert to_plain(from_plain(kind, sample)) == sample
 
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"format": 1}', '{"format": 99}', FORMAT_1.replace("settled", "x")])
