@@ -12,7 +12,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        ansible: ["2.16", "2.19"]
+        ansible: ["2.16", "2.22"]
         # Between them, these run PostgreSQL 15 to 18.
         target: [test, soak]
     steps:
@@ -20,8 +20,11 @@ jobs:
       - run: /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
       - run: apt-get install -y postgresql-15 postgresql-16 postgresql-17 postgresql-18
       - uses: actions/checkout@v4
-      - run: python3 -m venv /opt/ansible
-      - run: /opt/ansible/bin/pip install "ansible-core==${{ matrix.ansible }}.*" -r requirements.txt
+      - uses: astral-sh/setup-uv@v5
+      - run: uv venv --python ${{ matrix.ansible == '2.16' && '3.11' || '3.13' }} /opt/ansible
+        env:
+          UV_PYTHON_INSTALL_DIR: /opt/python
+      - run: uv pip install --python /opt/ansible "ansible-core==${{ matrix.ansible }}.*" -r requirements.txt
       - run: make ${{ matrix.target }}
         env:
           PGHA_ANSIBLE_BIN: /opt/ansible/bin
@@ -31,14 +34,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        ansible: ["2.16", "2.19"]
+        ansible: ["2.16", "2.22"]
     steps:
       - uses: actions/checkout@v4
         with:
           path: ansible_collections/pgha/shard
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.ansible == '2.16' && '3.11' || '3.13' }}
       - run: pip install "ansible-core==${{ matrix.ansible }}.*"
       - run: ansible-test sanity --docker default plugins meta
         working-directory: ansible_collections/pgha/shard

@@ -52,12 +52,12 @@ def one_shot(fleet, playbook, count, written=False):
 def idle(fleet, minutes):
     watcher = fleet.lab.start("watch", pgha_watch_seconds=86400).says(": Watch]")
     time.sleep(30)
-    # Without the pages of files, whose share changes with whatever else runs on the machine.
-    (cpu, first), started = usage(fleet, "Pss_Anon"), time.monotonic()
+    (cpu, first), started = usage(fleet), time.monotonic()
     for part in range(1, 7):
         time.sleep(minutes * 10)
-        seconds, last = usage(fleet, "Pss_Anon")
-        print(f"  after {minutes * part / 6:g} min: {last:.1f} MB")
+        # Its share of the pages of files changes with whatever else runs on the machine.
+        print(f"  after {minutes * part / 6:g} min: {usage(fleet, 'Pss_Anon')[1]:.1f} MB without files")
+    seconds, last = usage(fleet)
     share = (seconds - cpu) / (time.monotonic() - started)
     print(f"idle watch, {minutes:g} min: {share:.2f} of a core, from {first:.1f} MB to {last:.1f} MB")
     print("its events meanwhile:", re.findall(r"Z (s\d+: .*)", watcher.output)[:5] or "none")
