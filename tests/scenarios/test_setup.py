@@ -121,7 +121,7 @@ def test_names_that_collide_and_versions_that_are_not_supported_are_refused(lab)
 def test_a_member_is_added_and_settings_are_applied(lab):
     p, a, b = lab.shard()
     (c,) = lab.add_hosts(1)
-    assert "db4 is not part of the shard yet" in lab.play("status").failed().problems
+    assert "db4 is not part of the shard" in lab.play("status").failed().problems
     lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "search_path": "a, public", "cluster_name": "it's \\"}
     assert lab.play("setup").ok().verdict == "healthy"
     assert c.show("search_path") == "a, public" and c.show("cluster_name") == "it's \\"
