@@ -56,7 +56,8 @@ class Run:
     def wait(self):
         self.succeeded = self._process.wait(300) == 0
         assert "Traceback" not in self.output and "fault in pgha.shard" not in self.output
-        assert "DEPRECATION WARNING" not in self.output
+        # ansible-core 2.16 warns of its own task that validates a role's arguments.
+        assert not re.search("DEPRECATION WARNING.: (?!Using a mapping for `action`)", self.output)
         return self
 
     def ok(self):

@@ -16,6 +16,19 @@ def test_an_asynchronous_shard_fails_over_and_says_what_may_be_lost(lab):
     assert lab.primary_of(run).show("synchronous_standby_names") == ""
 
 
+@pytest.mark.soak
+def test_a_timeline_that_died_with_its_primary_is_not_used_again(lab):
+    p, a, b, c = lab.shard(4, pgha_durability="async", pgha_guard=False)
+    a.cut_from(b, c)
+    p.kill()
+    lab.play("failover", pgha_candidate=a.name).ok()
+    a.power_off()
+    run = lab.play("failover", pgha_candidate=b.name).ok()
+    assert run.shard["members"][b.name]["timeline"] == 3
+    until(lambda: c.streams_from(b), "the standby to follow")
+    c.catch_up_with(b)
+
+
 def test_manual_mode_waits_for_a_candidate(lab):
     p, a, b = lab.shard()
     lab.vars["pgha_auto_failover"] = "no"

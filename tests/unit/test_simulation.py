@@ -15,6 +15,10 @@ def test_seeded_schedules_keep_the_promises():
     assert sum(world.failovers for world in worlds) > 150
 
 
+def test_a_timeline_that_no_standby_reached_is_not_used_again():
+    assert Schedule(1687).run().failovers > 1
+
+
 def test_a_seed_tells_the_same_story_every_time():
     assert Schedule(3).run().log == Schedule(3).run().log
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from .lineage import fork_point, on_history
+from .lineage import fork_point, highest_timeline, on_history
 from .names import listed
 from .quorum import missing_for_quorum, missing_for_silence
 from .record import Phase, Record, Teardown
@@ -167,6 +167,7 @@ def promotion_record(
     out = [Teardown(name, needs_clone=True) for name in claimed if _left_by_hand(name, record, seen)]
     if record.primary not in rule.everyone:
         out.append(Teardown(record.primary, needs_clone=forced))
+    record = replace(record, abandoned_timeline=highest_timeline(record, seen))
     if forced:
         out += [Teardown(name, needs_clone=True) for name in record.replicas if name not in claimed]
         record = replace(record, rules=())

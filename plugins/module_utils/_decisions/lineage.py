@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Optional
 
 from .record import Phase, Record, Timeline
-from .sighting import Position, Sighting, Sightings, parse_lsn
+from .sighting import Contact, Position, Sighting, Sightings, parse_lsn
 
 TIMELINES_KEPT = 50
 Timelines = tuple[Timeline, ...]
@@ -52,6 +52,10 @@ def fork_point(member: Sighting, timelines: Timelines) -> Optional[Position]:
 
 
 def highest_timeline(record: Optional[Record], seen: Sightings) -> int:
-    """Also that of a member that someone promoted by hand."""
-    own = [member for member in seen.values() if record and member.system_id == record.system_id]
-    return max((member.position.timeline for member in own), default=0)
+    """Also that of a member that someone promoted by hand, and of a dead primary that no standby had followed yet."""
+    if record is None:
+        return 0
+    own = [member.position.timeline for member in seen.values() if member.system_id == record.system_id]
+    highest = max(*own, record.timelines[-1].number, record.abandoned_timeline)
+    may_have_been_promoted = record.phase is Phase.PROMOTE and not seen.get(record.primary, Sighting(Contact.DOWN)).ok
+    return highest + may_have_been_promoted

@@ -126,6 +126,7 @@ class Record:
     leaving: bool = False  # Unmanage has begun, and no pass acts any more.
     resting: dict[str, float] = field(default_factory=dict)  # About to be restarted, and so no acker until then.
     restart_due: Optional[str] = None  # Its demotion starts it afresh, which is not yet its turn in a restart.
+    abandoned_timeline: int = 0  # The highest number that may have been used by a primary which was then replaced.
     places: dict[str, Member] = field(default_factory=dict)  # The roster, as the last setup found it.
     format: int = FORMAT
 
