@@ -82,9 +82,13 @@ class Action(ActionBase):
 
     def _read(self, host: str, name: str, source: Optional[Mapping[str, Any]]) -> Any:
         try:
-            value = self._templar.template(self.variables[name]) if source is None else source[name]
-            # ansible-core 2.16 returns the template itself where a variable in it is undefined.
-            return self._templar.template(value) if isinstance(value, str) and "{{" in value else value
+            if source is None:
+                return self._templar.template(self.variables[name])
+            if not (isinstance(value := source[name], str) and "{{" in value):
+                return value
+            # ansible-core 2.16 leaves the braces where a variable is undefined. They may also be the user's own text.
+            raw = self.variables["hostvars"].raw_get(host)
+            return self._templar.copy_with_new_env(available_variables={**self.variables, **raw}).template(raw[name])
         except AnsibleError:
             # Its own message could quote a password.
             raise BadArguments(f"{host}: {name} cannot be evaluated; a variable in it may be undefined.") from None
