@@ -299,8 +299,12 @@ def test_a_consumer_that_is_back_before_the_handover_sees_nothing_twice(lab):
     a.set(sync_replication_slots="off")  # So that its copy lags.
     p.sql("INSERT INTO items VALUES (1)")
     until(lambda: reader.rows, "the row")
+    # A shutdown waits for a consumer that confirms only commits.
+    reader.stop()
+    until(lambda: not p.sql("SELECT FROM pg_replication_slots WHERE slot_name = 'reader' AND active"))
     (p.data / "standby.signal").touch()
     p.pg_ctl("restart")
+    reader.start()
     run = lab.start("failover", pgha_candidate="db2", pause_before="Hand over the logical slots that are safe").paused()
     # As far as a pass could have advanced them.
     a.sql(

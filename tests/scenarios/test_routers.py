@@ -79,6 +79,7 @@ def test_a_deposed_primary_is_cut_off_from_its_clients_and_never_gets_them_back(
         bench = Pgbench(lab, router)
         bench.commits_on(winner)
         assert bench.finish(), bench.output
+    lab.ledger.stop()  # Or it acknowledges more after the table has been read.
     assert p.writable and not lab.ledger.missing_from(winner.sql("SELECT id FROM ledger"))
 
     # Restarted, and with only the old primary in sight.

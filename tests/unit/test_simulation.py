@@ -19,6 +19,10 @@ def test_a_timeline_that_no_standby_reached_is_not_used_again():
     assert Schedule(1687).run().failovers > 1
 
 
+def test_a_stalled_switchover_does_not_vouch_for_a_later_primary_being_down():
+    assert Schedule(6018).run().failovers > 1
+
+
 def test_a_seed_tells_the_same_story_every_time():
     assert Schedule(3).run().log == Schedule(3).run().log
 

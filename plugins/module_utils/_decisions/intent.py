@@ -121,7 +121,7 @@ def intend(
                 f"cause could take down every member in turn. To fail over anyway, run {by_hand}."
             )
             return Intent(Work.NONE, Judgement(Verdict.COOLING_DOWN, held))
-    unfenced = needs_fencing_first(record, now) and not (shard.request.candidate or "fence" in shard.hooks)
+    unfenced = needs_fencing_first(record, now) and not (shard.request.vouches or "fence" in shard.hooks)
     if verdict is Verdict.DEAD and unfenced:
         held = (
             f"{reason} It would fail over, but if {record.primary} is only cut off, it goes on committing: its "

@@ -66,6 +66,11 @@ class Request:
     inventory_sources: tuple[str, ...] = ()
     reach: dict[str, str] = field(default_factory=dict)  # The variables that any run needs to find the shard.
 
+    @property
+    def vouches(self) -> bool:
+        """The operator knows the primary to be down. A switchover's candidate says nothing of that."""
+        return bool(self.candidate) and not self.switchover
+
 
 @dataclass(frozen=True)
 class Shard:

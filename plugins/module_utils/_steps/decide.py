@@ -95,7 +95,7 @@ def _fence_first(ctx: Context, record: Record, event: Event) -> None:
     if "fence" not in ctx.shard.hooks:
         return
     failure = run_hook(ctx, "fence", event)
-    if failure and needs_fencing_first(record, ctx.wall_clock()) and not ctx.shard.request.candidate:
+    if failure and needs_fencing_first(record, ctx.wall_clock()) and not ctx.shard.request.vouches:
         by_hand = ctx.shard.command("failover", f"pgha_candidate={event.new_primary}")
         raise Refusal(f"{failure} Nothing else would stop {record.primary}. Make sure that it is down; run {by_hand}.")
     ctx.state.attempt.switched_off = not failure
