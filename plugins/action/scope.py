@@ -43,6 +43,8 @@ _SPEC = {
     "release_slots": _NAMES,
     "retire_members": _NAMES,
     "declare_primary": _NAMES,
+    "allow_old_passwords": _NAMES,
+    "backup_taken": _NAMES,
     "must_be_aimed": {"type": "bool", "default": False},
     "report_file": {"type": "path"},
 }
@@ -107,7 +109,7 @@ class ActionModule(Action):
         named = {
             option: {word.strip() for word in params[option]} - {""} for option in _SPEC if _SPEC[option] is _NAMES
         }
-        for option in ("accept_data_loss", "allow_degraded", "allow_stall"):
+        for option in ("accept_data_loss", "allow_degraded", "allow_stall", "allow_old_passwords", "backup_taken"):
             if unknown := named[option] - set(chosen):
                 raise BadArguments(
                     f"pgha_{option} takes the names of shards, and {listed(unknown)} is not one in this run's scope. "
@@ -145,6 +147,8 @@ class ActionModule(Action):
                 rebuild_from=min(named["rebuild_from"] & set(hosts), default=None),
                 discard=tuple(host for host in hosts if host in named["discard_data"]),
                 allow_stall=name in named["allow_stall"],
+                allow_old_passwords=name in named["allow_old_passwords"],
+                backup_taken=name in named["backup_taken"],
                 give_up_slots=tuple(sorted(named["give_up_slots"])),
                 release_slots=tuple(sorted(named["release_slots"])),
                 selected=tuple(host for host in hosts if host in selected),

@@ -86,6 +86,16 @@ options:
     type: list
     elements: str
     default: []
+  allow_old_passwords:
+    description: The shards that may be given a password that they had before.
+    type: list
+    elements: str
+    default: []
+  backup_taken:
+    description: The shards that have a base backup from after the gap in their archive.
+    type: list
+    elements: str
+    default: []
   must_be_aimed:
     description: Fail unless a candidate is named, or the limit selects only part of a shard.
     type: bool

@@ -77,6 +77,8 @@ RUN_VARIABLES = (
     "discard_data",
     "switchover_seconds",
     "allow_stall",
+    "allow_old_passwords",
+    "backup_taken",
     "give_up_slots",
     "release_slots",
     "retire_members",

@@ -20,7 +20,7 @@ def environment(home):
         "HOME": str(home),
         "PYTHONWARNINGS": "ignore",
         "LC_ALL": "C.UTF-8",
-        "ANSIBLE_COLLECTIONS_PATH": str(PROJECT / ".build/collections"),
+        "ANSIBLE_COLLECTIONS_PATH": os.environ.get("PGHA_COLLECTIONS") or str(PROJECT / ".build/collections"),
         "ANSIBLE_CALLBACK_PLUGINS": str(PROJECT / "tests/lab/callbacks"),
         "ANSIBLE_SSH_CONTROL_PATH_DIR": "/run/ssh",
     }

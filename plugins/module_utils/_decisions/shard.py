@@ -56,6 +56,8 @@ class Request:
     rebuild_from: Optional[str] = None
     discard: tuple[str, ...] = ()  # Whose old data is deleted.
     allow_stall: bool = False
+    allow_old_passwords: bool = False
+    backup_taken: bool = False  # Since the gap in the archive.
     give_up_slots: tuple[str, ...] = ()
     release_slots: tuple[str, ...] = ()
     retire: tuple[str, ...] = ()

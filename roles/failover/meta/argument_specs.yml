@@ -23,3 +23,11 @@ argument_specs:
         type: list
         elements: str
         description: The logical slots whose held consumers are let in.
+      pgha_declare_primary:
+        type: list
+        elements: str
+        description: The members that are the truth, at most one in each shard. What they lack is given up.
+      pgha_backup_taken:
+        type: list
+        elements: str
+        description: The shards that have a base backup from after the gap in their archive.

@@ -13,6 +13,8 @@
     rebuild_from: "{{ pgha_rebuild_from | default(omit) }}"
     discard_data: "{{ pgha_discard_data | default(omit) }}"
     allow_stall: "{{ pgha_allow_stall | default(omit) }}"
+    allow_old_passwords: "{{ pgha_allow_old_passwords | default(omit) }}"
+    backup_taken: "{{ pgha_backup_taken | default(omit) }}"
     give_up_slots: "{{ pgha_give_up_slots | default(omit) }}"
     release_slots: "{{ pgha_release_slots | default(omit) }}"
     retire_members: "{{ pgha_retire_members | default(omit) }}"

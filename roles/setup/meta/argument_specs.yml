@@ -11,3 +11,7 @@ argument_specs:
         type: list
         elements: str
         description: The shards whose only acker may be restarted.
+      pgha_allow_old_passwords:
+        type: list
+        elements: str
+        description: The shards that may be given a password that they had before.
