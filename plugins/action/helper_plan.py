@@ -22,7 +22,7 @@ class ActionModule(Action):
 
 def _guard_errands(state: Pass) -> list[dict[str, Any]]:
     """A guard is removed only once the record has ceased to count on it."""
-    members, record = state.shard.electorate, state.attempt.record
+    members, record = state.governed.electorate, state.attempt.record
     wanted = state.shard.wanted_guard.seconds or (record and record.guard.seconds)
     needing = members if wanted and not (record and record.leaving) else {}
     return [
@@ -42,7 +42,7 @@ def _router_errand(router: str, passes: list[Pass]) -> dict[str, Any]:
         {
             "name": state.shard.name,
             "system_id": record.system_id,
-            "members": {name: member.endpoint for name, member in state.shard.electorate.items()},
+            "members": {name: member.endpoint for name, member in state.governed.electorate.items()},
             "pinned": [record.primary, *record.replicas] if record.leaving else [],
         }
         for state in passes

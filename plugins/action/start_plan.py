@@ -14,7 +14,7 @@ class ActionModule(Planning):
     LISTS = ("errands",)
 
     def plan(self, state: Pass, facts: Mapping[str, HostFacts], failures: Mapping[str, str]) -> Errands:
-        state.attempt.record = record = plan_start(state.shard, facts, failures)
+        state.newest = state.attempt.record = record = plan_start(state.shard, facts, failures)
         # The primary last, so that it finds its ackers, and its guard their word.
         state.chosen = tuple(name for name in (*record.replicas, *record.followers, record.primary) if name in facts)
         errands = [

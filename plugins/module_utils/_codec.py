@@ -6,9 +6,14 @@ import dataclasses
 import functools
 import json
 from collections.abc import Callable
+from enum import Enum
 from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
+
+
+class Unknown(ValueError):
+    """A field, or a value of an enumeration, that this release does not have."""
 
 
 def to_plain(value: Any) -> Any:
@@ -16,7 +21,7 @@ def to_plain(value: Any) -> Any:
 
 
 def from_plain(kind: type[T], value: Any) -> T:
-    """Raises TypeError, KeyError or ValueError where the value does not fit."""
+    """Raises TypeError or ValueError where the value does not fit."""
     return cast(T, _builder(cast(Any, kind))(value))
 
 
@@ -32,8 +37,16 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
         return lambda value: {_text(key): build(item) for key, item in dict(value).items()}
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
         fields = {name: _builder(hint) for name, hint in get_type_hints(kind).items()}
-        return lambda value: kind(**{key: fields[key](item) for key, item in dict(value).items()})
+        return lambda value: kind(**{key: _known(fields, key)(item) for key, item in dict(value).items()})
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return functools.partial(_known, {member.value: member for member in kind})
     return _text if kind is str else cast(Callable[[Any], Any], kind)
+
+
+def _known(choices: dict[Any, Any], name: Any) -> Any:
+    if name not in choices:
+        raise Unknown(name)
+    return choices[name]
 
 
 def _text(value: Any) -> str:

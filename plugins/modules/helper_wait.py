@@ -38,8 +38,11 @@ shards:
 
 from ..module_utils._shard_module import Params, ShardModule
 from ..module_utils._steps.context import Context
+from ..module_utils._steps.enlist import upgrade
 from ..module_utils._steps.helpers import await_helpers
 from ..module_utils._steps.look import inspect, report
+
+_UPGRADE_SECONDS = 30.0
 
 
 def step(ctx: Context, params: Params) -> None:
@@ -47,6 +50,8 @@ def step(ctx: Context, params: Params) -> None:
         await_helpers(ctx, routers_too=True)
         inspect(ctx)
         report(ctx)
+    if not ctx.check_mode:
+        upgrade(ctx, _UPGRADE_SECONDS)
 
 
 MODULE = ShardModule(step)

@@ -15,6 +15,7 @@ extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
   - pgha.shard.common.peers
+  - pgha.shard.common.settings
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -50,13 +51,14 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._decisions.shard import Endpoint
 from ..module_utils._host.host import Host
 from ..module_utils._host.restart import restart_if_pending
-from ..module_utils._host_module import PEERS, run_host_module
+from ..module_utils._host_module import PEERS, SETTINGS, run_host_module
 
-OPTIONS: dict[str, Any] = PEERS
+OPTIONS: dict[str, Any] = {**PEERS, **SETTINGS}
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
-    pending = restart_if_pending(host, [Endpoint(**peer) for peer in module.params["peers"]], module.check_mode)
+    peers = [Endpoint(**peer) for peer in module.params["peers"]]
+    pending = restart_if_pending(host, peers, module.params["settings"], module.check_mode)
     return {"changed": bool(pending), "pending": pending}
 
 

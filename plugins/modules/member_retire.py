@@ -12,14 +12,13 @@ description:
   - Stops it, leaves it able to start only as a standby that takes WAL from nowhere, and removes its guard. Its data
     stays.
 options:
-  ballot:
-    description: The ballot of the record that keeps the member out. It refuses if it has promised a later one.
+  record:
+    description: The record that keeps the member out. A member that has promised a later ballot is left alone.
     type: dict
     required: true
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
-  - pgha.shard.common.system_id
 author:
   - pgha.shard maintainers (!UNKNOWN)
 """
@@ -28,8 +27,7 @@ EXAMPLES = r"""
 - name: Retire
   pgha.shard.member_retire:
     name: db2
-    system_id: "{{ errand.system_id }}"
-    ballot: "{{ errand.ballot }}"
+    record: "{{ errand.record }}"
 """
 
 RETURN = r"""
@@ -48,16 +46,16 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._codec import from_plain
-from ..module_utils._decisions.record import Ballot
+from ..module_utils._decisions.record import Record
 from ..module_utils._host.host import Host
 from ..module_utils._host.lifecycle import retire
-from ..module_utils._host_module import SYSTEM_ID, run_host_module
+from ..module_utils._host_module import run_host_module
 
-OPTIONS: dict[str, Any] = {**SYSTEM_ID, "ballot": {"type": "dict", "required": True}}
+OPTIONS: dict[str, Any] = {"record": {"type": "dict", "required": True}}
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
-    changed = retire(host, module.params["system_id"], from_plain(Ballot, module.params["ballot"]), module.check_mode)
+    changed = retire(host, from_plain(Record, module.params["record"]), module.check_mode)
     return {"changed": changed, "summary": f"Retired. Its data stays in {host.data_dir}. Remove it from the inventory."}
 
 

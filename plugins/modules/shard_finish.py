@@ -50,13 +50,20 @@ errands:
 """
 
 from ..module_utils._shard_module import TIMEOUT, Params, ShardModule
+from ..module_utils._steps.capacity import send_to_restart
 from ..module_utils._steps.context import Context
+from ..module_utils._steps.declare import declare_primary
 from ..module_utils._steps.fence import send_to_fence
-from ..module_utils._steps.passes import finish
+from ..module_utils._steps.passes import conclude, finish
 
 
 def step(ctx: Context, params: Params) -> None:
-    finish(ctx, params["timeout_seconds"])
+    if truth := ctx.shard.request.declare_primary:
+        declare_primary(ctx, truth, params["timeout_seconds"])
+        conclude(ctx)
+    else:
+        finish(ctx, params["timeout_seconds"])
+    send_to_restart(ctx)
     send_to_fence(ctx)
 
 

@@ -224,6 +224,39 @@ class Database(Machine):
         self.run("sh", "-c", f"rmdir {wal}/lost+found; chown postgres: {wal}")
         self.start()
 
+    def move_data_to_own_disk(self, megabytes=200):
+        self.stop()
+        self.run("mv", self.data_dir, f"{self.data_dir}.moving")
+        self.mount_disk(self.data_dir, megabytes)
+        self.run("sh", "-c", f"cp -a {self.data_dir}.moving/. {self.data_dir} && rm -r {self.data_dir}.moving")
+        self.start()
+
+    def fill_disk(self):
+        self.run("sh", "-c", f"cat /dev/zero >{self.data_dir}/filler", check=False)
+
+    def promote_by_hand(self, standby_list=""):
+        self.sql("SELECT pg_promote()")
+        self.set(synchronous_standby_names=standby_list)
+
+    def claim_version(self, version):
+        """Restarts it from a program that tells clients this version, which has as many characters as its own."""
+        real, program = self.show("server_version").split()[0], self.root / "postgres"
+        program.write_bytes((self.bin / "postgres").read_bytes().replace(real.encode(), version.encode()))
+        program.chmod(0o755)
+        self.stop()
+        self.run("mount", "--bind", program, self.bin / "postgres")
+        self.run(
+            "setsid",
+            "--fork",
+            "setpriv",
+            "--reuid",
+            "postgres",
+            "sh",
+            "-c",
+            f"exec {self.bin}/postgres -D {self.data_dir} >>/var/log/postgresql/lab.log 2>&1",
+        )
+        until(self.answers, f"{self.name} to start")
+
     def block_wal_disk(self):
         self.run("fsfreeze", "--freeze", f"{self.data_dir}/pg_wal")
         self._blocked = True

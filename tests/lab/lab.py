@@ -88,7 +88,7 @@ class Lab:
 
     def shard(self, count=3, version=15, name="orders", zones=None, writers=True, **variables):
         """A running shard, its primary first. `setup` builds each kind once, and tests get copies."""
-        kind = json.dumps([len(self.hosts), count, version, zones, variables])
+        kind = json.dumps([len(self.hosts), count, version, zones, variables, self.env["ANSIBLE_COLLECTIONS_PATH"]])
         template = self._templates / hashlib.sha256(kind.encode()).hexdigest()[:16]
         hosts = self.add_hosts(count, version, name, zones)
         for host in hosts:
@@ -177,10 +177,19 @@ class Lab:
         path.write_text(json.dumps({"all": {"hosts": self.other_hosts, "vars": self.vars}, **groups}))
         return path
 
-    def start(self, playbook, *arguments, pause_before="", inventory=None, **variables):
+    def start(self, playbook, *arguments, pause_before="", inventory=None, env=None, **variables):
         playbook = playbook if "/" in str(playbook) else f"pgha.shard.{playbook}"
         arguments = [playbook, *arguments, "-i", inventory or self.inventory(), "-e", json.dumps(variables)]
-        env = {**self.env, "LAB_PAUSE_BEFORE": pause_before}
+        return self._run(arguments, {"LAB_PAUSE_BEFORE": pause_before, **(env or {})})
+
+    def paste(self, finished, holding):
+        """Runs, word for word, the first command that a run suggested with this text in it."""
+        commands = [words for words in finished.suggestions if holding in " ".join(words)]
+        assert commands, f"no suggestion has {holding!r}: {finished.shard['reason']} {finished.problems}"
+        return self._run(commands[0], {}).wait()
+
+    def _run(self, arguments, more_env):
+        env = {**self.env, **more_env}
         self.runs.append(Run(self.controller, self.root / f"run{len(self.runs)}", arguments, env))
         return self.runs[-1]
 

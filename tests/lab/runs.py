@@ -1,8 +1,11 @@
 """Runs of the real ansible-playbook."""
 
+import contextlib
 import json
 import os
 import re
+import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -82,6 +85,16 @@ class Run:
         (self._directory / "paused").unlink()
         return self
 
+    @contextlib.contextmanager
+    def suspended(self, machine):
+        """As a laptop's lid would, in the middle of a task."""
+        processes = machine.processes(str(self._report))
+        for pid in processes:
+            os.kill(pid, signal.SIGSTOP)
+        yield
+        for pid in processes:
+            os.kill(pid, signal.SIGCONT)
+
     def kill(self):
         """Only ansible-playbook itself, as an operator would."""
         main = Path(f"/proc/{self._process.pid}/task/{self._process.pid}/children").read_text()
@@ -109,6 +122,12 @@ class Run:
     @property
     def problems(self):
         return " ".join(self.shard["problems"])
+
+    @property
+    def suggestions(self):
+        """The commands in its report, in order, each as the words after ansible-playbook."""
+        text = " ".join((self.shard["reason"], self.problems))
+        return [shlex.split(command) for command in re.findall(r"`ansible-playbook (.*?)`", text)]
 
     @property
     def changed(self):

@@ -140,3 +140,39 @@ def test_under_systemd_a_deposed_primary_that_reboots_takes_no_write(lab):
     # And one that is cut off steps down through its unit.
     winner.cut_from()
     until(lambda: winner.fenced and winner.answers(), "it to step down")
+
+
+def test_a_replica_that_streams_and_has_no_connection_to_spare_is_no_reason_to_step_down(lab):
+    p, a, b = lab.shard(**ASYNC)
+    guards = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name ~ '^pgha-guard of'"
+    p.sql("ALTER DATABASE postgres CONNECTION LIMIT 0")
+    for replica in (a, b):
+        replica.catch_up_with(p)
+        replica.sql(guards)
+    stays_up(lab, p, 2)
+    run = lab.play("status").failed()
+    assert "The guard of db1 cannot ask db2, db3 to confirm it" in run.problems
+
+
+@pytest.mark.soak
+def test_a_guard_is_armed_only_once_its_peers_answer_it(lab):
+    p, a, b = lab.shard()
+    b.cut_from(a, action="reject")
+    run = lab.play("setup", **ASYNC).failed()
+    assert "that of db2 gets no answer from db3" in run.shard["reason"] and not p.record["guard"]["seconds"]
+    assert p.show("synchronous_standby_names")
+    b.heal()
+    assert lab.play("setup", **ASYNC).ok().verdict == "healthy"
+
+
+@pytest.mark.soak
+def test_the_guard_works_where_nobody_may_connect_to_the_database_postgres_by_default(lab):
+    p, a, b = lab.shard()
+    p.sql("REVOKE CONNECT ON DATABASE postgres FROM PUBLIC")
+    lab.vars.update(ASYNC)
+    assert lab.play("setup").ok().verdict == "healthy"
+    stays_up(lab, p, 2)
+    p.sql("REVOKE CONNECT ON DATABASE postgres FROM pgha_replicator")
+    run = lab.play("status").failed()
+    assert "The guard of db1 cannot ask db2, db3" in run.problems
+    assert lab.paste(run, "setup").ok().verdict == "healthy"

@@ -100,16 +100,16 @@ def test_a_pause_expires(lab):
 
 @cases("variables", [{}, {"pgha_durability": "async", "pgha_guard_seconds": 6}], quick=[{}])
 def test_a_shard_is_stopped_and_started_with_no_failover(lab, variables):
-    p, a, b = hosts = lab.shard(**variables)
+    p, a, b = hosts = lab.shard(**variables, pgha_grace_seconds=0)
     lab.hostvars["db2"]["pgha_priority"] = 200
-    watcher = lab.watch(pgha_grace_seconds=0)
+    watcher = lab.watch()
     assert "cannot log in to any member" in lab.play("stop", pgha_admin_password="wrong").failed().problems
     assert lab.play("stop").ok().verdict == "stopped" and not any(host.answers() for host in hosts)
     assert lab.play("stop").ok().changed == 0
     a.start()
     b.start()
     time.sleep(8 if variables else 2)  # For a watch or a guard to do harm in.
-    assert lab.play("failover", pgha_grace_seconds=0).failed().verdict == "stopped"
+    assert lab.play("failover").failed().verdict == "stopped"
     b.stop()
     assert lab.play("start").ok().verdict == "healthy"
     lab.assert_serves(p, a, b)
@@ -134,8 +134,8 @@ def test_start_leaves_a_deposed_primary_down_and_needs_a_quorum(lab):
 
 @cases("order", list(itertools.permutations(range(3))), quick=[(1, 0, 2)])
 def test_after_a_power_cut_members_boot_in_any_order(lab, order):
-    p, a, b = hosts = lab.shard()
-    watcher = lab.watch(pgha_grace_seconds=20)
+    p, a, b = hosts = lab.shard(pgha_grace_seconds=20)
+    watcher = lab.watch()
     if order == (1, 2, 0):
         p.stop()  # As on a battery's warning; and the power stays away for longer than the grace.
         watcher.says("it was shut down cleanly")

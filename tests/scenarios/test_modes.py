@@ -63,6 +63,7 @@ def test_with_two_members_writes_wait_until_degraded_mode_is_allowed(lab):
 @pytest.mark.parametrize("consent", [{"pgha_accept_data_loss": "orders"}, {"pgha_failover_policy": "corroborated"}])
 def test_force_goes_on_without_an_acker_and_keeps_it_out(lab, consent):
     p, a, b, c = lab.shard(4)
+    lab.play("setup", **consent).ok()
     a.kill()
     p.kill()
     run = lab.play("failover", **consent).ok()

@@ -47,9 +47,9 @@ def test_a_clean_restart_is_no_failover(lab, version):
 
 
 def test_a_primary_that_stays_stopped_is_replaced_after_the_grace(lab):
-    p, a, b = lab.shard()
+    p, a, b = lab.shard(pgha_grace_seconds=2)
     p.stop()
-    run = lab.play("failover", pgha_grace_seconds=2).ok()
+    run = lab.play("failover").ok()
     assert "is not back in time" in run.shard["reason"]
     lab.assert_serves(lab.primary_of(run))
 
@@ -71,10 +71,10 @@ def test_replicas_that_boot_first_wait_for_their_primary(lab):
 
 @pytest.mark.soak
 def test_a_full_disk_causes_one_failover_and_no_chain(lab):
-    p, a, b = lab.shard(writers=False)
+    p, a, b = lab.shard(writers=False, pgha_grace_seconds=3)
     p.move_wal_to_own_disk(120)
     lab.start_writers([p, a, b])
-    watcher = lab.watch(pgha_grace_seconds=3)
+    watcher = lab.watch()
     # As a service manager would, with Restart=always.
     p.restart_for_ever()
     p.run("sh", "-c", f"cat /dev/zero >{p.data_dir}/pg_wal/filler", check=False)

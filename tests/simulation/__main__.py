@@ -6,9 +6,9 @@ import multiprocessing
 import sys
 from collections import Counter
 
+from .promises import Violation
 from .safeguards import REMOVALS, without
 from .schedule import Schedule
-from .world import Violation
 
 
 def _one(task):
@@ -19,7 +19,9 @@ def _one(task):
             world = schedule.run()
     except Violation as violation:
         return "\n".join([str(schedule.world.shard), *schedule.world.log, f"Seed {seed}: {violation}."])
-    return Counter(schedules=1, failovers=world.failovers, commits=len(world.acknowledged))
+    return Counter(
+        schedules=1, failovers=world.promises.failovers, commits=world.promises.commits, forks=world.promises.forked
+    )
 
 
 def main():

@@ -1,39 +1,114 @@
-"""The playbooks, as calls of the real steps. Only the work on a host is imitated."""
+"""The playbooks, as calls of the real steps. Only the work on a host, and the hooks' commands, are imitated."""
 
 import contextlib
+import re
+import shlex
 from dataclasses import replace
+from unittest.mock import patch
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import UNMEETABLE_LIST
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Refusal, Request
-from ansible_collections.pgha.shard.plugins.module_utils._steps import passes, recall, switchover
+from ansible_collections.pgha.shard.plugins.module_utils._host import custody
+from ansible_collections.pgha.shard.plugins.module_utils._steps import (
+    amend,
+    declare,
+    enlist,
+    hooks,
+    look,
+    passes,
+    recall,
+    switchover,
+)
+from ansible_collections.pgha.shard.plugins.module_utils._steps import watch as watching
 from ansible_collections.pgha.shard.plugins.module_utils._steps.state import Pass, Stop
 
 from .member import SimulatedContext
-from .world import Violation
 
 _SECONDS = 8
 
 
+def _run_hook(ctx, _command, event, _seconds):
+    world, hook = ctx.world, event["hook"]
+    world.before(ctx.controller, "hook", world.reigning)
+    if hook != "before_promote" and not world.calm and world.random.random() < 0.3:
+        return "exited with 1"
+    ctx.hooks_run.add(hook)
+    world.promises.hooks_run.append((hook, event["new_primary"]["name"]))
+    if hook == "fence":
+        _switch_off(world, world.nodes[event["old_primary"]["name"]])
+    return None
+
+
+def _switch_off(world, node):
+    node.stop()
+    world.promises.switched_off.add(node.name)
+
+
+def imitated_hooks():
+    return patch.object(hooks, "run_command", _run_hook)
+
+
 @contextlib.contextmanager
 def _run(world, controller, **request):
-    shard = replace(world.shard, request=Request(**{"selected": tuple(world.nodes), **request}))
+    inventory = world.inventories.get(controller, world.shard)
+    shard = replace(inventory, request=Request(**{"selected": tuple(world.nodes), **request}))
     with contextlib.suppress(Stop, Refusal):
         yield SimulatedContext(world, controller, Pass(shard, f"{controller}-{world.serial()}", controller))
 
 
-def fail_over(world, controller):
+def fail_over(world, controller, **request):
+    with _run(world, controller, **request) as ctx:
+        if truth := ctx.shard.request.declare_primary:
+            declare.declare_primary(ctx, truth, _SECONDS)
+        else:
+            passes.converge(ctx, _SECONDS)
+
+
+def watch(world, controller, seconds=12):
     with _run(world, controller) as ctx:
-        passes.converge(ctx, _SECONDS)
+        watching.watch(ctx, seconds)
 
 
-def switch_over(world, controller):
-    with _run(world, controller, candidate=world.random.choice(sorted(world.nodes))) as ctx:
+def name_candidate(world, controller):
+    """As the manual asks, the operator has made sure that the primary is down, and sees that it stays so."""
+    if not world.reigning.up:
+        _switch_off(world, world.reigning)
+        fail_over(world, controller, candidate=world.random.choice(sorted(world.nodes)))
+
+
+def force(world, controller):
+    fail_over(world, controller, accept_data_loss=True, allow_degraded=world.random.random() < 0.7)
+
+
+def declare_one(world, controller):
+    promoted = sorted(world.promises.by_hand)
+    fail_over(world, controller, declare_primary=world.random.choice(promoted or sorted(world.nodes)))
+
+
+def pause(world, controller, seconds=0):
+    with _run(world, controller) as ctx:
+        amend.pause(ctx, f"reason {world.serial()}", seconds or world.random.choice((None, 2, 10, 3600)))
+
+
+def resume(world, controller):
+    with _run(world, controller) as ctx:
+        amend.resume(ctx)
+
+
+def switch_over(world, controller, candidate=None):
+    with _run(world, controller, candidate=candidate or world.random.choice(sorted(world.nodes))) as ctx:
         switchover.prepare(ctx, _SECONDS)
+        ctx.first_seen = ctx.newest_seen
         switchover.hand_over(ctx, _SECONDS)
 
 
-def rebuild(world, controller, also=()):
-    with _run(world, controller, rebuild=also) as ctx:
+def set_up(world, controller):
+    with _run(world, controller) as ctx:
+        enlist.enlist(ctx, _SECONDS)
+
+
+def rebuild(world, controller, also=(), **request):
+    with _run(world, controller, rebuild=also, **request) as ctx:
         recall.triage(ctx, clone=True)
         ctx.errands.clear()
         recall.recall(ctx, True, _SECONDS)
@@ -47,18 +122,43 @@ def rebuild_one(world, controller):
     rebuild(world, controller, (world.random.choice(sorted(world.nodes)),))
 
 
-def may_take_custody(node, ballot):
-    return not any(held and held > ballot for held in (node.promise, node.host_ballot))
+def suggestions(world, controller):
+    """The commands that status offers, in its order, each as a job."""
+    with _run(world, controller) as ctx:
+        look.inspect(ctx)
+        look.report(ctx)
+    report = ctx.state.report
+    world.note(text := " ".join((report.reason, *report.problems)))
+    return [_as_job(shlex.split(command)) for command in re.findall(r"`ansible-playbook (.*?)`", text)]
+
+
+def _as_job(words):
+    playbook = words[0].removeprefix("pgha.shard.")
+    variables = dict(word.removeprefix("pgha_").split("=") for word in words if "=" in word)
+    request = {name: value if name in ("candidate", "declare_primary") else True for name, value in variables.items()}
+    job = {"failover": fail_over, "rejoin": rebuild, "rebuild": rebuild, "setup": set_up, "resume": resume}.get(
+        playbook
+    )
+
+    def take(world, controller):
+        world.note(" ".join(words))
+        if job:
+            job(world, controller, **request)
+
+    return take
 
 
 def _clone(world, node, ballot, source):
-    if node.locked or not (source.up and world.linked(node.name, source.name) and may_take_custody(node, ballot)):
+    if node.locked or not (source.up and world.linked(node.name, source.name)):
         return
-    if node is world.reigning:
-        raise Violation(f"the data of {node.name}, the primary, is replaced")
+    try:
+        custody.refuse_if_outbid(ballot, node.promise, node.host_ballot)
+    except Refusal:
+        return
+    world.promises.cloning(node)
     world.note(f"{node.name} is cloned from {source.name}")
     node.stop()
-    node.host_ballot, node.half_built, node.locked = ballot, True, True
+    node.host_ballot, node.half_built, node.locked, node.full = ballot, True, True, False
     node.promise, node.record, node.marked, node.enrolled_by = None, None, False, 0
 
     def copy():

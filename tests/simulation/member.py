@@ -1,21 +1,40 @@
-"""The member interface over a simulated server. Before each operation, anything can happen."""
+"""The member interface over a simulated server. Before each operation, anything can happen.
 
+The check of a promise and the proof of a freeze are the real ones, on a session that answers for the simulated server.
+"""
+
+import itertools
 from concurrent.futures import Future
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.health import Audit
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import GUARD_SESSION, standby_name
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Timeline
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import (
+    GUARD_SESSION,
+    asking_session,
+    standby_name,
+)
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import standby_list
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Contact, Sender, Sighting, Slot
+from ansible_collections.pgha.shard.plugins.module_utils._postgres import freeze, stored
+from ansible_collections.pgha.shard.plugins.module_utils._postgres.promise import PromiseLock
 from ansible_collections.pgha.shard.plugins.module_utils._steps.context import Context
-from ansible_collections.pgha.shard.plugins.module_utils._steps.member import MemberError, Outbid
+from ansible_collections.pgha.shard.plugins.module_utils._steps.member import MemberError
+
+from .promises import Violation
 
 
 class SimulatedContext(Context):
+    """One run. It also notes what the run has been shown, which is what the promises hold it to."""
+
     def __init__(self, world, controller, state):
-        super().__init__(state, lambda member: SimulatedMember(world, controller, member.name), self._say)
-        self._world, self._controller = world, controller
+        super().__init__(state, lambda member: SimulatedMember(self, member.name), self._say)
+        self.first_seen = self.newest_seen = None
+        self.saw_commits_by_hand, self.saw_primary_commit = set(), False
+        self.hooks_run = set()
+        self.world, self.controller = world, controller
 
     def _submit(self, _name, operation, *arguments):
         future = Future()
@@ -26,43 +45,91 @@ class SimulatedContext(Context):
         return future
 
     def _say(self, text):
-        self._world.note(f"{self.state.run}: {text}")
+        self.world.note(f"{self.state.run}: {text}")
+        if "fault in pgha.shard" in text:
+            raise Violation(text)
+
+    def look(self):
+        seen = super().look()
+        self.saw_commits_by_hand, self.saw_primary_commit = set(), False
+        if records := [member.record for member in seen.values() if member.enrolled]:
+            self.newest_seen = max(filter(None, (self.newest_seen, *records)), key=lambda record: record.order)
+            self.first_seen = self.first_seen or self.newest_seen
+        return seen
 
     def now(self):
-        return self._world.now
-
-    wall_clock = now
+        return self.world.now
 
     def sleep(self, seconds):
-        self._world.sleep(max(seconds, 0.2))
+        self.world.sleep(max(seconds, 0.2))
+
+
+class _Session:
+    def __init__(self, node):
+        self._node = node
+
+    def value(self, query, *_values):
+        node = self._node
+        if query is stored.FILE_SETTINGS:
+            return {stored.PROMISE: node.promise and stored.dump_promise(node.promise, 0)}
+        return {
+            "standby": node.standby,
+            "outgrown": [],
+            "conninfo_empty": not node.upstream,
+            "restore_command": "",
+            "receiver": bool(node.source),
+            "startup_waits_on": "RecoveryRetrieveRetryInterval",
+            "replayed": len(node.wal),
+        }
+
+    def rows(self, _query, *_values):
+        return []
+
+    def reload(self):
+        if not self._node.clinging:
+            self._node.source = None
 
 
 class SimulatedMember:
     """It has no logical slots, and its physical ones are only names."""
 
-    def __init__(self, world, controller, name):
-        self._world, self._controller, self._node = world, controller, world.nodes[name]
+    def __init__(self, run, name):
+        self._run, self._name = run, name
+
+    @property
+    def _world(self):
+        return self._run.world
+
+    @property
+    def _node(self):
+        return self._world.nodes[self._name]
 
     def _reach(self, operation):
-        self._world.before(self._controller, operation, self._node)
-        if not self._world.linked(self._controller, self._node.name):
+        self._world.before(self._run.controller, operation, self._node)
+        if not self._world.linked(self._run.controller, self._node.name):
             self._world.sleep(0.3)
             raise MemberError(Contact.SILENT, "no answer")
         if not self._node.up:
             raise MemberError(Contact.DOWN, "refused")
         return self._node
 
-    def _unless_outbid(self, operation, ballot):
-        node = self._reach(operation)
-        if node.promise and node.promise > ballot:
-            raise Outbid(Contact.OK, f"it has promised run {node.promise.run}")
-        return node
+    def _lock(self):
+        return PromiseLock(lambda: _Session(self._node), self._describe)
 
-    def _holding(self, operation, ballot):
-        node = self._unless_outbid(operation, ballot)
-        if node.promise != ballot and node.marked:
-            raise MemberError(Contact.OK, "it is not claimed by this run")
-        return node
+    def _with_room(self):
+        if self._node.full:
+            raise MemberError(Contact.DENIED, "No space left on device")
+        return self._node
+
+    def _unless_outbid(self, operation, ballot):
+        self._reach(operation)
+        with self._lock().unless_outbid(ballot):
+            return self._with_room()
+
+    def _holding(self, operation, ballot, **options):
+        self._reach(operation)
+        with self._lock().holding(ballot, **options):
+            return self._with_room()
 
     def _describe(self):
         node, now = self._node, self._world.now
@@ -74,6 +141,8 @@ class SimulatedMember:
         return Sighting(
             system_id="1",
             standby=node.standby,
+            now=now + node.skew,
+            jammed=node.jammed,
             uptime=now - node.booted,
             timelines=node.timelines,
             lsn=len(node.wal),
@@ -97,14 +166,27 @@ class SimulatedMember:
             self._reach("sight")
         except MemberError as error:
             return Sighting(error.contact, str(error))
+        run, node = self._run, self._node
+        if node.writable and self._world.promises.by_hand.get(node.name):
+            run.saw_commits_by_hand.add(node.name)
+        elif not node.writable:
+            run.saw_commits_by_hand.discard(node.name)
+        run.saw_primary_commit |= node.commits and bool(run.newest_seen) and run.newest_seen.primary == node.name
         return self._describe()
+
+    def pulse(self):
+        node = self._reach("sight")
+        return repr((node.standby, node.promise, node.record and node.record.order, sorted(node.senders)))
+
+    def weakened(self):
+        return {}
 
     def audit(self):
         return Audit({}, helpers=self.helpers())
 
     def helpers(self):
         self._reach("sight")
-        return (GUARD_SESSION,)
+        return (GUARD_SESSION, *map(asking_session, self._world.nodes))
 
     def wait_for_exit(self, seconds):
         self._world.sleep(seconds)
@@ -116,10 +198,12 @@ class SimulatedMember:
         node.wal.append(self._world.serial())
         return len(node.wal)
 
-    def claim(self, ballot):
+    def claim(self, ballot, voting=True):
         node = self._unless_outbid("claim", ballot)
-        if not (sighting := self._describe()).enrolled:
+        if not (sighting := self._describe()).enrolled and voting:
             raise MemberError(Contact.OK, "it has lost its promise")
+        if voting and node.promise != ballot:
+            self._world.promises.claimed(self._run, node)
         node.promise, node.promised_at = ballot, self._world.now
         return sighting
 
@@ -127,25 +211,41 @@ class SimulatedMember:
         node = self._unless_outbid("enrol", ballot)
         if len(node.wal) < holding:
             raise MemberError(Contact.OK, "it has changed since it was checked")
+        if declaring := record.ballot == ballot:
+            self._world.promises.proposed(self._run, node, record)
         node.promise, node.promised_at = ballot, self._world.now
         node.record, node.marked, node.enrolled_by = record, True, ballot.number
+        if declaring:
+            self._world.promises.declared(node)
 
     def write_record(self, record):
         node = self._holding("settle" if record.phase is Phase.SETTLED else "propose", record.ballot)
+        self._world.promises.proposed(self._run, node, record)
         if record.guard.seconds and record.phase is Phase.SETTLED:
             node.confirmed_at = self._world.now
+        if record.phase is Phase.SETTLED and node.name == record.primary:
+            self._world.weakened.discard(node.name)
         node.record = record
 
     def freeze(self, ballot, seconds):
         node = self._holding("freeze", ballot)
         node.upstream = None
-        if not node.standby or (node.clinging and node.source):
-            raise MemberError(Contact.OK, "it runs as a primary, or its receiver has not stopped")
-        node.source = None
+        with patch.object(freeze, "time", SimpleNamespace(monotonic=itertools.count(0, 0.5).__next__, sleep=float)):
+            freeze.prove_frozen(_Session(node), seconds)
         return self._describe()
 
     def follow(self, ballot, upstream, use_slot=True):
-        self._holding("follow", ballot).upstream = upstream.address
+        self._point(self._holding("follow", ballot, or_unenrolled=True), upstream)
+
+    def lead(self, ballot, upstream):
+        node = self._unless_outbid("follow", ballot)
+        node.promise, node.promised_at = ballot, self._world.now
+        self._point(node, upstream)
+
+    def _point(self, node, upstream):
+        if upstream.address not in self._world.nodes:
+            raise Violation(f"{node.name} is pointed at an address that only one controller can reach")
+        node.upstream = upstream.address
 
     def resume_restore(self, ballot):
         self._holding("follow", ballot)
@@ -156,21 +256,28 @@ class SimulatedMember:
     def promote(self, ballot, goal, taken, seconds):
         node = self._holding("promote", ballot)
         record = node.record
-        named = record.ballot == ballot and record.phase is Phase.PROMOTE and record.primary == node.name
+        named = record and record.ballot == ballot and record.phase is Phase.PROMOTE and record.primary == node.name
         if not named or node.standby_list != standby_list(record.target, node.name) or self._describe().position < goal:
             raise MemberError(Contact.OK, "it is not ready to be promoted")
-        if node.standby and (node.upstream or node.source):
-            raise MemberError(Contact.OK, "it is not frozen")
         if node.standby:
-            number = max(taken, node.timelines[-1].number) + 1
-            node.standby, node.timelines = False, (*node.timelines, Timeline(number, len(node.wal)))
-            self._world.promoted(node)
+            freeze.confirm_frozen(_Session(node))
+            node.promote(taken)
+            self._world.promises.promoted(node)
 
-    def fence(self, ballot):
-        node = self._unless_outbid("fence", ballot)
+    def fence(self, record):
+        node = self._reach("fence")
+        with self._lock().unless_outbid(record.ballot):
+            self._disown(node, record)
+        self._world.promises.fenced(node, record)
         if not node.standby:
             node.stop()
-        node.standby, node.upstream = True, None
+        node.standby, node.upstream = True, node.upstream if node.full else None
+
+    def _disown(self, node, record):
+        if node.full:
+            node.marked = False
+        else:
+            node.promise, node.promised_at, node.record = record.ballot, -100, record
 
     def order_demotion(self, ballot, go):
         if go:

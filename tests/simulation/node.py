@@ -26,6 +26,11 @@ class Node:
         self.lagging = self.clinging = False  # Its receiver gets no WAL; it does not stop when told to.
         self.half_built = self.locked = False
         self.host_ballot = None
+        self.skew = 0  # Of its clock.
+        self.full = False  # Its disk has room for WAL, and for no new file.
+        self.busy = False  # It turns guards away.
+        self.jammed = False
+        self.peers_skew = {}
         self.confirmations, self.excused, self.term = {}, -math.inf, None  # Its guard's.
 
     @property
@@ -43,6 +48,7 @@ class Node:
         if not self.clinging and self.source != self.upstream:
             self.source = None
         name = self.source or self.upstream
+        self.jammed = False
         if not (self.up and self.standby and name):
             return
         source = nodes[name]
@@ -61,6 +67,17 @@ class Node:
         else:
             self.source = None
             source.senders.pop(self.name, None)
+            self.jammed = source.writable and source.timelines == self.timelines and len(source.wal) > len(self.wal)
+
+    def promote(self, taken):
+        number = max(taken, self.timelines[-1].number) + 1
+        self.standby, self.source = False, None
+        self.timelines = (*self.timelines, Timeline(number, len(self.wal)))
+
+    @property
+    def commits(self):
+        count, names = self.listed()
+        return self.writable and len(names) >= count
 
     def listed(self):
         """How many standbys a commit waits for, and which count."""

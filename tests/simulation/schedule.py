@@ -5,14 +5,27 @@ take a certain kind of operation, it stalls or dies there, and something befalls
 """
 
 import random
+from dataclasses import replace
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Member, Shard
 
 from . import jobs
-from .world import Violation, World
+from .promises import Violation
+from .world import World
 
 CONTROLLERS = ("x", "y", "z")
 _SECONDS = 45
+_JOBS = {
+    jobs.watch: 0.5,
+    jobs.rebuild: 0.5,
+    jobs.rebuild_one: 0.4,
+    jobs.switch_over: 0.5,
+    jobs.pause: 0.3,
+    jobs.resume: 0.3,
+    jobs.name_candidate: 0.3,
+    jobs.force: 0.12,
+    jobs.declare_one: 0.08,
+}
 _OPERATIONS = (
     "claim",
     "freeze",
@@ -25,6 +38,8 @@ _OPERATIONS = (
     "clone",
     "enrol",
     "demote",
+    "hook",
+    "fence",
 )
 
 
@@ -36,10 +51,27 @@ def draw_shard(chance):
         name: Member(name, Endpoint(name), zones and zones[index], priority=chance.choice((100, 100, 200)))
         for index, name in enumerate(names)
     }
-    durability = chance.choice(("sync",) * 5 + ("async",))
+    durability = chance.choice(("sync",) * 3 + ("async",))
     guard = durability == "async" or chance.random() < 0.1
     acks = chance.choice((1, 1, 2)) if len(names) > 2 else 1
-    return Shard("s", members, durability, acks, grace_seconds=2, cooldown_seconds=0, guard=guard, guard_seconds=5)
+    if chance.random() < 0.2:
+        members["f"] = Member("f", Endpoint("f"), promotable=False, follower=True)
+    hooks = {hook: (hook,) for hook in ("before_promote", "after_promote", "fence") if chance.random() < 0.15}
+    timeouts = {"grace_seconds": 2, "cooldown_seconds": 0, "guard_seconds": 5}
+    return Shard("s", members, durability, acks, chance.random() > 0.1, hooks=hooks, guard=guard, **timeouts)
+
+
+def draw_stale_inventory(chance, shard):
+    name = chance.choice(sorted(shard.members))
+    elsewhere = replace(shard.members[name], endpoint=Endpoint(f"{name}.private"))
+    changes = {
+        "members": {**shard.members, name: elsewhere},
+        "auto_failover": True,
+        "failover_policy": "corroborated",
+        "hooks": {},
+        "grace_seconds": 0,
+    }
+    return replace(shard, **{variable: value for variable, value in changes.items() if chance.random() < 0.6})
 
 
 class Schedule:
@@ -50,14 +82,17 @@ class Schedule:
         self._traps = {chance.choice(_OPERATIONS): chance.choice((0.2, 0.5)) for _ in range(chance.randrange(4))}
         # Each schedule leaves some kinds out, so that the others come thick enough to meet.
         self._faults = [self._lose_primary, self._mend, *(kind for kind in self._kinds() if chance.random() < 0.6)]
-        self._jobs = [jobs.fail_over] * 4 + [
-            job for job in (jobs.rebuild, jobs.rebuild_one, jobs.switch_over) if chance.random() < 0.5
-        ]
-        self._calm = False
+        self._faults += [kind for kind in self._interventions() if chance.random() < 0.15]
+        self._jobs = [jobs.fail_over] * 3 + [job for job, share in _JOBS.items() if chance.random() < share]
+        if chance.random() < 0.4:
+            self.world.inventories["z"] = draw_stale_inventory(chance, self.world.shard)
+        for node in self.world.nodes.values() if chance.random() < 0.3 else ():
+            node.skew = chance.uniform(-20, 20)
 
     def run(self):
         """Raises Violation."""
-        self.world.run(self.world.spawn(self._direct))
+        with jobs.imitated_hooks():
+            self.world.run(self.world.spawn(self._direct))
         return self.world
 
     def _direct(self):
@@ -66,29 +101,40 @@ class Schedule:
         while world.now < _SECONDS:
             world.sleep(self.random.expovariate(1 / 4))
             self._strike()
-        self._calm = True
+        world.calm = True
         self._mend()
         while not all(task.dead for task in controllers):
             world.sleep(1)
         self._recover()
 
     def _recover(self):
+        """By the usual playbooks, and then by nothing but what status suggests."""
         world = self.world
-        for _turn in range(4):
+        for turn in range(7):
             self._mend()
             world.sleep(1)
-            jobs.fail_over(world, "operator")
-            jobs.rebuild(world, "operator")
-            before, primary = len(world.acknowledged), world.reigning
-            world.sleep(1)
-            following = all(node is primary or node.source == primary.name for node in world.nodes.values())
-            if len(world.acknowledged) > before and following and not primary.record.teardown:
-                world.check_nothing_lost()
-                return
+            offered = jobs.suggestions(world, "operator") if turn > 1 else ()
+            for job in (jobs.fail_over, jobs.rebuild, *offered):
+                job(world, "operator")
+                if job is not jobs.fail_over and self._is_whole():
+                    world.promises.check_nothing_lost()
+                    world.promises.check_hooks_have_run()
+                    return
         raise Violation("the shard does not recover")
 
+    def _is_whole(self):
+        world = self.world
+        world.sleep(1)
+        primaries = [node for node in world.nodes.values() if node.writable]
+        if len(primaries) != 1 or not (primaries[0] is world.reigning or world.promises.forked):
+            return False
+        (primary,), record = primaries, primaries[0].record
+        following = all(node is primary or node.source == primary.name for node in world.nodes.values())
+        settled = record and record.primary == primary.name and not (record.teardown or record.hooks_due)
+        return primary.commits and following and settled
+
     def _control(self, name):
-        while not self._calm:
+        while not self.world.calm:
             self.world.sleep(self.random.uniform(0, 4))
             try:
                 self.random.choice(self._jobs)(self.world, name)
@@ -100,7 +146,7 @@ class Schedule:
         if operation != "sight" or chance.random() < 0.15:
             world.sleep(chance.uniform(0, 0.02))
             world.flow()
-        if self._calm or chance.random() > self._traps.get(operation, 0.002):
+        if world.calm or chance.random() > self._traps.get(operation, 0.002):
             return
         for _fault in range(chance.randrange(3)):
             self._strike()
@@ -118,6 +164,45 @@ class Schedule:
 
     def _kinds(self):
         return (self._crash, self._split, self._cut, self._lag, self._cling, self._start, self._heal, self._blind)
+
+    def _interventions(self):
+        return (self._promote, self._lose_marker, self._lose_settings, self._weaken, self._fill, self._crowd)
+
+    def _promote(self):
+        """By hand. The operator may also clear its standby list, and point another standby at it."""
+        node, other, world = self._any(), self._any(), self.world
+        if not (node.up and node.standby) or (node.record and node.record.primary == node.name):
+            return None
+        node.promote(0)
+        world.promises.by_hand[node.name] = set()
+        if self.random.random() < 0.6:
+            node.standby_list = ""
+        if other.standby and self.random.random() < 0.4:
+            other.upstream = node.name
+        return node.name, node.standby_list, other.name, other.upstream
+
+    def _lose_marker(self):
+        (node := self._any()).marked = False
+        return node.name
+
+    def _lose_settings(self):
+        node = self._any()
+        node.promise = node.record = None
+        return node.name
+
+    def _weaken(self):
+        if (primary := self.world.reigning).writable:
+            primary.standby_list = ""
+            self.world.weakened.add(primary.name)
+        return primary.name
+
+    def _fill(self):
+        (node := self._any()).full = True
+        return node.name
+
+    def _crowd(self):
+        (node := self._any()).busy = True
+        return node.name
 
     def _any(self):
         return self.random.choice(list(self.world.nodes.values()))
@@ -170,7 +255,7 @@ class Schedule:
     def _mend(self):
         self.world.cuts = set()
         for node in self.world.nodes.values():
-            node.lagging = node.clinging = False
+            node.lagging = node.clinging = node.full = node.busy = False
             self.world.start(node)
 
 

@@ -1,22 +1,20 @@
-"""A shard, its network, its clients and its clock. It raises Violation as soon as a promise is broken."""
+"""A shard, its network, its clients and its clock."""
 
 import heapq
 import itertools
 import random
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions import guard
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.policy import places_of, policy_of
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Phase, Record
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import plan_rule, standby_list
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.view import View, newest
 from greenlet import getcurrent, greenlet
 
 from .node import Node
+from .promises import Promises
 
 _TICK = 0.5
-
-
-class Violation(Exception):
-    pass
 
 
 class World:
@@ -26,16 +24,19 @@ class World:
         random.seed(seed)  # For the steps' own jitter.
         self.shard, self.random, self.now, self.log = shard, random.Random(seed), 0.0, []
         self.nodes = {name: Node(name) for name in shard.members}
-        self.cuts = set()
+        self.cuts, self.calm = set(), False
+        self.inventories = {}  # By controller, where it differs from the one that setup recorded.
         self.before = lambda _controller, _operation, _node: None
         self.serial = itertools.count(1).__next__
-        self.acknowledged, self.failovers = set(), 0
-        self._timelines, self._queue, self._scheduler = {1}, [], getcurrent()
+        self.weakened = set()  # The primaries whose standby list someone has cleared.
+        self.left_out = set()  # By force, and not yet fenced.
+        self.promises = Promises(self, next(iter(self.nodes.values())))
+        self._queue, self._scheduler = [], getcurrent()
         self._set_up()
         self.spawn(self._tick)
 
     def _set_up(self):
-        first, *others = self.nodes
+        first, *others = self.shard.electorate
         rule, ballot = plan_rule(self.shard, first, others, self.shard.wanted_acks), Ballot(1, "setup")
         record = Record(
             ballot,
@@ -46,12 +47,19 @@ class World:
             tuple(self.nodes),
             rule.acks,
             guard=self.shard.wanted_guard,
+            places=places_of(self.shard),
+            policy=policy_of(self.shard),
         )
         for name, node in self.nodes.items():
-            node.promise, node.record, node.marked, node.standby_list = ballot, record, True, standby_list(rule, name)
+            if name in rule.everyone:
+                node.promise, node.record, node.marked = ballot, record, True
+                node.standby_list = standby_list(rule, name)
             node.standby, node.upstream = name != first, first if name != first else None
-        self.reigning = self.nodes[first]
         self.flow()
+
+    @property
+    def reigning(self):
+        return self.promises.reigning
 
     def note(self, text):
         self.log.append(f"{self.now:7.2f} {text}")
@@ -88,22 +96,7 @@ class World:
             node.receive(self.nodes, self.linked, self.now)
         for node in self.nodes.values():
             for commit in node.acknowledge(self.nodes, self.linked, self.now):
-                self.acknowledged.add(commit)
-                if node is not self.reigning and commit not in self.reigning.wal:
-                    raise Violation(f"{node.name} acknowledged a commit that its successor lacks")
-
-    def promoted(self, node):
-        self.note(f"{node.name} is promoted")
-        self.failovers += node is not self.reigning
-        self.reigning = node
-        if node.timelines[-1].number in self._timelines:
-            raise Violation(f"timeline {node.timelines[-1].number} is used twice")
-        self._timelines.add(node.timelines[-1].number)
-        self.check_nothing_lost()
-
-    def check_nothing_lost(self):
-        if self.shard.wanted_acks and not self.acknowledged <= set(self.reigning.wal):
-            raise Violation(f"{self.reigning.name} lacks an acknowledged commit")
+                self.promises.acknowledged_by(node, commit)
 
     def start(self, node):
         """As under systemd, where the guard is asked first."""
@@ -149,12 +142,15 @@ class World:
                 node.term, node.excused = record.ballot, self.now
             for peer in self.nodes.values():
                 if peer is not node and peer.up and peer.marked and self.linked(node.name, peer.name):
+                    node.peers_skew[peer.name] = peer.skew
                     views[peer.name] = View(record=peer.record, standby=peer.standby, frozen=not peer.upstream)
-                    if guard.confirms(views[peer.name], node.name):
+                    if guard.confirms(views[peer.name], node.name) and not (peer.busy or peer.full):
                         node.confirmations[peer.name] = peer.confirmed_at = self.now
         latest, ttl = newest(views, record), record.guard.seconds
         confirming = [name for name, at in node.confirmations.items() if self.now - at < ttl]
-        lapsed = (starting or self.now - node.excused >= ttl) and not guard.may_stay(latest, confirming, self.now)
+        confirming += [name for name, (_flushed, at) in node.senders.items() if self.now - at < guard.STREAM_SECONDS]
+        clock = self.now + max([node.skew, *node.peers_skew.values()])
+        lapsed = (starting or self.now - node.excused >= ttl) and not guard.may_stay(record, confirming, clock)
         if not node.standby and (latest.primary != node.name or lapsed):
             self.note(f"{node.name} steps down")
             restart = node.up and latest.primary == node.name

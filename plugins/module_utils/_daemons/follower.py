@@ -48,7 +48,7 @@ class Follower:
     def __init__(self, directory: Path) -> None:
         self._shard = shard = from_plain(RoutedShard, json.loads((directory / SHARD_FILE).read_text()))
         self._proxy, self._memory = PROXIES[shard.kind](shard, directory), directory / RECORD_FILE
-        remembered = stored.load_record(read_text(self._memory))
+        remembered = stored.unless_damaged(stored.load_record, read_text(self._memory))
         self._record = remembered if remembered and remembered.system_id == shard.system_id else None
         # Until this process knows better, the proxy stays as the last one left it.
         self._route = Route(self._record.primary) if self._record else None
@@ -69,7 +69,7 @@ class Follower:
 
     def start(self) -> None:
         if self._shard.pinned:
-            self._memory.unlink(missing_ok=True)  # A later setup begins its ballots anew.
+            self._memory.unlink(missing_ok=True)
             repeat(self._keep_pinned)
             return
         for name in self._viewers:
@@ -131,7 +131,7 @@ class Follower:
             self._positions.clear()
         self._record = record
         try:
-            write_durably(self._memory, stored.dump(record))
+            write_durably(self._memory, stored.dump_record(record))
         except OSError as error:
             log(f"{self._shard.name}: could not remember the record: {error}.")
 

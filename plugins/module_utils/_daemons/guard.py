@@ -6,14 +6,15 @@ import contextlib
 import functools
 import json
 import math
+import select
 import sys
 import time
 from dataclasses import dataclass, field
 from typing import Optional
 
 from .._codec import from_plain
-from .._decisions.guard import confirms, may_stay
-from .._decisions.names import GUARD_SESSION
+from .._decisions.guard import STREAM_SECONDS, confirms, may_stay
+from .._decisions.names import GUARD_SESSION, asking_session, standby_name
 from .._decisions.record import Ballot, Phase, Record
 from .._decisions.shard import Endpoint, Refusal
 from .._decisions.view import View, newest
@@ -29,9 +30,13 @@ from .._steps.member import MemberError
 from .daemon import home, log, now, repeat
 
 CONFIG, GATE = "config.json", "gate"
-_TICK, _ASK_SECONDS, _HEARTBEAT_SECONDS = 0.2, 1.0, 3.0
+_TICK, _ASK_SECONDS, _STUCK_SECONDS = 0.2, 1.0, 6.0
 _ONE_TURN = READ_SECONDS + _ASK_SECONDS
 _STANDBY_SECONDS = 10.0
+_REPLIES = """
+    SELECT slot_name, reply_time::text FROM pg_stat_replication JOIN pg_replication_slots ON active_pid = pid
+    WHERE application_name = slot_name
+"""
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,10 @@ class Guard:
         self._stored: tuple[object, Optional[Record]] = (None, None)
         self._record: Optional[Record] = None  # The member's own, while it names the member as the primary.
         self._views: dict[str, View] = {}
+        self._errors: dict[str, str] = {}
         self._confirmed: dict[str, float] = {}
+        self._replied: dict[str, float] = {}  # By slot: a time after which its standby replied on its stream.
+        self._ahead: dict[str, float] = {}  # How far each peer's clock is ahead of this host's.
         self._viewers: dict[str, Viewer] = {}
         self._excused_at = self._ticked = now()
         self._term: Optional[Ballot] = None  # That of the record with which it last began as the primary.
@@ -86,12 +94,15 @@ class Guard:
             repeat(functools.partial(self._ask, name))
 
     def _heartbeat(self) -> None:
-        """Its session is how status knows that it runs."""
+        """Its session is how status knows that it runs. Through it, the guard also sees who streams."""
         with contextlib.suppress(MemberError, Refusal, OSError, IndexError), self._host.connect() as session:
+            polled, before = -math.inf, dict[str, str]()
             while True:
-                alive = now() - self._ticked < 2 * _HEARTBEAT_SECONDS
-                session.rows("SET application_name = %s", GUARD_SESSION if alive else "")
-                session.wait_for_hangup(_HEARTBEAT_SECONDS)
+                name, asked = GUARD_SESSION if now() - self._ticked < _STUCK_SECONDS else "", now()
+                replies = dict(session.rows(f"SET application_name = %s; {_REPLIES}", name))
+                self._replied.update({slot: polled for slot, reply in replies.items() if reply != before.get(slot)})
+                polled, before = asked, replies
+                session.wait_for_hangup(_ASK_SECONDS / 2)
         time.sleep(0.3)
 
     def _tick(self) -> None:
@@ -141,31 +152,47 @@ class Guard:
         ]
 
     def _is_upheld(self, record: Record) -> bool:
-        return may_stay(newest(dict(self._views), record) or record, self._confirming(record), time.time())
+        """By its own record, which is the one that a failover takes it to have. A pause ends by the latest clock."""
+        # The first release's controllers, which a shard of format 1 may still have, do not wait for streams to lapse.
+        streaming = [
+            name
+            for name in (self._config.peers if record.policy else ())
+            if now() - self._replied.get(standby_name(name), -math.inf) < STREAM_SECONDS
+        ]
+        return may_stay(record, {*self._confirming(record), *streaming}, time.time() + max([0, *self._ahead.values()]))
 
     def _ask(self, name: str) -> None:
-        record, asked = self._stored[1], now()
-        if record is None or not record.guard.seconds:
-            time.sleep(_TICK)
-            return
+        """Also before it is armed, since setup arms only guards that its peers are seen to answer."""
+        record, asked, session = self._stored[1], now(), asking_session(self._host.name)
         if name not in self._viewers:
             peer = self._config.peers[name]
             login = {**access.login(self._host, self._config.replication_tls), "host": peer.address, "port": peer.port}
-            self._viewers[name] = Viewer(name, record.system_id, login)
-        view = self._viewers[name].view(f"{GUARD_SESSION} of a peer")
+            self._viewers[name] = Viewer(name, "", login)
+        viewer = self._viewers[name]
+        viewer.system_id = record.system_id if record else ""
+        view = viewer.view(session)
+        if view.error != self._errors.get(name, ""):
+            log(f"{name}: {view.error or 'it answers again'}.")
+        self._errors[name] = view.error
+        if view.record:
+            self._ahead[name] = view.now - time.time()
         if self._record is None:
-            # A standby only keeps its sessions: once it is promoted, its peers may have none to spare.
-            while self._record is None and now() - asked < _STANDBY_SECONDS:
-                time.sleep(_TICK)
+            self._idle(viewer, asked + (_ASK_SECONDS if view.error else _STANDBY_SECONDS))
             return
         if confirms(view, self._host.name):
-            view = self._viewers[name].view(f"{GUARD_SESSION} of a peer", confirm=True)
+            view = viewer.view(session, confirm=True)
         if confirms(view, self._host.name):
             self._confirmed[name] = asked
-        if view.error != self._views.get(name, View()).error:
-            log(f"{name}: {view.error or 'it answers again'}.")
         self._views[name] = view
         time.sleep(max(0.0, asked + _ASK_SECONDS - now()))
+
+    def _idle(self, viewer: Viewer, until: float) -> None:
+        """A standby only keeps its sessions: once it is promoted, its peers may have none to spare."""
+        ended = select.poll()
+        if (socket := viewer.socket()) is not None:
+            ended.register(socket, select.POLLIN)
+        while self._record is None and now() < until and not ended.poll(_TICK * 1000):
+            continue
 
     def _step_down(self, reason: str, restart: bool) -> None:
         """As a standby it can be made the primary again. One that was replaced stays down, as evidence."""

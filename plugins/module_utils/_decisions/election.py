@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Optional
 
+from .disputes import explain_rivalry, rivals, strays
+from .guard import counts_on_guard
 from .lineage import fork_point, highest_timeline, on_history
 from .names import listed
 from .quorum import missing_for_quorum, missing_for_silence
 from .record import Phase, Record, Teardown
 from .rules import plan_rule
 from .shard import Refusal, Shard
-from .sighting import Position, Sightings, returned, why_no_vote
+from .sighting import Position, Sighting, Sightings, returned, why_no_vote
 from .slot_handover import carried, lost_by, why_slots_forbid
 
 
@@ -35,6 +38,8 @@ def voters(record: Record, seen: Sightings) -> set[str]:
 
 def elect(shard: Shard, record: Record, seen: Sightings, claimed: Collection[str], frozen: Collection[str]) -> Election:
     """`seen` holds the final positions of the frozen members. Raises Refusal."""
+    if others := rivals(record, seen):
+        raise Refusal(explain_rivalry(shard, record, seen, others))
     holders = {
         name: seen[name].position
         for name in frozen
@@ -49,10 +54,13 @@ def elect(shard: Shard, record: Record, seen: Sightings, claimed: Collection[str
     }
     silent = {*holders, *(name for name, fork in forks.items() if fork and fork <= goal)}
     needed = missing_for_quorum(record.rules, claimed) | missing_for_silence(record.rules, silent)
+    if counts_on_guard(record) and record.primary not in frozen:
+        # A standby that still streams keeps the old primary's guard from stopping it.
+        needed |= missing_for_quorum(record.rules, {*frozen, *forks})
     finishing = record.phase is Phase.PROMOTE
     if finishing and record.primary not in holders:
         needed = {record.primary}
-    if needed and not (may_force(shard) and holders):
+    if needed and not (may_force(shard) and _promotable(shard, record, holders)):
         raise Refusal(_explain_shortfall(shard, record, seen, needed, claimed, holders))
     candidates = (record.primary,) if finishing and record.primary in holders else _rank(shard, record, seen, holders)
     source = max(sorted(holders), key=lambda name: holders[name])
@@ -62,7 +70,11 @@ def elect(shard: Shard, record: Record, seen: Sightings, claimed: Collection[str
 def forecast(shard: Shard, record: Record, seen: Sightings) -> Election:
     """The election, if every reachable standby can be frozen. Raises Refusal."""
     reachable = voters(record, seen)
-    return elect(shard, record, seen, reachable, [name for name in reachable if seen[name].standby])
+    return elect(shard, record, seen, reachable, [name for name in reachable if _can_freeze(seen[name])])
+
+
+def _can_freeze(member: Sighting) -> bool:
+    return member.standby and not member.outgrown
 
 
 def _left_history(name: str, record: Record, seen: Sightings) -> bool:
@@ -70,8 +82,12 @@ def _left_history(name: str, record: Record, seen: Sightings) -> bool:
     return was_never_primary and seen[name].ok and seen[name].timelines[-1] not in record.timelines
 
 
+def _promotable(shard: Shard, record: Record, holders: Collection[str]) -> list[str]:
+    return [name for name in sorted(holders) if name in record.target.everyone and shard.members[name].promotable]
+
+
 def _rank(shard: Shard, record: Record, seen: Sightings, holders: dict[str, Position]) -> tuple[str, ...]:
-    able = [name for name in sorted(holders) if name in record.target.everyone and shard.members[name].promotable]
+    able = _promotable(shard, record, holders)
     named = shard.request.candidate
     lost = {name: lost_by(shard, record, seen, name) for name in able}
     forbidden = {name: why_slots_forbid(shard, name, lost[name], "failover") for name in able}
@@ -92,6 +108,7 @@ def _rank(shard: Shard, record: Record, seen: Sightings, holders: dict[str, Posi
         raise Refusal(
             f"No reachable standby may be promoted (reachable: {listed(holders)}). "
             f"Bring a promotable one back, or set pgha_promotable: true on one, then run {shard.command('failover')}."
+            f"{last_resort(shard, record, seen)}"
         )
 
     def merit(name: str) -> tuple[bool, int, int, Position]:
@@ -112,6 +129,8 @@ def _why_not_counted(name: str, record: Record, seen: Sightings) -> str:
         return "it runs as a primary"
     if not on_history(name, member, record):
         return "it has left the shard's history"
+    if member.outgrown:
+        return f"its replay waits for a restart with more {listed(member.outgrown)}"
     return member.error or "it could not be frozen"
 
 
@@ -129,18 +148,40 @@ def _explain_shortfall(
         needed = needed - {record.primary} or needed
         danger = "commits may have been acknowledged that no frozen member has"
     states = "; ".join(f"{name}: {_why_not_counted(name, record, seen)}" for name in sorted(needed))
-    text = (
-        f"A failover needs {listed(needed)} ({states}), because {danger}. "
-        f"Bring that back, or the primary, and run {shard.command('failover')}."
-    )
-    if not holders:
-        return text
+    cure = "Bring that back, or the primary, and run"
+    if all(seen[name].outgrown for name in needed):
+        cure = "To restart that over SSH, and fail over, run"
+    text = f"A failover needs {listed(needed)} ({states}), because {danger}. {cure} {shard.command('failover')}."
+    if promoted := sorted(needed & strays(record, seen)):
+        text += f" To make {promoted[0]} the primary, as someone began to: {shard.declaring(promoted[0])}."
+    if not (able := _promotable(shard, record, holders)):
+        return text + ("" if promoted else last_resort(shard, record, seen))
     positions = ", ".join(f"{name} at {position}" for name, position in sorted(holders.items()))
     clones = {record.primary, *(set(record.replicas) - set(claimed))} - set(holders)
+    consent = [f"pgha_accept_data_loss={shard.name}", *_consent_to_degrade(shard, record, len(holders) - 1)]
+    if shard.request.candidate not in (None, *able):
+        consent.append(f"pgha_candidate={able[0]}")
     return (
         f"{text} Last known: {positions}. To give up any commit past that, and rebuild {listed(clones)} afterwards: "
-        f"{shard.command('failover', f'pgha_accept_data_loss={shard.name}')}."
+        f"{shard.command('failover', *consent)}."
     )
+
+
+def last_resort(shard: Shard, record: Optional[Record], seen: Sightings) -> str:
+    """Where no standby that counts is left: the offer to go on from one that does not."""
+    left = [name for name in seen if seen[name].standby and (record is None or on_history(name, seen[name], record))]
+    if not left:
+        return ""
+    best = max(left, key=lambda name: seen[name].position)
+    command = shard.declaring(
+        best, *_consent_to_degrade(shard, record, len(set(left) & set(shard.electorate) - {best}))
+    )
+    return f" If the others are gone for good, give up all that {best} lacks, past {seen[best].position}: {command}."
+
+
+def _consent_to_degrade(shard: Shard, record: Optional[Record], standbys: int) -> list[str]:
+    """Without it, the new primary's commits would wait."""
+    return [f"pgha_allow_degraded={shard.name}"] if standbys < (record.acks if record else shard.wanted_acks) else []
 
 
 def promotion_record(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Optional
 
@@ -13,7 +14,7 @@ from .sighting import Position, Sightings
 
 @dataclass(frozen=True)
 class Lead:
-    follower: str
+    member: str
     position: Position
 
 
@@ -58,7 +59,7 @@ def followers_back(record: Record, seen: Sightings) -> set[str]:
     }
 
 
-def furthest_follower(record: Record, seen: Sightings) -> Optional[Lead]:
+def furthest_standby(record: Record, seen: Sightings, names: Iterable[str]) -> Optional[Lead]:
     """Unless the new primary takes what this one has, this one will need a rewind."""
-    able = [name for name in record.followers if seen[name].standby and on_history(name, seen[name], record)]
+    able = [name for name in names if seen[name].standby and on_history(name, seen[name], record)]
     return max((Lead(name, seen[name].position) for name in able), key=lambda lead: lead.position, default=None)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Mapping
 
+from .names import asking_session
 from .quorum import is_quorum
 from .record import Durability, Phase, Record, Rule
 from .sighting import Sightings
@@ -11,6 +13,8 @@ from .view import View
 
 # For the guard to notice that its time is up, and for the server to end.
 _STEP_DOWN_SECONDS = 1.0
+STREAM_SECONDS = 4.0  # For so long, a reply on a standby's stream counts as its confirmation.
+_REPLY_UNDER_WAY_SECONDS = 3.0  # The stream's tcp_user_timeout.
 
 
 def confirms(view: View, primary: str) -> bool:
@@ -27,7 +31,7 @@ def covers(record: Record, rule: Rule, now: float) -> bool:
 
 
 def may_stay(record: Record, confirming: Collection[str], now: float) -> bool:
-    """`confirming` are the standbys that have confirmed the primary within the ttl."""
+    """`confirming` are the standbys that have confirmed the primary within the ttl, or that stream from it."""
     own = [rule for rule in record.rules if rule.primary == record.primary and covers(record, rule, now)]
     return all(_upholds(rule, confirming, record.guard.unanimous) for rule in own)
 
@@ -49,15 +53,39 @@ def needs_fencing_first(record: Record, now: float) -> bool:
     return bool(record.guard.seconds) and not all(covers(record, rule, now) for rule in own)
 
 
-def must_outwait(record: Record, now: float) -> bool:
+def counts_on_guard(record: Record) -> bool:
+    return bool(record.guard.seconds) and commits_alone(record)
+
+
+def is_stricter(before: Record, after: Record, now: float) -> bool:
+    """The change makes silence stop the primary sooner. A failover may count on that only if the primary knows it."""
+
+    def lenience(record: Record) -> tuple[float, float, bool]:
+        policy = record.guard
+        until = max(now, record.paused_until) if policy.seconds and policy.automatic else math.inf
+        return until, policy.seconds or math.inf, not policy.unanimous
+
+    return counts_on_guard(after) and lenience(after) < lenience(before)
+
+
+def must_outwait(record: Record, now: float, vouched: bool) -> bool:
     """For a record that promotes: the deposed primary commits alone, until its guard stops it."""
     deposed = next((event.old_primary for event in reversed(record.history) if event.old_primary), None)
-    if not (record.guard.seconds and commits_alone(record) and deposed in record.kept_out):
+    if not (counts_on_guard(record) and deposed in record.kept_out):
         return False
-    return all(covers(record, rule, now) for rule in record.rules if rule.primary == deposed)
+    return not vouched or all(covers(record, rule, now) for rule in record.rules if rule.primary == deposed)
 
 
 def seconds_to_wait(record: Record, holders: Sightings) -> float:
-    """`holders` have this record, so confirm the deposed primary no more, and are a quorum of its rule."""
+    """`holders` are frozen and have this record, so confirm the deposed primary no more. They are a quorum."""
     latest = min(member.confirmed_age for member in holders.values())
-    return max(0.0, record.guard.seconds + _STEP_DOWN_SECONDS - latest)
+    return _STEP_DOWN_SECONDS + max(record.guard.seconds - latest, STREAM_SECONDS + _REPLY_UNDER_WAY_SECONDS)
+
+
+def unasked_peers(members: Collection[str], sessions: Mapping[str, Collection[str]]) -> dict[str, set[str]]:
+    """For each guard, the peers that it cannot get an answer from. `sessions` has those on each member."""
+    missing = {
+        name: {peer for peer in members if peer != name and asking_session(name) not in sessions.get(peer, ())}
+        for name in members
+    }
+    return {name: peers for name, peers in missing.items() if peers}

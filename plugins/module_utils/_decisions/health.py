@@ -8,7 +8,7 @@ from typing import Optional
 
 from .election import forecast, voters
 from .followers import feeder, is_fed
-from .guard import commits_alone
+from .guard import commits_alone, unasked_peers
 from .intent import cooling_down
 from .lineage import can_follow
 from .names import GUARD_SESSION, listed, standby_name
@@ -22,6 +22,8 @@ from .slot_handover import lost_by
 from .slots import foreign_slots, wal_allowance
 from .upkeep import impersonated
 
+_GUARD_RECONNECT_SECONDS = 5.0
+
 
 @dataclass(frozen=True)
 class Audit:
@@ -31,7 +33,8 @@ class Audit:
     obstacles: tuple[str, ...] = ()  # To freezing or promoting it.
     pending_restart: tuple[str, ...] = ()
     helpers: tuple[str, ...] = ()  # The application names of its guard, routers and watches.
-    routers_had_time: bool = True
+    helpers_had_time: bool = True  # To connect, since the primary changed.
+    turns_guards_away: bool = False
     blind_to_archive: bool = False  # It archives, and has no restore_command.
 
 
@@ -63,6 +66,7 @@ def describe_survival(shard: Shard, rule: Rule) -> str:
 def readiness(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str, Audit]) -> tuple[bool, str]:
     """Whether the primary could be replaced if it died now, and a sentence that says so."""
     blind = {name: "; ".join(audit.obstacles) for name, audit in audits.items() if audit.obstacles}
+    blind.update({name: "its replay waits for a restart" for name in record.replicas if seen[name].outgrown})
     blind[record.primary] = "it is the primary"
     without = {name: Sighting(Contact.DOWN, cause) for name, cause in blind.items()}
     try:
@@ -120,7 +124,7 @@ def problems(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str,
     for name, audit in audits.items():
         if record.is_follower(name):
             continue
-        found += [f"{name} could not be frozen or promoted: {obstacle}. Remove that." for obstacle in audit.obstacles]
+        found += [f"{name} could not be frozen or promoted: {obstacle}. Mend that." for obstacle in audit.obstacles]
         for where, setting in audit.weakened.items():
             weakened.setdefault((where, setting), []).append(name)
     found += [
@@ -129,30 +133,38 @@ def problems(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str,
         for (where, setting), names in weakened.items()
         if where not in shard.waive and (record.acks or where == "fsync")
     ]
-    found += _guard_problems(shard, record, audits)
-    if record.primary in audits and audits[record.primary].routers_had_time:
+    found += _guard_problems(shard, record, seen, audits)
+    if record.primary in audits and audits[record.primary].helpers_had_time:
         found += router_problems(shard, record.primary, audits[record.primary].helpers)
-    found += [f"The {hook} hook has not succeeded yet; every pass tries it again." for hook in record.hooks_due]
+    found += [
+        f"The {hook} hook has not succeeded yet; every pass that has it tries again." for hook in record.hooks_due
+    ]
     if cooling_down(shard, record, now):
         found.append("It is cooling down: it fails over again only by hand, until nobody is in teardown.")
     return found
 
 
-def _guard_problems(shard: Shard, record: Record, audits: Mapping[str, Audit]) -> Iterator[str]:
+def _guard_problems(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str, Audit]) -> Iterator[str]:
     setup = shard.command("setup")
     if shard.wanted_guard != record.guard:
         yield f"The guards go by other settings than the inventory's. Run {setup}."
-    for name in (record.primary, *record.replicas) if record.guard.seconds else ():
-        if name in audits and GUARD_SESSION not in audits[name].helpers:
+    guarded = [name for name in (record.primary, *record.replicas) if name in audits and record.guard.seconds]
+    # The first release's guards do not say whose they are.
+    measurable = record.policy and all(audits[name].helpers_had_time for name in guarded)
+    unasked = unasked_peers(guarded, {name: audits[name].helpers for name in guarded}) if measurable else {}
+    for name in guarded:
+        silent = {peer for peer in unasked.get(name, ()) if seen[peer].uptime > _GUARD_RECONNECT_SECONDS}
+        silent |= {peer for peer in guarded if peer != name and audits[peer].turns_guards_away}
+        if GUARD_SESSION not in audits[name].helpers:
             yield f"The guard of {name} does not run, so nothing would stop it as a cut-off primary. Run {setup}."
+        elif silent:
+            yield f"The guard of {name} cannot ask {listed(silent)} to confirm it; its log says why. Run {setup}."
 
 
 def _member_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[str]:
     primary = seen[record.primary]
     teardown = {entry.member: entry for entry in record.teardown}
     for name, member in seen.items():
-        wanted = shard.members[name]
-        recorded = record.places.get(name, wanted)
         rejoin, rebuild = shard.command("rejoin", limit=[name]), shard.command("rebuild", limit=[name])
         if name not in record.roster:
             yield f"{name} is not part of the shard. Run {shard.command('setup')}, or if it was retired, remove it."
@@ -165,8 +177,11 @@ def _member_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[
             yield f"{name} holds another cluster's data. Check its address, or remove that cluster and run {rebuild}."
         elif name != record.primary and not can_follow(member, primary):
             yield f"{name} has left the shard's history. Run {rejoin}."
-        elif (wanted.follower, wanted.upstream) != (recorded.follower, recorded.upstream):
-            yield f"{name} has another pgha_follower or pgha_upstream than is recorded. Run {shard.command('setup')}."
+        elif member.outgrown:
+            yield (
+                f"{name} has less {listed(member.outgrown)} than its primary, so its replay has paused, and resuming "
+                f"it would shut it down. Run {rejoin}, which restarts it with enough."
+            )
         elif not (member.enrolled or record.is_follower(name)):
             yield f"{name} does not count: {why_no_vote(member)}. Run {shard.command('setup')}."
         elif name != record.primary and not is_fed(record, seen, name):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from enum import Enum
 from typing import Optional
 
-from .election import forecast, voters
+from .disputes import contenders, explain_dispute, explain_rivalry
+from .election import forecast, last_resort, voters
 from .guard import needs_fencing_first
 from .names import listed
 from .quorum import missing_for_quorum
@@ -25,13 +26,13 @@ class Work(str, Enum):
     NONE = "none"
     TEND = "tend"
     FAIL_OVER = "fail_over"
+    DISPUTE = "dispute"  # Freeze the standbys, so that a primary which has lost WAL does not write over theirs.
 
 
 @dataclass(frozen=True)
 class Intent:
     work: Work
     judgement: Judgement
-    forced: bool = False
     chores: tuple[str, ...] = ()
 
     @property
@@ -54,7 +55,8 @@ def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optiona
         return Judgement(
             Verdict.UNKNOWN,
             f"No record could be read ({causes}), so this run protects nothing here. "
-            f"Check {check}, then run {shard.command('status')}; a new shard needs {shard.command('setup')}.",
+            f"Check {check}, then run {shard.command('status')}; a new shard needs {shard.command('setup')}."
+            + ("" if denied else last_resort(shard, None, seen)),
         )
     if record.leaving:
         return Judgement(Verdict.UNMANAGED, f"It is being handed back. Run {shard.command('unmanage')} to finish that.")
@@ -94,6 +96,13 @@ def intend(
     now: float,
 ) -> Intent:
     verdict, reason = judgement.verdict, judgement.reason
+    if judgement.rolled_back:
+        disputed = replace(judgement, reason=f"{reason} {explain_dispute(shard, record, seen)}")
+        loose = not record.disputed or any(seen[name].upstream for name in voters(record, seen) - {record.primary})
+        able = loose and not missing_for_quorum(record.rules, voters(record, seen))
+        return Intent(Work.DISPUTE if able else Work.NONE, disputed)
+    if verdict is Verdict.ALIVE and (others := contenders(record, seen)):
+        return Intent(Work.NONE, Judgement(Verdict.REFUSED, explain_rivalry(shard, record, seen, others)))
     if verdict is Verdict.ALIVE:
         return _intend_upkeep(shard, record, seen, judgement, chores(shard, record, seen, gone, amendment))
     held_back = verdict in (Verdict.DEAD, Verdict.RESTARTING) and record.phase is not Phase.PROMOTE
@@ -102,6 +111,8 @@ def intend(
         paused = Verdict.STOPPED if record.stopped else Verdict.PAUSED
         return Intent(Work.NONE, Judgement(paused, f"{lost} {describe_pause(shard, record)}"))
     if verdict not in (Verdict.DEAD, Verdict.DEMOTED) and not (verdict in AILING and shard.request.candidate):
+        if verdict is Verdict.UNKNOWN and (others := contenders(record, seen)):
+            return Intent(Work.NONE, Judgement(Verdict.REFUSED, explain_rivalry(shard, record, seen, others)))
         return Intent(Work.NONE, Judgement(verdict, reason + _advice(shard, record, seen, verdict)))
     try:
         election = forecast(shard, record, seen)
@@ -121,15 +132,27 @@ def intend(
                 f"cause could take down every member in turn. To fail over anyway, run {by_hand}."
             )
             return Intent(Work.NONE, Judgement(Verdict.COOLING_DOWN, held))
+    if "before_promote" in shard.lacking_hooks and record.phase is not Phase.PROMOTE and verdict is not Verdict.DEMOTED:
+        return Intent(Work.NONE, Judgement(Verdict.REFUSED, f"{reason} {why_veto_lacks(shard, 'failover')}"))
     unfenced = needs_fencing_first(record, now) and not (shard.request.vouches or "fence" in shard.hooks)
     if verdict is Verdict.DEAD and unfenced:
         held = (
             f"{reason} It would fail over, but if {record.primary} is only cut off, it goes on committing: its "
-            f"guard does not step down with one standby, or in manual mode. Make sure that it is down, then run "
-            f"{by_hand}."
+            f"guard does not step down with one standby, in manual mode or in a pause. "
+            f"Make sure that it is down, then run {by_hand}."
         )
         return Intent(Work.NONE, Judgement(Verdict.WOULD_FAIL_OVER, held))
-    return Intent(Work.FAIL_OVER, judgement, election.forced)
+    return Intent(Work.FAIL_OVER, judgement)
+
+
+def why_veto_lacks(shard: Shard, playbook: str) -> str:
+    without = shard.command(
+        playbook, "pgha_before_promote_hook=true", f"pgha_candidate={shard.request.candidate or ''}"
+    )
+    return (
+        "The shard has a before_promote hook, which may veto a change of primary, and this inventory lacks it. "
+        f"Set pgha_before_promote_hook, or use a controller that has it. To go on without asking it: {without}."
+    )
 
 
 def describe_pause(shard: Shard, record: Record) -> str:
@@ -151,7 +174,7 @@ def cooling_down(shard: Shard, record: Record, now: float) -> bool:
 def _intend_upkeep(shard: Shard, record: Record, seen: Sightings, judgement: Judgement, todo: list[str]) -> Intent:
     needed = missing_for_quorum(record.rules, voters(record, seen))
     if needed and shard.request.accept_data_loss:
-        return Intent(Work.TEND, judgement, forced=True, chores=(f"go on without {listed(needed)}",))
+        return Intent(Work.TEND, judgement, chores=(f"go on without {listed(needed)}",))
     return Intent(Work.TEND if todo and not needed else Work.NONE, judgement, chores=tuple(todo))
 
 
@@ -160,8 +183,12 @@ def _advice(shard: Shard, record: Record, seen: Sightings, verdict: Verdict) -> 
         able = [name for name in record.target.members if seen[name].ok and shard.members[name].promotable]
         if able:
             best = max(able, key=lambda name: shard.members[name].priority)
-            cost = "losing nothing" if record.acks else "losing what its replicas have not received"
-            return f" To replace it, {cost}, run {shard.command('failover', f'pgha_candidate={best}')}."
+            waits = record.target.acks and (seen[record.primary].standby_list or not seen[record.primary].ok)
+            cost = "losing nothing" if waits else "losing what its replicas have not received"
+            keep = ""
+            if seen[record.primary].system_id == record.system_id and verdict is Verdict.REPLACED:
+                keep = f" If it was restored on purpose, give up all that it lacks: {shard.declaring(record.primary)}."
+            return f" To replace it, {cost}, run {shard.command('failover', f'pgha_candidate={best}')}.{keep}"
     if verdict in (Verdict.RESTARTING, Verdict.SUSPECT):
         return f" {shard.command('failover')} waits for the outcome, and acts on it."
     check = {
@@ -170,4 +197,5 @@ def _advice(shard: Shard, record: Record, seen: Sightings, verdict: Verdict) -> 
         Verdict.DENIED: "pgha_admin_password, pgha_admin_networks and its free connections",
         **dict.fromkeys(AILING, "its host"),
     }.get(verdict)
-    return f" Check {check}, then run {shard.command('status')}." if check else ""
+    resort = last_resort(shard, record, seen) if verdict is Verdict.UNKNOWN else ""
+    return f" Check {check}, then run {shard.command('status')}.{resort}" if check else ""

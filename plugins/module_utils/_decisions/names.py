@@ -38,5 +38,10 @@ def short_name(name: str) -> str:
     return f"{_slug(name)[:12]}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
 
+def asking_session(member: str) -> str:
+    """The application_name of that member's guard on its peers, once they have answered it."""
+    return f"{GUARD_SESSION} of {short_name(member)}"
+
+
 def listed(names: Iterable[str]) -> str:
     return ", ".join(sorted(names)) or "nobody"

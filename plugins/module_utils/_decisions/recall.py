@@ -16,13 +16,13 @@ from .sighting import Sightings
 
 
 def ailing(shard: Shard, record: Record, seen: Sightings) -> list[str]:
-    """The selected members that are in teardown or do not stream. The primary is never one."""
+    """The selected members that are in teardown, do not stream, or must restart to replay. The primary is never one."""
     return [
         name
         for name in shard.request.selected
         if name in record.roster
         and name != record.primary
-        and (name in record.kept_out or not is_fed(record, seen, name))
+        and (name in record.kept_out or seen[name].outgrown or not is_fed(record, seen, name))
     ]
 
 

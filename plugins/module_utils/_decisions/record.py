@@ -1,4 +1,4 @@
-"""What members keep durably. Any change to these fields needs a new FORMAT and a migration."""
+"""What members keep durably. See the manual's table of stored formats before changing any of these fields."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Optional
 
-from .shard import GuardPolicy, Member, Shard
+from .shard import Endpoint, GuardPolicy, Shard
 
-FORMAT = 1
 EVENTS_KEPT = 10
 
 
@@ -107,6 +106,37 @@ class Pause:
     until: Optional[float] = None
 
 
+class Kind(str, Enum):
+    REPLICA = "replica"
+    FOLLOWER = "follower"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A member, as setup recorded it."""
+
+    endpoint: Endpoint  # Where its peers reach it.
+    kind: Kind = Kind.REPLICA
+    zone: Optional[str] = None
+    upstream: Optional[str] = None
+    promotable: bool = True  # This and the priority are only for a watch whose inventory lacks the member.
+    priority: int = 100
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The variables that all controllers must agree on, as setup recorded them."""
+
+    auto_failover: bool
+    failover_policy: str
+    grace_seconds: float
+    cooldown_seconds: float
+    require_slots: bool
+    exclude_slots: tuple[str, ...]
+    hooks: tuple[str, ...]  # Only their names: each controller has its own commands.
+    hook_seconds: float
+
+
 @dataclass(frozen=True)
 class Record:
     ballot: Ballot
@@ -127,8 +157,8 @@ class Record:
     resting: dict[str, float] = field(default_factory=dict)  # About to be restarted, and so no acker until then.
     restart_due: Optional[str] = None  # Its demotion starts it afresh, which is not yet its turn in a restart.
     abandoned_timeline: int = 0  # The highest number that may have been used by a primary which was then replaced.
-    places: dict[str, Member] = field(default_factory=dict)  # The roster, as the last setup found it.
-    format: int = FORMAT
+    places: dict[str, Place] = field(default_factory=dict)  # The roster, as the last setup found it.
+    policy: Optional[Policy] = None  # Without one it is stored in format 1, which the first release's daemons read.
 
     @property
     def target(self) -> Rule:
@@ -164,16 +194,31 @@ class Record:
     def order(self) -> tuple[Ballot, bool]:
         return self.ballot, self.phase is Phase.SETTLED
 
+    @property
+    def paused_until(self) -> float:
+        if self.stopped or self.leaving:
+            return math.inf
+        return (self.pause.until or math.inf) if self.pause else -math.inf
+
+    @property
+    def disputed(self) -> bool:
+        """The primary has lost WAL that its standbys hold, and someone must choose between the two histories."""
+        return self.primary in self.kept_out
+
     def absent_from(self, shard: Shard) -> set[str]:
         """The members that this inventory lacks. With any, a run can conclude nothing."""
         return set(self.roster) - set(shard.members)
 
     def is_follower(self, name: str) -> bool:
-        return name in self.places and self.places[name].follower and name != self.primary
+        return name in self.places and self.places[name].kind is Kind.FOLLOWER and name != self.primary
 
     def paused(self, now: float) -> bool:
         """Nothing replaces the primary unasked."""
-        return self.stopped or self.leaving or bool(self.pause and now < (self.pause.until or math.inf))
+        return now < self.paused_until
+
+    def may_have_begun(self, timeline: Timeline) -> bool:
+        """An unsettled promotion begins a timeline that the record does not name yet."""
+        return self.phase is Phase.PROMOTE and timeline.number > self.timelines[-1].number
 
     def rests(self, now: float) -> set[str]:
         return {name for name, until in self.resting.items() if now < until}

@@ -75,6 +75,10 @@ def build_report(
         notes.append("It fails over only when a run names pgha_candidate.")
     elif needs_fencing_first(record, now):
         notes.append("Its guard would not step down, so it fails over only with pgha_candidate, or a fence hook.")
+    if record.policy is None:
+        notes.append(
+            f"Its record is of format 1, so each controller goes by its own variables: {shard.command('setup')}."
+        )
     if foreign := foreign_slots(record, seen[record.primary]):
         notes.append(
             f"The physical slots {listed(foreign)} are someone else's, and stay behind if the primary changes."

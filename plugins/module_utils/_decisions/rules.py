@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Optional
 
 from .names import standby_name
-from .record import Durability, Rule
+from .record import Durability, Record, Rule
 from .shard import Shard
 
 # No standby name has a hyphen. Standbys keep this list, so that a promoted one never acknowledges alone.
@@ -37,6 +37,19 @@ def plan_rule(shard: Shard, primary: str, present: Collection[str], acks: int, c
         # With one standby the primary has no vote; a second, even dead, gives it the casting one.
         members |= set([name for name in current.members if name not in members][: max(0, 2 - len(members))])
     return Rule(primary, tuple(sorted(members)), tuple(sorted(ackers)), acks, durability)
+
+
+def alone(primary: str, members: tuple[str, ...], names_in_force: str) -> Rule:
+    """For a primary that has run with a list that no record has. Only it can vouch for what it has acknowledged."""
+    return Rule(primary, members, (), 1) if names_in_force else Rule(primary, members, (), 0, Durability.DEGRADED)
+
+
+def unvouched_rules(record: Record, names_in_force: str) -> tuple[Rule, ...]:
+    """What the record must gain, until it next settles, if someone has changed the primary's list."""
+    own = [rule for rule in record.rules if rule.primary == record.primary]
+    known = names_in_force in (UNMEETABLE_LIST, *(standby_list(rule, rule.primary) for rule in own))
+    rule = alone(record.primary, record.target.members, names_in_force)
+    return () if known or not record.acks or rule in record.rules else (rule,)
 
 
 def standby_list(rule: Rule, member: str) -> str:

@@ -18,7 +18,7 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Member:
-    """As the inventory describes it. It is also stored, in the record."""
+    """As the inventory describes it."""
 
     name: str
     endpoint: Endpoint
@@ -97,6 +97,7 @@ class Shard:
     read_port: Optional[int] = None
     read_lag_seconds: float = 10
     routers: dict[str, Router] = field(default_factory=dict)
+    lacking_hooks: tuple[str, ...] = ()  # The record has them, and this inventory has no command for them.
     request: Request = field(default_factory=Request)
 
     @property
@@ -115,6 +116,10 @@ class Shard:
         return {name: member for name, member in self.members.items() if not member.follower}
 
     @property
+    def hook_names(self) -> frozenset[str]:
+        return frozenset((*self.hooks, *self.lacking_hooks))
+
+    @property
     def has_helpers(self) -> bool:
         return bool(self.routers or self.wanted_guard.seconds)
 
@@ -130,11 +135,14 @@ class Shard:
         for source in self.request.inventory_sources:
             words += ["-i", source]
         words += [f"pgha.shard.{playbook}", "--limit", ",".join(sorted(limit)) or next(iter(self.members))]
-        given = self._given(playbook) if variables else {}
         added = dict(variable.split("=", 1) for variable in variables)
+        given = self._given(playbook) if added and "pgha_declare_primary" not in added else {}
         for name, value in {**self.request.reach, **given, **added}.items():
             words += ["-e", f"{name}={shlex.quote(value)}"] if value else []
         return f"`{shlex.join(words)}`"
+
+    def declaring(self, member: str, *variables: str) -> str:
+        return self.command("failover", f"pgha_declare_primary={member}", *variables)
 
     def _given(self, playbook: str) -> dict[str, str]:
         request = self.request

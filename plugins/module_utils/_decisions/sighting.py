@@ -102,6 +102,7 @@ class Sighting:
     error: str = ""
     system_id: str = ""
     standby: bool = False
+    now: float = 0  # By its own clock.
     uptime: float = 0
     timelines: tuple[Timeline, ...] = ()
     lsn: int = 0  # The end of the WAL on its disk.
@@ -115,7 +116,8 @@ class Sighting:
     enrolled_by: int = 0  # The number of that ballot.
     foreign_marker: Optional[str] = None
     config_error: Optional[str] = None  # Voids every reload, and can hide the promise.
-    incompatible: Optional[str] = None
+    incompatible: Optional[str] = None  # It holds what a later release wrote.
+    damage: Optional[str] = None  # To its promise or record, which it is then seen without.
 
     upstream: Optional[Endpoint] = None
     wired: bool = False  # Its login, name and slot are the ones that setup gave it.
@@ -124,6 +126,7 @@ class Sighting:
     saw_clean_shutdown: bool = False
     restore_suspended: bool = False
     replay_paused: bool = False
+    jammed: bool = False  # It has received a whole record that it does not replay.
     delaying: bool = False  # It has a delay, and WAL to replay. It starts no receiver until it needs more.
     verifier: str = ""  # A digest of the replication role's.
     password_staged_for: str = ""  # It has a new password, for when the verifier is no longer this one.
@@ -134,6 +137,10 @@ class Sighting:
     slots: tuple[Slot, ...] = ()
     waiting_on_wal: bool = False
     max_wal_bytes: int = 1 << 30
+
+    capacity: dict[str, int] = field(default_factory=dict)  # max_connections and its relatives, as it runs.
+    capacity_on_disk: dict[str, int] = field(default_factory=dict)  # As it would start.
+    outgrown: tuple[str, ...] = ()  # Its WAL needs more of these than it runs with. Resuming its replay would end it.
 
     native: bool = False  # PostgreSQL synchronises logical slots itself, from 17 on.
     logical: tuple[LogicalSlot, ...] = ()
@@ -190,8 +197,20 @@ def returned(record: Record, seen: Sightings) -> set[str]:
     }
 
 
-def highest_ballot(seen: Sightings) -> int:
-    return max((sighting.promise.number for sighting in seen.values() if sighting.promise), default=0)
+def highest_ballot(seen: Sightings, record: Optional[Record] = None) -> int:
+    ballots = [sighting.promise for sighting in seen.values()] + [record.ballot if record else None]
+    return max((ballot.number for ballot in ballots if ballot), default=0)
+
+
+def outranking_number(highest: int, now: float) -> int:
+    """For a ballot that must also beat those of members that cannot be asked. The later of two such ballots wins."""
+    return max(highest + 1_000_000, int(now * 1e6))
+
+
+def clocks(seen: Sightings) -> list[float]:
+    """Those of the members that count, earliest first. The controller's own is never read."""
+    counting = [sighting.now for sighting in seen.values() if sighting.enrolled]
+    return sorted(counting or [sighting.now for sighting in seen.values() if sighting.ok] or [0])
 
 
 def why_no_vote(sighting: Sighting) -> str:
@@ -199,6 +218,8 @@ def why_no_vote(sighting: Sighting) -> str:
         return sighting.error
     if sighting.config_error:
         return f"its configuration cannot be changed: {sighting.config_error}"
+    if sighting.damage:
+        return f"it {sighting.damage}"
     if sighting.foreign_marker:
         return f"it carries another member's marker slot, {sighting.foreign_marker}"
     if not sighting.enrolled:

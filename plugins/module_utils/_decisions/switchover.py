@@ -7,6 +7,7 @@ from typing import Optional
 
 from .election import voters
 from .health import Audit
+from .intent import why_veto_lacks
 from .names import listed
 from .quorum import missing_for_quorum
 from .record import Phase, Record
@@ -28,6 +29,8 @@ def choose_successor(shard: Shard, record: Record, seen: Sightings, audits: Mapp
     next_step = f"See {shard.command('status')}."
     if needed := missing_for_quorum(record.rules, voters(record, seen)):
         raise Refusal(f"A switchover needs a quorum, and so {listed(needed)}. {next_step}")
+    if "before_promote" in shard.lacking_hooks:
+        raise Refusal(why_veto_lacks(shard, "switchover"))
     if record.phase is not Phase.SETTLED:
         raise Refusal(f"The last change to the shard has not settled. {next_step}")
     if primary not in audits or audits[primary].obstacles:

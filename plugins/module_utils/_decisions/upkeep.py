@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Optional
 
+from .capacity import shortfalls
+from .disputes import commits, rivals, strays
 from .followers import astray, followers_back
 from .lineage import can_follow
 from .names import listed
-from .record import Phase, Record, Teardown
+from .record import Phase, Place, Policy, Record, Teardown
 from .rules import plan_rule, standby_list
-from .shard import GuardPolicy, Member, Shard
+from .shard import GuardPolicy, Shard
 from .sighting import Contact, Sighting, Sightings, returned
 from .slot_copies import delivery_list, newest_note
 from .slot_handover import reviewed, slot_chores
@@ -37,7 +39,8 @@ class Amendment:
     guard: Optional[GuardPolicy] = None
     joining: tuple[str, ...] = ()
     recalled: tuple[Teardown, ...] = ()  # To be rewound or cloned.
-    places: tuple[Member, ...] = ()
+    places: dict[str, Place] = field(default_factory=dict)
+    policy: Optional[Policy] = None
     keeping_out: tuple[str, ...] = ()
     forgetting: tuple[str, ...] = ()  # Only those that are out already.
 
@@ -47,11 +50,12 @@ def amended(record: Record, amendment: Amendment) -> Record:
     forgotten = set(amendment.forgetting) & record.kept_out - record.named_in_rules - record.returning
     leaving = (Teardown(name, needs_clone=True) for name in amendment.keeping_out if name in record.roster)
     roster = tuple(sorted({*record.roster, *amendment.joining} - forgotten))
-    places = {**record.places, **{member.name: member for member in amendment.places}}
+    places = {**record.places, **amendment.places}
     return replace(
         record.with_teardown((*amendment.recalled, *leaving)).without_teardown(forgotten),
         acks=acks,
         guard=amendment.guard or record.guard,
+        policy=amendment.policy or record.policy,
         roster=roster,
         places={name: places[name] for name in roster if name in places},
     )
@@ -120,13 +124,17 @@ def may_use_archive(record: Record, seen: Sightings) -> set[str]:
 
 
 def to_fence(record: Record, seen: Sightings) -> set[str]:
-    """Reachable members in teardown that take writes, or WAL from a primary that does."""
+    """Reachable members in teardown that take writes or WAL, or could vote by a record that still counts on them."""
+
+    def is_loose(name: str, member: Sighting) -> bool:
+        uninformed = member.enrolled and member.record and name not in member.record.kept_out
+        return member.writable or bool(name not in record.returning and (member.upstream or uninformed))
+
+    spared = set() if commits(record, seen[record.primary]) else rivals(record, seen)
     return {
         name
-        for name in record.kept_out
-        if seen[name].system_id == record.system_id
-        and not seen[name].foreign_marker
-        and (seen[name].writable or (seen[name].upstream and name not in record.returning))
+        for name in record.kept_out - spared - {record.primary}
+        if seen[name].system_id == record.system_id and not seen[name].foreign_marker and is_loose(name, seen[name])
     }
 
 
@@ -142,8 +150,7 @@ def tended_record(
 ) -> Record:
     """The record with the gone replicas dropped and the admitted ones added."""
     primary, current = seen[record.primary], record.target
-    strays = [name for name in record.replicas if seen[name].writable and seen[name].system_id == record.system_id]
-    record = record.with_teardown(Teardown(name, needs_clone=True) for name in strays)
+    record = record.with_teardown(Teardown(name, needs_clone=True) for name in strays(record, seen))
     unfit = {
         name
         for name in current.members
@@ -184,6 +191,8 @@ def describe_change(before: Record, after: Record) -> list[str]:
             if new.acks
             else f"commit without waiting; streaming: {listed(new.ackers)}"
         )
+    if before.policy != after.policy:
+        lines.append("record the shard's variables")
     if before.guard != after.guard:
         lines.append(f"give the guards a ttl of {after.guard.seconds:g} s" if after.guard.seconds else "end the guard")
     return lines
@@ -201,6 +210,7 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
         "cancel the recall of": set(amendment.keeping_out) & record.returning,
         "correct the standby list on": wrong_lists(wanted, seen),
         "resume restore_command on": may_use_archive(wanted, seen),
+        "raise max_connections or its like to the primary's on": set(shortfalls(wanted, seen)),
         "recall": {entry.member for entry in amendment.recalled},
         "outbid, so as to fence": {
             name for name in to_fence(record, seen) if (seen[name].promise or record.ballot) > record.ballot
@@ -211,7 +221,7 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
             if seen[name].native and seen[name].delivery_list != delivery_list(wanted.target)
         },
         **slot_chores(shard, record, seen[record.primary]),
-        "run the hooks": set(record.hooks_due),
+        "run the hooks": set(record.hooks_due) & set(shard.hooks),
         "update the record on": {name for name in serving if seen[name].enrolled and seen[name].record != record},
     }
     lines = [] if record.phase is Phase.SETTLED else ["finish an interrupted pass"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
+from .disputes import ahead_of_primary
 from .names import listed
 from .record import Record
 from .shard import Shard
@@ -56,6 +57,7 @@ AILING = frozenset({Verdict.NO_CONNECTIONS, Verdict.CANNOT_COMMIT, Verdict.REPLA
 class Judgement:
     verdict: Verdict
     reason: str
+    rolled_back: bool = False  # The primary has lost WAL, as when it is started from an older copy of its files.
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Elapsed:
     streams_broken: float = 0
     wal_stalled: float = 0
     in_grace: float = 0
+    jammed: float = 0
 
 
 def witnesses(shard: Shard, record: Record, seen: Sightings) -> dict[str, Sighting]:
@@ -90,6 +93,9 @@ def streams_broken(replicas: Sightings) -> bool:
 def judge(shard: Shard, record: Record, seen: Sightings, elapsed: Elapsed) -> Judgement:
     name, primary = record.primary, seen[record.primary]
     replicas = witnesses(shard, record, seen)
+    if record.disputed or elapsed.jammed >= STALL_CONFIRMATION or (primary.marked and ahead_of_primary(record, seen)):
+        reason = f"{name} lacks WAL that its replicas have, as if it was started from an older copy of its files."
+        return Judgement(Verdict.REPLACED, reason, rolled_back=True)
     if primary.ok:
         return _judge_reachable(record, primary, elapsed)
     if primary.contact is Contact.DENIED:

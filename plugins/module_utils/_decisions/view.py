@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Optional
 
 from .record import Record
@@ -28,6 +28,7 @@ class View:
     streaming: bool = False
     replayed: int = 0
     notice: Optional[Notice] = None
+    now: float = field(default=0, compare=False)  # By its own clock.
 
     @property
     def writable(self) -> bool:

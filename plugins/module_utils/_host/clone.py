@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Optional
 
+from .._decisions.capacity import CAPACITY
 from .._decisions.names import standby_name
 from .._decisions.record import Ballot
 from .._decisions.shard import Endpoint, Refusal
 from . import auto_conf, build, custody, data_files, evidence, source
 from .data_files import ASIDE, STAGING
 from .files import remove, write_durably
-from .host import CAPACITY, Host
+from .host import Host
 from .marker import Marker, Stage, read_marker, write_marker
 from .seed import seed_all
 from .source import Source

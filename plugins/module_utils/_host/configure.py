@@ -21,6 +21,7 @@ from .._postgres.session import Session
 from . import access, auto_conf
 from .files import read_text, write_durably
 from .host import Host
+from .restart import with_enough_capacity
 
 # ALTER SYSTEM would take "a, b" for one name in these.
 _QUOTED_LISTS = re.compile(
@@ -102,7 +103,7 @@ def _settings(host: Host, session: Session, wanted: Wanted, check_mode: bool) ->
         **needed,
         stored.BEFORE: _originals(own, set(needed) - set(wanted.settings)),
         stored.CONNINFO: access.base_conninfo(host, wanted.replication_tls),
-        **wanted.settings,
+        **with_enough_capacity(host, wanted.settings),
     }
     changes = {name: value for name, value in settings.items() if _parts(name, own.get(name)) != _parts(name, value)}
     if not changes:

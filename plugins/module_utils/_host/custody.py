@@ -57,13 +57,17 @@ def _system_id(host: Host) -> Optional[str]:
 
 def check_ballot(host: Host, system_id: str, ballot: Ballot) -> None:
     """A later run may have admitted this member again, or even promoted it."""
-    marker, promise = read_marker(host), host.promise_on_disk()
-    for held in (promise, marker.ballot if marker.system_id == system_id else None):
-        if held and held > ballot:
-            raise Refusal(f"A later run ({held.run}) has taken this member over, so it was left as it is.")
+    marker = read_marker(host)
+    refuse_if_outbid(ballot, host.promise_on_disk(), marker.ballot if marker.system_id == system_id else None)
     record = host.record_on_disk()
     if record and record.ballot == ballot and marker_name(record.primary) in contents(host.data_dir / "pg_replslot"):
         raise Refusal("It is the shard's primary, which is never touched.")
+
+
+def refuse_if_outbid(ballot: Ballot, *promises: Optional[Ballot]) -> None:
+    for held in promises:
+        if held and held > ballot:
+            raise Refusal(f"A later run ({held.run}) has taken this member over, so it was left as it is.")
 
 
 def take_custody(host: Host, system_id: str, ballot: Ballot) -> Marker:

@@ -30,7 +30,7 @@ def check_primary(host: Host) -> None:
 def stand_by_to_demote(host: Host, run: str, seconds: float) -> dict[str, Any]:
     """Demote on that run's word, and come back as the primary if nobody then claims this member."""
     order = host.data_dir / stored.DEMOTION_ORDER
-    deadline = time.monotonic() + _ARMED_SECONDS
+    deadline, lacking = time.monotonic() + _ARMED_SECONDS, host.capacity_lacking()
     while (word := read_text(order).split()[:2]) != [run, "go"]:
         if word == [run, "cancel"] or time.monotonic() > deadline or host.lock_wanted.exists() or not host.running():
             order.unlink(missing_ok=True)
@@ -39,9 +39,9 @@ def stand_by_to_demote(host: Host, run: str, seconds: float) -> dict[str, Any]:
     promise, settings = host.promise_on_disk(), auto_conf.read(host.data_dir)
     ordered, synchronous = time.monotonic(), bool(host.setting("synchronous_standby_names"))
     order.unlink()
-    make_inert(host)
+    make_inert(host, lacking)
     _stop_within(host, seconds / 2)
-    host.start()
+    host.launch()
     # It may have been replaced unclaimed if it was away for long, and with no ackers to lose, nothing would stop it.
     if not synchronous or time.monotonic() - ordered > seconds or _claimed_within(host, promise, seconds):
         return {"summary": "It was demoted."}

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from .._decisions.setup import HostFacts
 from .._decisions.shard import Refusal
+from .._postgres.audit import audit
 from .._postgres.observe import Observer
 from .._steps.member import MemberError
 from . import access
@@ -45,7 +46,7 @@ def gather(host: Host, password: str) -> HostFacts:
             seen = observer.sight()
             if seen.incompatible:
                 raise Refusal(f"It {seen.incompatible}")
-            obstacles = [*observer.audit().obstacles]
+            obstacles = [*audit(session).obstacles]
             port, libraries, clients = session.rows(
                 f"SELECT current_setting('port')::int, ({_LIBRARIES}), "
                 "array(SELECT DISTINCT concat(application_name) FROM pg_stat_activity "

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import shutil
+from collections.abc import Mapping
+from typing import Optional
 
-from .._decisions.record import Ballot
+from .._decisions.record import Record
 from .._postgres import stored
 from . import auto_conf, custody, jobs
 from .files import write_durably
@@ -14,29 +16,37 @@ from .host import Host
 _FULL_BYTES = 16 << 20  # Not one more WAL segment.
 
 
-def make_inert(host: Host) -> None:
-    """It can start only as a standby, and one that takes WAL from nowhere."""
+def make_inert(host: Host, also: Optional[Mapping[str, str]] = None) -> None:
+    """It can start only as a standby, and one that takes WAL from nowhere. `also` has more settings to write."""
     write_durably(host.data_dir / "standby.signal", "")
     own = auto_conf.read(host.data_dir).get("restore_command")
-    cut = {"primary_conninfo": ""}
+    cut = {"primary_conninfo": "", **(also or {})}
     if (command := host.setting("restore_command")) and not command.startswith(stored.SUSPENDED):
         cut["restore_command"] = stored.suspend_restore(own)
     auto_conf.update(host.data_dir, cut)
 
 
-def fence(host: Host, system_id: str, ballot: Ballot, check_mode: bool) -> bool:
+def keep_out(host: Host, record: Record) -> None:
+    """Stop it, and give it the record that keeps it out, so that it never votes by its old one."""
+    # First, as it needs no free space.
+    write_durably(host.data_dir / "standby.signal", "")
+    host.stop_at_once()
+    told = {stored.PROMISE: stored.dump_promise(record.ballot, 0), stored.RECORD: stored.dump_record(record)}
+    make_inert(host, told)
+
+
+def fence(host: Host, record: Record, check_mode: bool) -> bool:
     if jobs.is_running(host) or not (host.data_dir / "PG_VERSION").exists():
         return False
-    if (host.data_dir / "standby.signal").exists() and not host.runs_as_primary():
+    own = host.record_on_disk()
+    informed = own is None or host.name in own.kept_out or host.name in record.returning
+    if informed and (host.data_dir / "standby.signal").exists() and not host.runs_as_primary():
         return False
     with contextlib.nullcontext() if check_mode else host.locked():
-        custody.check_identity(host, system_id)
-        custody.check_ballot(host, system_id, ballot)
+        custody.check_identity(host, record.system_id)
+        custody.check_ballot(host, record.system_id, record.ballot)
         if not check_mode:
-            # First, as it needs no free space.
-            write_durably(host.data_dir / "standby.signal", "")
-            host.stop_at_once()
-            make_inert(host)
+            keep_out(host, record)
     return True
 
 

@@ -12,10 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Optional
 
+from .._decisions.capacity import CAPACITY
 from .._decisions.names import marker_name
 from .._decisions.record import Ballot, Record
 from .._decisions.shard import Refusal
 from .._postgres import stored
+from .._postgres.control import OUTGROWN
 from .._postgres.session import Session
 from . import auto_conf
 from .account import Account
@@ -28,14 +30,6 @@ _STREAMS_OR_DELAYS = """
     SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming'
     UNION ALL SELECT FROM pg_stat_activity WHERE wait_event = 'RecoveryApplyDelay'
 """
-# A standby does not start with less of these than its primary has.
-CAPACITY = {
-    "max_connections": "max_connections setting",
-    "max_worker_processes": "max_worker_processes setting",
-    "max_wal_senders": "max_wal_senders setting",
-    "max_prepared_transactions": "max_prepared_xacts setting",
-    "max_locks_per_transaction": "max_locks_per_xact setting",
-}
 
 
 class Host(Account):
@@ -51,19 +45,25 @@ class Host(Account):
         control = self.control_data(data_dir)
         return {name: int(control[label]) for name, label in CAPACITY.items()}
 
-    def lacks_capacity(self) -> bool:
-        """As a standby, it would not start with what its files now say."""
-        return any(int(self.setting(name)) < least for name, least in self.capacity_needed().items())
+    def capacity_lacking(self) -> dict[str, str]:
+        """What its files must say, and do not, for it to start as a standby."""
+        needed = self.capacity_needed()
+        return {name: str(least) for name, least in needed.items() if int(self.setting(name)) < least}
+
+    def is_outgrown(self) -> bool:
+        """It runs, and its replay waits for a restart with more capacity."""
+        with self.connect() as session:
+            return bool(session.value(f"SELECT {OUTGROWN}"))
 
     def is_marked(self) -> bool:
         """Otherwise it is new, half built or a restored copy."""
         return (self.data_dir / "pg_replslot" / marker_name(self.name)).exists()
 
     def record_on_disk(self) -> Optional[Record]:
-        return stored.load_record(auto_conf.read(self.data_dir).get(stored.RECORD))
+        return stored.unless_damaged(stored.load_record, auto_conf.read(self.data_dir).get(stored.RECORD))
 
     def promise_on_disk(self) -> Optional[Ballot]:
-        return stored.load_promise(auto_conf.read(self.data_dir).get(stored.PROMISE))[0]
+        return stored.unless_damaged(stored.load_promise, auto_conf.read(self.data_dir).get(stored.PROMISE))[0]
 
     def setting(self, name: str) -> str:
         """As the files have it, whether or not the server runs."""
@@ -71,6 +71,9 @@ class Host(Account):
 
     def running(self) -> bool:
         return self._postmaster() is not None
+
+    def accepts_connections(self) -> bool:
+        return self._pid_file()[7:8] == ["ready"]
 
     def runs_as_primary(self) -> bool:
         return self.running() and self.control_data()["Database cluster state"] == "in production"
@@ -103,6 +106,25 @@ class Host(Account):
             raise Refusal(f"{self.layout.service} is not the unit of the server in {self.data_dir}. Set pgha_service.")
 
     def start(self) -> None:
+        """A standby is given the capacity that its WAL needs, also where it learns of more while it starts."""
+        self._raise_capacity()
+        while True:
+            try:
+                return self.launch()
+            except Refusal:
+                if self.running() or not self._raise_capacity():
+                    raise
+
+    def _raise_capacity(self) -> bool:
+        """Returns whether that changed its files."""
+        if self.running() or not (self.data_dir / "standby.signal").exists():
+            return False
+        own = auto_conf.read(self.data_dir)
+        if raised := {name: least for name, least in self.capacity_lacking().items() if own.get(name) != least}:
+            auto_conf.update(self.data_dir, raised)
+        return bool(raised)
+
+    def launch(self) -> None:
         for history in sorted(self.data_dir.glob("pg_wal/*.history"), reverse=True):
             # Stand-ins, of a promotion that a crash has cut short. A standby cannot follow them.
             if history.stat().st_size or self.running():
@@ -116,7 +138,7 @@ class Host(Account):
             options = ("--log", self.state_dir / "postgresql.log", "--options", shlex.join(self._server_options()))
             self.run("pg_ctl", "start", "--no-wait", "-D", self.data_dir, *options)
         _wait(self.running, _LAUNCH_SECONDS)
-        self._wait_while_it_recovers(lambda: self._pid_file()[7:8] == ["ready"], "start")
+        self._wait_while_it_recovers(self.accepts_connections, "start")
 
     def wait_for_stream(self) -> None:
         self._wait_while_it_recovers(self._streams, "stream")

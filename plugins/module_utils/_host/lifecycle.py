@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._decisions.record import Ballot
+from .._decisions.record import Record
 from .._decisions.shard import Refusal
 from . import custody, jobs
-from .fence import make_inert
+from .fence import keep_out
 from .guard_service import set_guard
 from .host import Host
 from .marker import read_marker
@@ -18,9 +18,10 @@ def start_replica(host: Host, system_id: str, check_mode: bool) -> dict[str, Any
     custody.check_identity(host, system_id)
     if jobs.is_running(host) or read_marker(host).stage or not (host.data_dir / "standby.signal").exists():
         return {"changed": False, "stuck": True}
-    stopped = not host.running()
+    stopped = not host.running() or (host.accepts_connections() and host.is_outgrown())
     if stopped and not check_mode:
         with host.locked():
+            host.stop()
             try:
                 host.start()
             except Refusal:
@@ -50,8 +51,6 @@ def stop(host: Host, system_id: str, whole_shard: bool, check_mode: bool) -> boo
     if not system_id:
         raise Refusal("It runs, and the controller cannot log in to any member, so a watch would fail the shard over.")
     custody.check_identity(host, system_id)
-    if not whole_shard and host.lacks_capacity():
-        raise Refusal("It would not start with less capacity than its primary. Run setup with pgha_allow_restart.")
     if check_mode:
         return True
     record = host.record_on_disk()
@@ -62,14 +61,13 @@ def stop(host: Host, system_id: str, whole_shard: bool, check_mode: bool) -> boo
     return True
 
 
-def retire(host: Host, system_id: str, ballot: Ballot, check_mode: bool) -> bool:
+def retire(host: Host, record: Record, check_mode: bool) -> bool:
     """Its data stays, and can start only as a standby that takes WAL from nowhere."""
     present = (host.data_dir / "PG_VERSION").exists()
     if present:
-        custody.check_identity(host, system_id)
-        custody.check_ballot(host, system_id, ballot)
+        custody.check_identity(host, record.system_id)
+        custody.check_ballot(host, record.system_id, record.ballot)
     if present and not check_mode:
         with host.locked():
-            host.stop_at_once()
-            make_inert(host)
+            keep_out(host, record)
     return set_guard(host, None, check_mode) or present

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from .._decisions.capacity import CAPACITY
 from .._decisions.shard import Endpoint, Refusal
 from .host import Host
 
@@ -16,18 +17,23 @@ _STREAMS = """
 """
 
 
-def restart_if_pending(host: Host, peers: Iterable[Endpoint], check_mode: bool) -> list[str]:
+def restart_if_pending(
+    host: Host, peers: Iterable[Endpoint], settings: Mapping[str, str], check_mode: bool
+) -> list[str]:
     """Returns the settings that were waiting."""
     if not host.running():
         return []
     with host.connect() as session:
+        if not check_mode:
+            # A standby takes a lower capacity only now, once its primary has been restarted with it.
+            for name, value in with_enough_capacity(host, settings).items():
+                if name in CAPACITY and value != host.setting(name):
+                    session.alter_system(name, value)
         # A new session learns of them only by reading the files.
         session.rows("SELECT count(*) FROM pg_file_settings")
         pending = [name for (name,) in session.rows("SELECT name FROM pg_settings WHERE pending_restart")]
         if not pending or check_mode:
             return pending
-        if host.lacks_capacity() and not host.runs_as_primary():
-            return []  # It would not start again until its primary has been restarted with as little.
         check_peers(host, peers)
         streams = session.value(_STREAMS)
         session.rows("CHECKPOINT", seconds=_CHECKPOINT_SECONDS)
@@ -41,6 +47,15 @@ def restart_if_pending(host: Host, peers: Iterable[Endpoint], check_mode: bool) 
                 raise Refusal("Its replication has not resumed since its restart; its server log says why.")
             time.sleep(0.05)
     return pending
+
+
+def with_enough_capacity(host: Host, settings: Mapping[str, str]) -> dict[str, str]:
+    """These settings, less any lowering with which a standby would not start again."""
+    needed = {} if host.runs_as_primary() else host.capacity_needed()
+    return {
+        name: str(needed[name]) if value.isdigit() and int(value) < needed.get(name, 0) else value
+        for name, value in settings.items()
+    }
 
 
 def check_peers(host: Host, peers: Iterable[Endpoint]) -> None:

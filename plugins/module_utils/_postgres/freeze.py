@@ -8,21 +8,28 @@ from typing import Any, Optional
 from .._decisions.sighting import Contact
 from .._steps.member import MemberError, StillReplaying
 from . import stored
+from .control import OUTGROWN
 from .session import Session
 
-_STATE = """
+_STATE = f"""
 SELECT json_build_object(
   'standby', pg_is_in_recovery(),
   'conninfo_empty', current_setting('primary_conninfo') = '',
   'restore_command', current_setting('restore_command'),
   'receiver', EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'walreceiver'),
   'startup_waits_on', (SELECT wait_event FROM pg_stat_activity WHERE backend_type = 'startup'),
+  'outgrown', {OUTGROWN},
   'replayed', pg_last_wal_replay_lsn()::text)
 """
 
 # The startup process stops the receiver only when it next needs WAL, so nothing may hold replay up.
-_CLEAR_THE_WAY = """
-SELECT CASE WHEN pg_is_in_recovery() THEN pg_wal_replay_resume() END, (
+# But one that has paused itself for want of capacity exits when it is resumed. Once paused, its needs stay as they are.
+_CLEAR_THE_WAY = f"""
+SELECT CASE
+    WHEN NOT pg_is_in_recovery() THEN NULL
+    WHEN pg_get_wal_replay_pause_state() <> 'paused' THEN NULL
+    WHEN cardinality({OUTGROWN}) = 0 THEN pg_wal_replay_resume()
+  END, (
   SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
   WHERE backend_type = 'slotsync worker' OR (
     backend_type = 'client backend' AND xact_start IS NOT NULL AND usename <> current_user AND EXISTS (
@@ -56,6 +63,8 @@ def resume_restore(session: Session) -> None:
 def why_not_frozen(state: dict[str, Any]) -> Optional[str]:
     if not state["standby"]:
         return "it runs as a primary"
+    if state["outgrown"]:
+        return f"its replay waits for a restart with more {', '.join(state['outgrown'])}"
     if not state["conninfo_empty"]:
         return "its primary_conninfo does not follow ALTER SYSTEM"
     if state["restore_command"] and not state["restore_command"].startswith(stored.SUSPENDED):
@@ -86,6 +95,8 @@ def prove_frozen(session: Session, seconds: float) -> None:
         elif not obstacle:
             standstills += 1
         previous = state["replayed"]
+        if obstacle and state["outgrown"]:
+            raise MemberError(Contact.OK, obstacle)
         if obstacle and (time.monotonic() > deadline or not state["standby"]):
             if state["conninfo_empty"] and (previous != first or not state["standby"]):
                 raise StillReplaying(Contact.OK, obstacle)

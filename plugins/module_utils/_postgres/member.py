@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import shlex
 import time
+from collections.abc import Mapping
 from typing import Any, Optional
 
 from .._decisions.health import Audit
@@ -16,7 +17,7 @@ from .._decisions.sighting import Contact, Position, Sighting
 from .._decisions.slots import SlotChanges
 from .._decisions.view import Notice
 from .._steps.member import MemberError
-from . import freeze, stored, timelines, views
+from . import audit, freeze, stored, timelines, views
 from .driver import sql
 from .logical import PostgresLogicalSlots
 from .observe import Observer
@@ -67,10 +68,13 @@ class PostgresMember:
         return self._connect()[1].pulse()
 
     def audit(self) -> Audit:
-        return self._connect()[1].audit()
+        return audit.audit(self._connect()[0])
+
+    def weakened(self) -> dict[str, str]:
+        return audit.weakened(self._connect()[0])
 
     def helpers(self) -> tuple[str, ...]:
-        return self._connect()[1].helpers()
+        return audit.helpers(self._connect()[0])
 
     def give_notice(self, notice: Notice, seconds: float) -> None:
         views.give_notice(self._connect()[0], notice, seconds)
@@ -108,9 +112,15 @@ class PostgresMember:
                 seconds=WRITE_SECONDS,
             )
 
-    def claim(self, ballot: Ballot) -> Sighting:
+    def raise_capacity(self, settings: Mapping[str, int]) -> None:
+        session = self._connect()[0]
+        for name, value in settings.items():
+            session.alter_system(name, str(value))
+        session.reload()
+
+    def claim(self, ballot: Ballot, voting: bool = True) -> Sighting:
         with self._lock.unless_outbid(ballot) as (session, sighting):
-            if not sighting.enrolled:
+            if voting and not sighting.enrolled:
                 raise MemberError(Contact.OK, "it has lost its promise")
             self._promise(session, ballot)
             return sighting
@@ -120,7 +130,7 @@ class PostgresMember:
             if sighting.config_error or sighting.foreign_marker or sighting.lsn < holding:
                 raise MemberError(Contact.OK, "it has changed since it was checked")
             self._promise(session, ballot)
-            session.alter_system(stored.RECORD, stored.dump(record))
+            session.alter_system(stored.RECORD, stored.dump_record(record))
             # A restore leaves these behind, and as a standby it would obey them again.
             for name in session.value(stored.FILE_SETTINGS):
                 if name.startswith("recovery_target") and sighting.writable and not sighting.marked:
@@ -133,7 +143,7 @@ class PostgresMember:
             if record.guard.seconds and record.phase is Phase.SETTLED:
                 # A guard may count on confirmations from before this rule, or on having just been promoted.
                 session.rows(views.CONFIRM)
-            session.alter_system(stored.RECORD, stored.dump(record))
+            session.alter_system(stored.RECORD, stored.dump_record(record))
 
     def freeze(self, ballot: Ballot, seconds: float) -> Sighting:
         with self._lock.holding(ballot) as (session, _files):
@@ -201,10 +211,12 @@ class PostgresMember:
     def checkpoint(self, seconds: float) -> None:
         self._connect()[0].rows("CHECKPOINT", seconds=seconds)
 
-    def fence(self, ballot: Ballot) -> None:
-        with self._lock.unless_outbid(ballot) as (session, sighting):
+    def fence(self, record: Record) -> None:
+        with self._lock.unless_outbid(record.ballot) as (session, sighting):
             # First, as it needs no free space.
             session.run_program("touch standby.signal && sync standby.signal .")
+            with contextlib.suppress(MemberError):
+                self._disown(session, record)
             with contextlib.suppress(MemberError):
                 freeze.cut_sources(session)
                 session.reload()
@@ -224,6 +236,14 @@ class PostgresMember:
             return
         with self._lock.holding(ballot):
             session.rows(order)
+
+    def _disown(self, session: Session, record: Record) -> None:
+        """So that it never votes by its old record. Where there is no room for the new one, it loses its vote."""
+        try:
+            session.alter_system(stored.PROMISE, stored.dump_promise(record.ballot, 0))
+            session.alter_system(stored.RECORD, stored.dump_record(record))
+        except MemberError:
+            self.change_slots(SlotChanges(drop=(marker_name(self.name),)))
 
     def _point_at(self, session: Session, files: dict[str, str], upstream: Endpoint, use_slot: bool) -> None:
         if not files.get(stored.CONNINFO):

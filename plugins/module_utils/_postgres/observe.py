@@ -6,24 +6,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Optional
 
-from .._decisions.health import Audit
+from .._decisions.capacity import CAPACITY
 from .._decisions.lineage import Timelines, parse_history
-from .._decisions.names import (
-    GUARD_SESSION,
-    MARKER_PREFIX,
-    REPLICATION_ROLE,
-    ROUTER_ROLE,
-    WATCH_SESSION,
-    marker_name,
-    standby_name,
-)
-from .._decisions.setup import DELAYED
-from .._decisions.sighting import LogicalSlot, Sender, Sighting, Slot
+from .._decisions.names import MARKER_PREFIX, REPLICATION_ROLE, marker_name, standby_name
+from .._decisions.sighting import Contact, LogicalSlot, Sender, Sighting, Slot
 from .._decisions.versions import synchronises_slots, unsupported
 from .._steps.member import MemberError
 from . import stored
+from .control import OUTGROWN
 from .session import Session
-from .wal import ends_in_shutdown
+from .wal import ends_in_shutdown, holds_whole_record
 
 LOGICAL_SLOTS = """
     SELECT json_agg(json_build_object(
@@ -93,6 +85,12 @@ SELECT json_build_object(
   'delaying', current_setting('recovery_min_apply_delay') <> '0' AND EXISTS (
     SELECT FROM pg_stat_get_activity(NULL)
     WHERE backend_type = 'startup' AND wait_event IS DISTINCT FROM 'RecoveryRetrieveRetryInterval'),
+  'capacity', (
+    SELECT json_object_agg(name, json_build_array(setting::int, CASE source WHEN 'command line' THEN setting ELSE
+      coalesce((SELECT setting FROM files WHERE lower(files.name) = s.name ORDER BY seqno DESC LIMIT 1), boot_val) END))
+    FROM pg_settings s WHERE name = ANY ('{{{",".join(CAPACITY)}}}')),
+  'outgrown', {OUTGROWN},
+  'awaits_wal', EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event = 'RecoveryRetrieveRetryInterval'),
   'confirmed', pg_read_file('{stored.CONFIRMED}', 0, 32, true),
   'waiting_on_wal', EXISTS (
     SELECT FROM pg_stat_get_activity(NULL) WHERE lower(wait_event) IN
@@ -109,28 +107,6 @@ SELECT md5(concat(
   SELECT md5(concat(array_agg(rolpassword ORDER BY oid))) FROM pg_authid WHERE starts_with(rolname, 'pgha_'))
 """
 
-_AUDIT = """
-SELECT (
-  SELECT json_object_agg(name, json_build_object('value', reset_val, 'source', source, 'pending', pending_restart))
-  FROM pg_settings WHERE pending_restart OR name = ANY (%s)
-), (
-  SELECT json_agg(json_build_array(rolname, datname, setting))
-  FROM pg_db_role_setting
-    LEFT JOIN pg_roles r ON r.oid = setrole LEFT JOIN pg_database d ON d.oid = setdatabase, unnest(setconfig) setting
-  WHERE starts_with(setting, 'synchronous_commit=')
-)
-"""
-# Each speaks at least every few seconds, so a session that has long been quiet is left over.
-_HELPERS = f"""
-SELECT DISTINCT application_name FROM pg_stat_get_activity(NULL), pg_get_userbyid(usesysid) usename
-WHERE (usename = '{ROUTER_ROLE}' OR (usename = current_user AND starts_with(application_name, '{WATCH_SESSION}'))
-    OR (application_name = '{GUARD_SESSION}' AND client_port = -1))
-  AND coalesce(state_change, now()) > now() - interval '10 s'
-"""
-
-_DURABLE_COMMIT = ("on", "true", "yes", "1", "remote_apply")
-_STEERED = ("primary_conninfo", "primary_slot_name", "restore_command", "synchronous_standby_names")
-
 
 class Observer:
     """Lives as long as one session, and so as long as one start of the server at most."""
@@ -146,7 +122,7 @@ class Observer:
 
     def sight(self) -> Sighting:
         if complaint := unsupported(self._session.connection.server_version, any_minor=True):
-            return Sighting(incompatible=complaint, timelines=parse_history(1, ""))
+            return Sighting(Contact.DOWN, f"it {complaint.rstrip('.')}")
         row = self._execute("sight", _SIGHT)
         files = row["stored"] or {}
         slots = tuple(Slot(**slot) for slot in row["slots"] or ())
@@ -154,13 +130,14 @@ class Observer:
         sighting = Sighting(
             system_id=row["system_id"],
             standby=row["standby"],
+            now=row["now"],
             uptime=row["uptime"],
             confirmed_age=_confirmed_age(row),
             timelines=self._read_timelines(row),
             lsn=row["flushed"] or max(row["received"] or 0, row["replayed"] or 0),
             replayed=row["flushed"] or row["replayed"] or 0,
             marked=marker_name(self._name) in markers,
-            enrolled_by=int(files.get(stored.ENROLLED_BY) or 0),
+            enrolled_by=_number(files.get(stored.ENROLLED_BY), 0),
             foreign_marker=min(markers - {marker_name(self._name)}, default=None),
             config_error=row["config_error"],
             restore_suspended=row["restore_command"].startswith(stored.SUSPENDED),
@@ -174,6 +151,9 @@ class Observer:
             slots=slots,
             waiting_on_wal=row["waiting_on_wal"],
             max_wal_bytes=row["max_wal_bytes"],
+            capacity={name: running for name, (running, _on_disk) in row["capacity"].items()},
+            capacity_on_disk={name: _number(on_disk, running) for name, (running, on_disk) in row["capacity"].items()},
+            outgrown=tuple(row["outgrown"]),
             native=synchronises_slots(self._session.connection.server_version),
             logical=tuple(LogicalSlot(**slot) for slot in row["logical"] or ()),
             feedback=row["feedback"],
@@ -188,12 +168,7 @@ class Observer:
         )
         if sighting.standby:
             sighting = self._with_receiver(sighting, row, files.get(stored.CONNINFO))
-        try:
-            promise, promised_at = stored.load_promise(files.get(stored.PROMISE))
-            record, note = stored.load_record(files.get(stored.RECORD)), stored.load_note(files.get(stored.SLOT_NOTE))
-        except stored.UnreadableRecord as complaint:
-            return replace(sighting, incompatible=str(complaint))
-        return replace(sighting, promise=promise, promise_age=row["now"] - promised_at, record=record, note=note)
+        return _with_stored(sighting, files)
 
     def pulse(self) -> str:
         pulse = str(self._execute("pulse", _PULSE))
@@ -223,6 +198,8 @@ class Observer:
             message_age=receiver["age"] if receiver else None,
             # An attempt that failed leaves the start of a segment here.
             streamed_since_boot=bool((row["received"] or 0) % segment_bytes),
+            jammed=row["awaits_wal"]
+            and holds_whole_record(self._session, sighting.replayed, sighting.lsn, segment_bytes),
             saw_clean_shutdown=not receiver and ends_in_shutdown(self._session, sighting.lsn, segment_bytes),
         )
 
@@ -244,33 +221,23 @@ class Observer:
             self._timelines = parse_history(timeline, history or "")
         return self._timelines
 
-    def audit(self) -> Audit:
-        settings, overrides = self._session.rows(
-            _AUDIT, [*_STEERED, "synchronous_commit", "fsync", "recovery_min_apply_delay", "archive_mode"]
-        )[0]
-        value = {name: entry["value"] for name, entry in settings.items()}
-        weakened = {}
-        # Our own session overrides it, and reset_val is the value underneath.
-        if value["synchronous_commit"] not in _DURABLE_COMMIT:
-            weakened["server"] = f"synchronous_commit={value['synchronous_commit']}"
-        if value["fsync"] != "on":
-            weakened["fsync"] = "fsync=off"
-        for role, database, setting in overrides or ():
-            if setting.partition("=")[2].lower() not in _DURABLE_COMMIT:
-                weakened[f"role:{role}" if role else f"database:{database}" if database else "server"] = setting
-                if database == "postgres" and not role and weakened.get("server") == setting:
-                    del weakened["server"]
-        obstacles = [
-            f"{name} is set on its command line" for name in _STEERED if settings[name]["source"] == "command line"
-        ]
-        if value["recovery_min_apply_delay"] != "0":
-            obstacles.append(DELAYED)
-        blind = value["archive_mode"] != "off" and not value["restore_command"]
-        pending = tuple(name for name, entry in settings.items() if entry["pending"])
-        return Audit(weakened, tuple(obstacles), pending, self.helpers(), blind_to_archive=blind)
 
-    def helpers(self) -> tuple[str, ...]:
-        return tuple(name for (name,) in self._session.rows(_HELPERS))
+def _with_stored(sighting: Sighting, files: dict[str, str]) -> Sighting:
+    try:
+        sighting = replace(sighting, note=stored.unless_damaged(stored.load_note, files.get(stored.SLOT_NOTE)))
+        promise, promised_at = stored.unless_damaged(stored.load_promise, files.get(stored.PROMISE))
+        sighting = replace(sighting, promise=promise, promise_age=sighting.now - promised_at)
+        record = stored.load_record(files.get(stored.RECORD))
+        stored.load_promise(files.get(stored.PROMISE))
+    except stored.Damaged as damage:
+        return replace(sighting, damage=str(damage))
+    except stored.UnreadableRecord as complaint:
+        return replace(sighting, incompatible=str(complaint))
+    return replace(sighting, record=record)
+
+
+def _number(text: Optional[str], otherwise: int) -> int:
+    return int(text) if text and text.isascii() and text.isdigit() else otherwise
 
 
 def _confirmed_age(row: dict[str, Any]) -> float:

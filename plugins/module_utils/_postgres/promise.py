@@ -66,7 +66,7 @@ class PromiseLock:
 
     @staticmethod
     def _check_promise(files: dict[str, str], ballot: Ballot) -> Optional[Ballot]:
-        promise, _at = stored.load_promise(files.get(stored.PROMISE))
+        promise, _at = stored.unless_damaged(stored.load_promise, files.get(stored.PROMISE))
         if promise and promise > ballot:
             raise Outbid(Contact.OK, f"it has promised run {promise.run}")
         return promise

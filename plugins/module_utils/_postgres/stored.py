@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
-from typing import Optional, TypeVar
+from collections.abc import Callable
+from typing import Any, Optional, TypeVar
 
-from .._codec import from_plain, to_plain
+from .._codec import Unknown, from_plain, to_plain
+from .._decisions import formats
 from .._decisions.names import standby_name
-from .._decisions.record import FORMAT, Ballot, Record
+from .._decisions.record import Ballot, Record
 from .._decisions.shard import Endpoint
 from .._decisions.sighting import SlotNote
 from .driver import psycopg2
@@ -42,7 +44,11 @@ FILE_SETTINGS = """
 
 
 class UnreadableRecord(ValueError):
-    pass
+    """A later release wrote it, unless it is Damaged."""
+
+
+class Damaged(UnreadableRecord):
+    """Its member has no vote until a pass admits it again."""
 
 
 def dump_promise(ballot: Ballot, at: float) -> str:
@@ -57,38 +63,47 @@ def load_promise(text: Optional[str]) -> tuple[Optional[Ballot], float]:
         fields = json.loads(text)
         return Ballot(int(fields["number"]), str(fields["run"])), float(fields["at"])
     except (KeyError, TypeError, ValueError):
-        raise UnreadableRecord(_damaged(PROMISE)) from None
+        raise Damaged(f"has a damaged {PROMISE}") from None
 
 
 def dump(value: object) -> str:
     return json.dumps(to_plain(value), separators=(",", ":"))
 
 
+def dump_record(record: Record) -> str:
+    return dump(formats.to_stored(record))
+
+
 def load_record(text: Optional[str]) -> Optional[Record]:
-    return _load(Record, RECORD, FORMAT, text)
+    return _load(formats.from_stored, RECORD, formats.NEWEST, text)
 
 
 def load_note(text: Optional[str]) -> Optional[SlotNote]:
-    return _load(SlotNote, SLOT_NOTE, SlotNote.format, text)
+    return _load(lambda fields: from_plain(SlotNote, fields), SLOT_NOTE, SlotNote.format, text)
 
 
-def _load(kind: type[T], setting: str, newest_format: int, text: Optional[str]) -> Optional[T]:
+def _load(build: Callable[[Any], T], setting: str, newest_format: int, text: Optional[str]) -> Optional[T]:
     if not text:
         return None
     try:
         fields = json.loads(text)
         if fields["format"] <= newest_format:
-            return from_plain(kind, fields)
-    except (KeyError, TypeError, ValueError):
-        raise UnreadableRecord(_damaged(setting)) from None
-    raise UnreadableRecord(
-        f"holds a {setting} of format {fields['format']}, and this release reads up to {newest_format}. "
-        "Upgrade the collection."
-    )
+            return build(fields)
+        cause = f"of format {fields['format']}, and this release reads up to {newest_format}"
+    except (KeyError, TypeError, ValueError) as error:
+        # From format 2 on, a later release may add to a format what only some shards use.
+        if not (isinstance(error, Unknown) and fields["format"] > 1):
+            raise Damaged(f"has a damaged {setting}") from None
+        cause = f"with '{error}' in it, which this release does not know"
+    raise UnreadableRecord(f"holds a {setting} {cause}. Upgrade the collection.")
 
 
-def _damaged(setting: str) -> str:
-    return f"has a damaged {setting}. Run ALTER SYSTEM RESET {setting} on it; the next pass admits it again."
+def unless_damaged(load: Callable[[Optional[str]], T], text: Optional[str]) -> T:
+    """What is damaged is taken as lost."""
+    try:
+        return load(text)
+    except Damaged:
+        return load(None)
 
 
 def suspend_restore(own_command: Optional[str]) -> str:

@@ -82,7 +82,7 @@ class Viewer:
     """Keeps its session, so that a changed password or a full server does not blind it."""
 
     def __init__(self, member: str, system_id: str, login: dict[str, Any]) -> None:
-        self._member, self._system_id, self._login = member, system_id, login
+        self._member, self.system_id, self._login = member, system_id, login
         self._session: Optional[Session] = None
         self.address = ""  # The IP address at which it last answered.
 
@@ -98,9 +98,9 @@ class Viewer:
             return View(Contact.DENIED, f"it {error}")
         # A backup has no slots, so a restored copy has no marker and, as a primary, nobody streams from it.
         admitted = row["markers"] == [marker_name(self._member)] or (row["followed"] and not row["markers"])
-        record = record if admitted and row["system_id"] == self._system_id else None
+        record = record if admitted and row["system_id"] == self.system_id else None
         state = (row["standby"], row["frozen"], row["streaming"], row["replayed"] or 0)
-        return View(Contact.OK, "", record, *state, _read_notice(row["notice"] or "", row["now"]))
+        return View(Contact.OK, "", record, *state, _read_notice(row["notice"] or "", row["now"]), row["now"])
 
     def socket(self) -> Optional[int]:
         """It becomes readable if the server ends."""

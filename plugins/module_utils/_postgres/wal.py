@@ -1,4 +1,4 @@
-"""Whether a standby's WAL ends in a shutdown checkpoint: the only trace of a clean stop once the primary is gone."""
+"""What the end of a standby's WAL says of its primary."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import struct
 from .session import Session
 
 _PAGE, _PAGE_HEADER, _SEGMENT_HEADER = 8192, 24, 40
+_RECORD_HEADER, _LONGEST_RECORD = 24, 1 << 30
 _CHECKPOINT_BYTES, _CHECKPOINT_ALIGNED = 114, 120
 
 _READ = """
@@ -25,12 +26,27 @@ def last_record_spans(end: int, segment_bytes: int) -> list[tuple[int, int]]:
 
 
 def ends_in_shutdown(session: Session, end: int, segment_bytes: int) -> bool:
-    record = b""
-    for start, length in last_record_spans(end, segment_bytes):
-        segment = f"{start >> 32:08X}{(start & 0xFFFFFFFF) // segment_bytes:08X}"
-        rows = session.rows(_READ, start % segment_bytes, length, segment)
-        record += bytes(rows[0][0] or b"") if rows else b""
+    """A shutdown checkpoint is the only trace of a clean stop once the primary is gone."""
+    record = b"".join(_read(session, *span, segment_bytes) for span in last_record_spans(end, segment_bytes))
     if len(record) != _CHECKPOINT_ALIGNED:
         return False
     length, transaction, _previous, info, resource_manager = struct.unpack_from("<IIQBB", record)
     return bool((length, transaction, info & 0xF0, resource_manager) == (_CHECKPOINT_BYTES, 0, 0, 0))
+
+
+def holds_whole_record(session: Session, start: int, end: int, segment_bytes: int) -> bool:
+    """Whether the WAL between the two is more than the torn beginning of one record."""
+    start += 0 if start % _PAGE else _PAGE_HEADER if start % segment_bytes else _SEGMENT_HEADER
+    if end - start < _RECORD_HEADER or len(header := _read(session, start, 16, segment_bytes)) < 16:
+        return False
+    length, _transaction, previous = struct.unpack("<IIQ", header)
+    split = start % _PAGE > _PAGE - 16
+    plausible = _RECORD_HEADER <= length <= _LONGEST_RECORD and (split or 0 < start - previous < 2 * _LONGEST_RECORD)
+    page_headers = (end // _PAGE - start // _PAGE) * _SEGMENT_HEADER
+    return not plausible or length + page_headers <= end - start
+
+
+def _read(session: Session, start: int, length: int, segment_bytes: int) -> bytes:
+    segment = f"{start >> 32:08X}{(start & 0xFFFFFFFF) // segment_bytes:08X}"
+    rows = session.rows(_READ, start % segment_bytes, length, segment)
+    return bytes(rows[0][0] or b"") if rows else b""

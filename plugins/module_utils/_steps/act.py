@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._decisions.capacity import shortfalls
 from .._decisions.followers import astray
 from .._decisions.guard import must_outwait, seconds_to_wait
 from .._decisions.intent import Work
@@ -25,13 +26,17 @@ def enforce_rule(ctx: Context) -> None:
     if attempt.thawing:
         return
     # The primary always: a run that died may have written another list, which the next reload would put in force.
-    wrong = wrong_lists(record, ctx.sight(attempt.claimed)) | {record.primary}
+    seen = ctx.sight()
+    wrong = wrong_lists(record, seen) & set(attempt.claimed) | {record.primary}
     done, errors = ctx.each(
         wrong, lambda name: ctx.servers[name].set_standby_list(record.ballot, standby_list(record.target, name))
     )
     ctx.state.changes += bool(done)
     if record.primary in errors:
         raise Stop(Verdict.UNFINISHED, f"Could not set the standby list ({describe(errors)}).", retry=True)
+    short = shortfalls(record, seen)
+    for name in ctx.each(short, lambda name: ctx.servers[name].raise_capacity(short[name]))[0]:
+        ctx.did(f"Raised {listed(short[name])} on {name} to the primary's, or it would not start again.")
 
 
 def tend_slots(ctx: Context) -> None:
@@ -76,16 +81,16 @@ def promote(ctx: Context) -> None:
 def _outwait_guard(ctx: Context, record: Record) -> None:
     """So that two primaries never take writes together."""
     attempt = ctx.state.attempt
-    if attempt.switched_off or not must_outwait(record, ctx.wall_clock()):
+    if attempt.switched_off or not must_outwait(record, attempt.now, ctx.shard.request.vouches):
         return
-    holders = {name: member for name, member in ctx.sight(attempt.claimed).items() if member.record == record}
+    holders = {name: member for name, member in ctx.sight(attempt.frozen).items() if member.record == record}
     need_quorum(record, holders, "ask a quorum when the old primary was last confirmed")
-    if seconds := seconds_to_wait(record, holders):
-        doubt = ", unless a member that was not reached still confirms it" if attempt.forced else ""
-        ctx.say(f"Waiting {seconds:.1f} s, until the old primary's guard has made it step down{doubt}.")
-        over = ctx.now() + seconds
-        if not keeping_claim(ctx, holders, lambda: ctx.now() >= over, seconds + 1):
-            raise Stop(Verdict.UNFINISHED, "The wait was cancelled.")
+    seconds = seconds_to_wait(record, holders)
+    doubt = ", unless a member that was not reached still confirms it" if attempt.forced else ""
+    ctx.say(f"Waiting {seconds:.1f} s, until the old primary's guard has made it step down{doubt}.")
+    over = ctx.now() + seconds
+    if not keeping_claim(ctx, holders, lambda: ctx.now() >= over, seconds + 1):
+        raise Stop(Verdict.UNFINISHED, "The wait was cancelled.")
 
 
 def repoint(ctx: Context) -> None:

@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import Optional
 
 from .._decisions.election import voters
-from .._decisions.guard import commits_alone
+from .._decisions.guard import is_stricter
 from .._decisions.intent import Work, rival, unusable
 from .._decisions.names import listed
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Pause, Phase, Record
+from .._decisions.sighting import clocks
 from .._decisions.verdict import Verdict
 from .ballot import claim, held_ballot, propose
 from .context import Context
@@ -36,6 +37,8 @@ def amend_record(ctx: Context, what: str, change: Callable[[Record], Record]) ->
             raise Stop(intent.judgement.verdict, intent.judgement.reason)
         if needed := missing_for_quorum(record.rules, voters(record, seen)):
             raise Stop(Verdict.REFUSED, f"To {what} takes a quorum, and so {listed(needed)}. Bring that back first.")
+        if is_stricter(record, change(record), ctx.state.attempt.now) and not seen[record.primary].ok:
+            raise Stop(Verdict.REFUSED, _why_guard_must_hear(ctx, record))
         if ctx.check_mode:
             ctx.did(f"Would {what}.")
             return change(record)
@@ -49,9 +52,18 @@ def amend_record(ctx: Context, what: str, change: Callable[[Record], Record]) ->
         ctx.sleep(random.uniform(0.05, 0.3))
 
 
+def _why_guard_must_hear(ctx: Context, record: Record) -> str:
+    best = max(record.target.members, key=lambda name: ctx.looked().seen[name].ok, default="")
+    return (
+        f"{record.primary} cannot be reached, so its guard would not learn that the pause ends sooner, and would let "
+        f"it commit beside a successor. Bring it back; or make sure that it is down, and run "
+        f"{ctx.shard.command('failover', f'pgha_candidate={best}')}."
+    )
+
+
 def _propose(ctx: Context, what: str, wanted: Record) -> Record:
     attempt = ctx.state.attempt
-    attempt.work, attempt.why, attempt.automatic, attempt.forced = Work.TEND, f"About to {what}.", False, False
+    attempt.work, attempt.why, attempt.automatic = Work.TEND, f"About to {what}.", False
     claim(ctx)
     phase = Phase.PROMOTE if wanted.phase is Phase.PROMOTE else Phase.CHANGE
     attempt.record = wanted = replace(wanted, ballot=held_ballot(ctx), phase=phase)
@@ -62,28 +74,18 @@ def _propose(ctx: Context, what: str, wanted: Record) -> Record:
 
 
 def pause(ctx: Context, reason: str, seconds: Optional[float]) -> None:
-    now = round(ctx.wall_clock())
-    wanted = Pause(reason, ctx.state.operator, now, now + seconds if seconds else None)
-
     def paused(record: Record) -> Record:
-        held = record.pause
+        held, times = record.pause, clocks(ctx.looked().seen)
         same = held and held.reason == reason and (held.until and held.until - held.at) == (seconds or None)
-        return record if same and replace(record, stopped=False).paused(now) else replace(record, pause=wanted)
+        if same and replace(record, stopped=False).paused(times[0]):
+            return record
+        now = round(times[-1])
+        return replace(record, pause=Pause(reason, ctx.state.operator, now, now + seconds if seconds else None))
 
     amend_record(ctx, f"pause the failover ({reason})", paused)
     conclude(ctx)
 
 
 def resume(ctx: Context) -> None:
-    def resumed(record: Record) -> Record:
-        if record.pause and record.guard.seconds and commits_alone(record) and not ctx.looked().seen[record.primary].ok:
-            by_hand = ctx.shard.command("failover", "pgha_candidate=MEMBER")
-            raise Stop(
-                Verdict.REFUSED,
-                f"{record.primary} cannot be reached, so its guard would not learn that the pause is over, and would "
-                f"let it commit beside a successor. Bring it back; or make sure that it is down, and run {by_hand}.",
-            )
-        return replace(record, pause=None)
-
-    amend_record(ctx, "resume the failover", resumed)
+    amend_record(ctx, "resume the failover", lambda record: replace(record, pause=None))
     conclude(ctx)

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
-from .._decisions.election import voters
+from .._decisions.election import forecast, may_force, voters
+from .._decisions.guard import commits_alone, is_stricter
 from .._decisions.intent import FRESH_PROMISE, Work
 from .._decisions.names import listed, standby_name
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Ballot, CarriedSlot, Phase, Record, SlotState
 from .._decisions.rules import standby_list
-from .._decisions.sighting import Sighting
+from .._decisions.shard import Refusal
+from .._decisions.sighting import Contact, Sighting, Sightings, outranking_number
 from .._decisions.slot_handover import after_settling
 from .._decisions.slots import foreign_slots, noted_foreign_slots
 from .._decisions.upkeep import may_use_archive
 from .._decisions.verdict import RECEIVER_TIMEOUT, Judgement, Verdict, heard_within, witnesses
 from .context import Context, describe
+from .member import MemberError
 from .state import Stop
 
-# A forced record must outrank whatever the members that it could not reach have promised.
-_FORCE_STRIDE = 1_000_000
 _SETTLE_SECONDS = 5.0
 _STRAGGLER_SECONDS = 2.0
 _CHECKPOINT_SECONDS = 120.0
@@ -30,7 +31,10 @@ _ACHIEVED = {"switchover": Verdict.SWITCHED_OVER, "rollback": Verdict.ROLLED_BAC
 def claim(ctx: Context) -> None:
     attempt = ctx.state.attempt
     record = found_record(ctx)
-    ballot = Ballot(attempt.highest_ballot + (_FORCE_STRIDE if attempt.forced else 1), ctx.state.run)
+    # Only the claim shows whether force is needed: a member that answers may yet be unable to write.
+    forcible = may_force(ctx.shard) if attempt.work is Work.FAIL_OVER else ctx.shard.request.accept_data_loss
+    number = outranking_number(attempt.highest_ballot, attempt.now) if forcible else attempt.highest_ballot + 1
+    ballot = Ballot(number, ctx.state.run)
     ctx.say(attempt.why)
     attempt.ballot, now = ballot, ctx.sight()
     if attempt.automatic and heard_within(witnesses(ctx.shard, record, now), RECEIVER_TIMEOUT):
@@ -43,8 +47,24 @@ def claim(ctx: Context) -> None:
     # One member's answer can be much older than another's, in a look that stalled.
     if attempt.demoted and attempt.work is Work.FAIL_OVER and not seen.get(record.primary, now[record.primary]).standby:
         raise Stop(Verdict.UNFINISHED, f"{record.primary} no longer runs as a standby.", retry=True)
-    if not attempt.forced:
+    attempt.unfrozen = {name: f"it cannot store a promise: {error}" for name, error in errors.items()}
+    if not missing_for_quorum(record.rules, seen):
+        return
+    attempt.forced = forcible
+    if not forcible:
+        _refuse_for(ctx, record, now, errors)
         need_quorum(record, seen, f"claim a quorum ({describe(errors) or 'a member went away'})")
+
+
+def _refuse_for(ctx: Context, record: Record, seen: Sightings, errors: Mapping[str, MemberError]) -> None:
+    """If members that answer could not be claimed, as with a full disk, trying again will not help."""
+    attempt = ctx.state.attempt
+    if attempt.work is Work.FAIL_OVER and errors and all(each.contact is Contact.DENIED for each in errors.values()):
+        unable = {name: Sighting(Contact.DENIED, attempt.unfrozen[name]) for name in errors}
+        try:
+            forecast(ctx.shard, record, {**seen, **unable})
+        except Refusal as refusal:
+            raise Stop(Verdict.REFUSED, f"{attempt.why} {refusal}") from None
 
 
 def propose(ctx: Context) -> None:
@@ -54,8 +74,13 @@ def propose(ctx: Context) -> None:
         raise Stop(Verdict.REFUSED, "Nothing was decided under this run's ballot. Claim and elect first.")
     # Written to less than a quorum, a new rule would only be in the way of the next run.
     need_quorum(record, attempt.claimed, "propose the new rule")
+    before = ctx.state.newest
+    if before and is_stricter(before, record, attempt.now):
+        ctx.on(record.primary, "tell the guard of", lambda server: server.write_record(record))
     _write(ctx, record)
     attempt.proposed = True
+    if attempt.work is Work.DISPUTE:
+        raise Stop(Verdict.REPLACED, f"{attempt.why} The replicas are frozen until then.")
 
 
 def settle(ctx: Context) -> None:
@@ -89,6 +114,8 @@ def settle(ctx: Context) -> None:
 
     if not ctx.wait_until(rule_in_force, _SETTLE_SECONDS):
         raise Stop(Verdict.UNFINISHED, f"{name} still takes acknowledgements by its old list.", retry=True)
+    if not (primary.record and primary.record.ballot == record.ballot):
+        raise Stop(Verdict.UNFINISHED, f"{name} has not stored the new record.", retry=True)
     if rule.acks and any(old.primary == name and not old.acks for old in record.rules):
         # Commits begin to wait only once the checkpointer has read a list that is not empty.
         ctx.on(name, "checkpoint", lambda server: server.checkpoint(_CHECKPOINT_SECONDS))
@@ -156,10 +183,16 @@ def proposed_record(ctx: Context) -> Record:
 
 def _write(ctx: Context, record: Record) -> None:
     attempt = ctx.state.attempt
-    written, errors = ctx.each(attempt.claimed, lambda name: ctx.servers[name].write_record(record))
-    ctx.state.changes += 1
-    need_quorum(record, written, f"write the record to a quorum ({describe(errors)})")
+    # A guard must not hear of a pause, which excuses it, before it is certain that every later run will.
+    last = {record.primary} & set(attempt.claimed) if commits_alone(record) else set()
+    written: set[str] = set()
+    for names, pending in ((set(attempt.claimed) - last, last), (last, set[str]())):
+        done, errors = ctx.each(names, lambda name: ctx.servers[name].write_record(record))
+        ctx.state.changes += 1
+        written |= set(done)
+        need_quorum(record, written | pending, f"write the record to a quorum ({describe(errors)})")
     attempt.record = record
+    ctx.remember(record)
 
 
 def need_quorum(record: Record, present: Collection[str], what: str) -> None:

@@ -8,10 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any, NamedTuple, Optional, TypeVar
 
+from .._decisions.consent import is_over, occasion_of
 from .._decisions.intent import Intent
-from .._decisions.record import Record
+from .._decisions.policy import member_at
+from .._decisions.record import Place, Record
 from .._decisions.shard import Member, Shard
-from .._decisions.sighting import Contact, Sighting
+from .._decisions.sighting import Contact, Sighting, Sightings, newest_record
 from .._decisions.verdict import Verdict
 from .member import MemberError, Outbid, Server
 from .state import Pass, Stop
@@ -57,24 +59,52 @@ class Context:
         self.settled: Optional[Record] = None  # The last record that this run settled.
         self.last_look: Optional[Look] = None
         self._threads: dict[str, ThreadPoolExecutor] = {}
-        self._places: dict[str, Member] = {}
+        self._places: dict[str, Place] = {}
+        self._governed: tuple[object, Shard] = (None, state.shard)
         self._probes: dict[str, Future[Sighting]] = {}
         self._latest: dict[str, Sighting] = {}
 
     @property
     def shard(self) -> Shard:
-        return self.state.shard
+        state = self.state
+        if (inputs := (state.shard, state.newest, state.amendment, state.lapsed)) != self._governed[0]:
+            self._governed = inputs, state.governed
+        return self._governed[1]
 
     def amend_request(self, **changes: Any) -> None:
-        self.state.shard = replace(self.shard, request=replace(self.shard.request, **changes))
+        self.state.shard = replace(self.state.shard, request=replace(self.state.shard.request, **changes))
+
+    def renew_request(self) -> None:
+        """From here on, the request is made for the shard as it is now."""
+        newest = self.state.newest
+        self.state.occasion, self.state.lapsed = occasion_of(newest) if newest else None, False
+
+    def newest_record(self, seen: Sightings) -> Optional[Record]:
+        """Of those that the members hold, and those that this run has seen before."""
+        record, known = newest_record(seen), self.state.newest
+        if record is None:
+            return None
+        if known and known.system_id == record.system_id and known.order > record.order:
+            return known
+        if any(member.enrolled for member in seen.values()):
+            self.remember(record)
+        return record
+
+    def remember(self, record: Record) -> None:
+        state, request = self.state, self.shard.request
+        state.newest, state.occasion = record, state.occasion or occasion_of(record)
+        if not state.lapsed and is_over(state.occasion, record, state.run):
+            state.lapsed = True
+            if (request.candidate or request.accept_data_loss) and record.ballot.run != state.run:
+                self.say("Another run has changed the shard, so this one's candidate and consent count no longer.")
 
     def welcome(self, record: Record) -> bool:
         """Take in the members that have been added, or placed anew. Returns whether there were any."""
         known, self._places = self._places or record.places, record.places
         new = {
-            name: member
-            for name, member in record.places.items()
-            if (name not in self.servers or member != known.get(name)) and self.newcomers(name)
+            name: member_at(name, place)
+            for name, place in record.places.items()
+            if (name not in self.servers or place != known.get(name)) and self.newcomers(name)
         }
         for name, member in new.items():
             if name in self.servers and self._probes.pop(name, None) is None:
@@ -83,14 +113,13 @@ class Context:
             self._latest.pop(name, None)
             self._threads.pop(name, None)
         if new:
-            self.state.shard = replace(self.shard, members={**self.shard.members, **new})
+            self.state.shard = replace(self.state.shard, members={**self.state.shard.members, **new})
         return bool(new)
 
     def part_with(self, names: Collection[str]) -> None:
         self.hang_up()
-        self.state.shard = replace(
-            self.shard, members={name: each for name, each in self.shard.members.items() if name not in names}
-        )
+        staying = {name: each for name, each in self.state.shard.members.items() if name not in names}
+        self.state.shard = replace(self.state.shard, members=staying)
         self.servers = {name: self.servers[name] for name in self.shard.members}
         self._probes = {name: probe for name, probe in self._probes.items() if name in self.servers}
 
@@ -125,6 +154,12 @@ class Context:
         serving = any(self._latest.get(name, _NOT_ASKED).writable for name in self.shard.electorate)
         self._collect([name for name in self._probes if serving and name not in (*slow, *self.shard.electorate)])
         return {name: self._latest.get(name, _NOT_ASKED) for name in self.servers}
+
+    def look_again_at(self, name: str) -> Sighting:
+        """So that its answer is later than those of the look."""
+        self._probes[name] = self._submit(name, self.servers[name].sight)
+        self._collect([name])
+        return self._latest[name]
 
     def _collect(self, awaited: list[str]) -> None:
         wait([self._probes[name] for name in awaited], _LOOK_SECONDS)
@@ -186,9 +221,6 @@ class Context:
 
     def now(self) -> float:
         return time.monotonic()
-
-    def wall_clock(self) -> float:
-        return time.time()
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)

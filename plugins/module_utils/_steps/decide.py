@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import NoReturn, Optional
 
 from .._decisions.election import Election, elect, promotion_record
+from .._decisions.followers import Lead, furthest_standby
 from .._decisions.guard import commits_alone, needs_fencing_first
 from .._decisions.intent import Work
 from .._decisions.names import listed
 from .._decisions.quorum import missing_for_quorum
-from .._decisions.record import Ballot, Event, Phase, Record
+from .._decisions.record import Ballot, Event, Phase, Record, Teardown
+from .._decisions.rules import standby_list
 from .._decisions.shard import Refusal
-from .._decisions.sighting import Sighting
+from .._decisions.sighting import Sighting, Sightings
 from .._decisions.verdict import Judgement, Verdict
 from .act import switch_passwords
 from .ballot import found_record, held_ballot
@@ -22,19 +24,19 @@ from .member import StillReplaying
 from .state import Stop
 from .tend import tend
 
-_FREEZE_SECONDS = 3.0
-_CATCH_UP_SECONDS = 3.0
-_FOLLOWER_SECONDS = 0.5
+FREEZE_SECONDS = 3.0
+CATCH_UP_SECONDS = 3.0
+_UNNEEDED_WAL_SECONDS = 0.5
 
 
 def freeze(ctx: Context) -> None:
     attempt, ballot = ctx.state.attempt, held_ballot(ctx)
-    if attempt.work is not Work.FAIL_OVER:
+    if attempt.work is Work.TEND:
         return
     standbys = [name for name, member in ctx.sight(attempt.claimed).items() if member.standby]
-    frozen, errors = ctx.each(standbys, lambda name: ctx.servers[name].freeze(ballot, _FREEZE_SECONDS))
+    frozen, errors = ctx.each(standbys, lambda name: ctx.servers[name].freeze(ballot, FREEZE_SECONDS))
     attempt.frozen = tuple(frozen)
-    attempt.unfrozen = {name: f"it could not be frozen: {error}" for name, error in errors.items()}
+    attempt.unfrozen.update({name: f"it could not be frozen: {error}" for name, error in errors.items()})
     record = found_record(ctx)
     being_promoted = record.phase is Phase.PROMOTE and record.primary in errors
     attempt.worth_retrying = being_promoted or any(isinstance(error, StillReplaying) for error in errors.values())
@@ -45,6 +47,9 @@ def decide(ctx: Context) -> None:
     attempt, ballot, record = ctx.state.attempt, held_ballot(ctx), found_record(ctx)
     if attempt.work is Work.TEND:
         attempt.record = replace(tend(ctx, ballot, record), ballot=ballot)
+        return
+    if attempt.work is Work.DISPUTE:
+        attempt.record = replace(_disputed(ctx, record), ballot=ballot, phase=Phase.CHANGE)
         return
     try:
         attempt.record = replace(_fail_over(ctx, ballot, record), ballot=ballot)
@@ -59,6 +64,13 @@ def decide(ctx: Context) -> None:
         ctx.say(str(refusal))
 
 
+def _disputed(ctx: Context, record: Record) -> Record:
+    """Recorded, since the primary will write on past the replicas, and then no look could tell."""
+    why = f"{record.primary} lacks WAL that its replicas have."
+    event = Event(ctx.state.attempt.now, "lost WAL", ctx.state.operator, None, record.primary, why)
+    return record if record.disputed else record.with_teardown([Teardown(record.primary, True)]).with_event(event)
+
+
 def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:
     attempt, shard = ctx.state.attempt, ctx.shard
     seen = ctx.sight()
@@ -71,13 +83,14 @@ def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:
     election = elect(shard, record, seen, attempt.claimed, frozen)
     winner = _catch_up(ctx, ballot, election, seen)
     if record.phase is not Phase.PROMOTE:
-        _take_from_follower(ctx, ballot, winner, seen)
+        for lead in filter(None, (furthest_standby(record, seen, attempt.unfrozen), attempt.lead)):
+            take_from(ctx, lead, winner, seen, CATCH_UP_SECONDS if election.forced else _UNNEEDED_WAL_SECONDS)
     attempt.goal = election.goal
     frozen = [name for name in frozen if name in attempt.frozen]
     decided = promotion_record(shard, record, seen, attempt.claimed, frozen, winner, election.forced)
     if decided is record:
         return record
-    event = _event(ctx, record, election, winner)
+    event = _event(ctx, record, seen, election, winner)
     if not shard.request.switchover and (veto := run_hook(ctx, "before_promote", event)):
         raise Refusal(f"{veto} That is a veto. Once it is mended, run {shard.command('failover')}.")
     deposed = record.primary in decided.kept_out
@@ -86,7 +99,7 @@ def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:
     ctx.say(f"Chose {winner}, at {seen[winner].position}.")
     due = {"after_promote": winner != record.primary, "fence": deposed and not attempt.switched_off}
     return replace(
-        decided.with_event(event), hooks_due=tuple(hook for hook in due if due[hook] and hook in shard.hooks)
+        decided.with_event(event), hooks_due=tuple(hook for hook in due if due[hook] and hook in shard.hook_names)
     )
 
 
@@ -95,25 +108,30 @@ def _fence_first(ctx: Context, record: Record, event: Event) -> None:
     if "fence" not in ctx.shard.hooks:
         return
     failure = run_hook(ctx, "fence", event)
-    if failure and needs_fencing_first(record, ctx.wall_clock()) and not ctx.shard.request.vouches:
+    if failure and needs_fencing_first(record, ctx.state.attempt.now) and not ctx.shard.request.vouches:
         by_hand = ctx.shard.command("failover", f"pgha_candidate={event.new_primary}")
         raise Refusal(f"{failure} Nothing else would stop {record.primary}. Make sure that it is down; run {by_hand}.")
     ctx.state.attempt.switched_off = not failure
     ctx.say(failure or "Ran the fence hook.")
 
 
-def _event(ctx: Context, record: Record, election: Election, winner: str) -> Event:
+def _event(ctx: Context, record: Record, seen: Sightings, election: Election, winner: str) -> Event:
     attempt, request = ctx.state.attempt, ctx.shard.request
-    kind, why = "failover", f"{attempt.why} {winner} took over; nothing acknowledged was lost."
+    kind, old = "failover", seen[record.primary]
+    unruly = old.writable and old.standby_list not in [standby_list(rule, record.primary) for rule in record.rules]
     if winner == record.primary:
         cause = f"{request.candidate} could not take over in time." if request.switchover else attempt.why
         kind, why = "rollback", f"{cause} {winner} is the primary again."
     elif request.switchover and record.primary in attempt.frozen:
         kind, why = "switchover", f"{record.primary} handed over to {winner}, as asked."
-    elif election.forced or commits_alone(record):
+    elif election.forced or commits_alone(record) or unruly:
         kind = "forced failover" if election.forced else kind
         why = f"{attempt.why} {winner} took over; any commits that {record.primary} made past {election.goal} are lost."
-    return Event(ctx.wall_clock(), kind, ctx.state.operator, record.primary, winner, why[-400:], attempt.automatic)
+    elif weakened := ctx.on(winner, "read the settings of", lambda server: server.weakened()):
+        why = f"{attempt.why} {winner} took over; commits made with {listed(set(weakened.values()))} may be lost."
+    else:
+        why = f"{attempt.why} {winner} took over; nothing acknowledged was lost."
+    return Event(attempt.now, kind, ctx.state.operator, record.primary, winner, why[-400:], attempt.automatic)
 
 
 def _still_frozen(member: Sighting, ballot: Ballot) -> bool:
@@ -128,7 +146,7 @@ def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, 
             return name
         ctx.did(f"{name} is at {before}; it streams the rest from {election.source}.")
         switch_passwords(ctx, seen, election.source)
-        refrozen = _stream(ctx, ballot, name, election, _CATCH_UP_SECONDS)
+        refrozen = _stream(ctx, ballot, name, election, CATCH_UP_SECONDS)
         if refrozen is None:
             continue
         seen[name] = refrozen
@@ -143,14 +161,13 @@ def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, 
     )
 
 
-def _take_from_follower(ctx: Context, ballot: Ballot, winner: str, seen: dict[str, Sighting]) -> None:
-    """No promise needs this WAL, so it gets only a moment. Updates `seen`."""
-    lead = ctx.state.attempt.lead
-    if lead is None or lead.position <= seen[winner].position:
+def take_from(ctx: Context, lead: Lead, winner: str, seen: dict[str, Sighting], seconds: float) -> None:
+    """WAL that no promise needs, from a standby that does not count. Updates `seen`."""
+    if lead.position <= seen[winner].position:
         return
-    ctx.did(f"{winner} streams from {lead.follower}, a follower that is ahead, at {lead.position}.")
-    election = Election((winner,), lead.follower, lead.position)
-    seen[winner] = _stream(ctx, ballot, winner, election, _FOLLOWER_SECONDS) or _come_back_for(ctx, winner, election)
+    ctx.did(f"{winner} streams from {lead.member}, which is ahead, at {lead.position}.")
+    election = Election((winner,), lead.member, lead.position)
+    seen[winner] = _stream(ctx, held_ballot(ctx), winner, election, seconds) or _come_back_for(ctx, winner, election)
 
 
 def _stream(ctx: Context, ballot: Ballot, name: str, election: Election, seconds: float) -> Optional[Sighting]:
@@ -163,7 +180,7 @@ def _stream(ctx: Context, ballot: Ballot, name: str, election: Election, seconds
 
     if ctx.each([name], lambda _name: ctx.servers[name].follow(ballot, source, use_slot=False))[0]:
         ctx.wait_until(arrived, seconds)
-    frozen, errors = ctx.each([name], lambda _name: ctx.servers[name].freeze(ballot, _FREEZE_SECONDS))
+    frozen, errors = ctx.each([name], lambda _name: ctx.servers[name].freeze(ballot, FREEZE_SECONDS))
     if errors:
         attempt.frozen = tuple(other for other in attempt.frozen if other != name)
         attempt.unfrozen[name] = str(errors[name])

@@ -1,74 +1,88 @@
-"""After a point-in-time restore: one member is the truth, and all others are to be rebuilt from it."""
+"""Making one member the truth, on an operator's word. Ordinary passes then finish the promotion."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from .._decisions.names import listed
-from .._decisions.record import Ballot, CarriedSlot, Durability, Event, Phase, Record, Rule, SlotState, Teardown
-from .._decisions.sighting import Sightings, highest_ballot
+from .._decisions.declaration import base_record, declared_record, given_up, is_in_force
+from .._decisions.followers import Lead
+from .._decisions.record import Ballot, Event, Record
+from .._decisions.sighting import Sighting, outranking_number
 from .._decisions.verdict import Verdict
+from .ballot import held_ballot
 from .context import Context, describe
+from .decide import CATCH_UP_SECONDS, FREEZE_SECONDS, take_from
+from .look import inspect
 from .passes import converge
 from .state import Stop
 
-_SECONDS = 60.0
+
+def declare_primary(ctx: Context, name: str, seconds: float) -> None:
+    inspect(ctx)
+    found, seen, intent = ctx.looked()
+    if any(member.incompatible for member in seen.values()) or (found and found.leaving):
+        raise Stop(intent.judgement.verdict, intent.judgement.reason)
+    if not is_in_force(found, seen, name):
+        record = base_record(ctx.shard, found, seen, name)
+        losses = "; ".join(given_up(record, seen, name)) or "nothing that any member has"
+        ctx.say(f"Declaring {name} the primary, at {seen[name].position}, gives up {losses}.")
+        if ctx.check_mode:
+            ctx.did(f"Would declare {name} the primary.")
+            raise Stop(Verdict.WOULD_FAIL_OVER, f"Declaring {name} the primary would give up {losses}.")
+        _declare(ctx, record, name)
+    converge(ctx, seconds)
 
 
-def declare_primary(ctx: Context, name: str) -> None:
-    seen, shard = ctx.look(), ctx.shard
-    truth = seen[name]
-    ctx.amend_request(selected=tuple(shard.members))
-    records = [member.record for member in seen.values() if member.record]
-    old = max(records, key=lambda record: record.order, default=None)
-    if not truth.writable or truth.config_error or shard.members[name].follower:
-        cause = truth.error or truth.config_error or "it is a follower, or is still in recovery"
-        raise Stop(Verdict.REFUSED, f"{name} cannot be declared the primary ({cause}). It must run, and be promoted.")
-    if old is None or old.system_id != truth.system_id:
-        raise Stop(
-            Verdict.REFUSED, f"{name} is not a copy of this shard: it has no record, or another system identifier."
-        )
-    if truth.enrolled:
-        if old.primary == name:
-            return
-        raise Stop(Verdict.REFUSED, f"{name} was not restored from a backup: it has its marker slot.")
-    others = [other for other in shard.members if other != name]
-    if ctx.check_mode:
-        ctx.did(f"Would declare {name} the primary, at {truth.position}, and rebuild {listed(others)}.")
-        raise Stop(Verdict.REPLACED, "Nothing was changed.")
-    record = _declared(ctx, old, seen, name)
-    ctx.state.attempt.reachable = tuple(other for other, member in seen.items() if member.ok)
-    ctx.on(name, "admit", lambda server: server.enrol(record.ballot, record, 0))
-    ctx.did(f"Declared {name} the primary, at {truth.position}.")
+def _declare(ctx: Context, record: Record, name: str) -> None:
+    attempt, seen = ctx.state.attempt, ctx.looked().seen
+    attempt.ballot = ballot = Ballot(outranking_number(attempt.highest_ballot, attempt.now), ctx.state.run)
+    attempt.reachable = tuple(
+        member
+        for member in record.roster
+        if seen[member].system_id == record.system_id and seen[member].ok
+        if not seen[member].foreign_marker
+    )
+    ctx.on(name, "claim", lambda server: server.claim(ballot, voting=False))
+    others = [member for member in attempt.reachable if seen[member].enrolled and member != name]
+    claimed = ctx.each(others, lambda member: ctx.servers[member].claim(ballot))[0]
+    ctx.state.changes += 1
+    seen = _final_positions(ctx, name, list(claimed))
+    losses = "; ".join(given_up(record, seen, name)) or "nothing"
+    why = f"{name} was declared the primary, at {seen[name].position}. That gave up {losses}."
+    old = record.primary if record.primary in record.roster else None
+    event = Event(attempt.now, "declaration", ctx.state.operator, old, name, why[:400])
+    record = replace(declared_record(ctx.shard, record, seen, name, claimed), ballot=ballot).with_event(event)
+    ctx.on(name, "admit", lambda server: server.enrol(ballot, record, 0))
+    ctx.remember(record)
+    ctx.did(why)
 
-    def tell(other: str) -> None:
-        """So that they cannot go on by themselves, and their guards and routers hear of it."""
-        ctx.servers[other].claim(record.ballot)
-        ctx.servers[other].write_record(record)
+    def tell(member: str) -> None:
+        server = ctx.servers[member]
+        (server.fence if member in record.kept_out else server.write_record)(record)
 
-    if errors := ctx.each([other for other in others if seen[other].enrolled], tell)[1]:
+    running = {member for member in record.kept_out if seen[member].writable}
+    if errors := ctx.each({*claimed, *running}, tell)[1]:
         ctx.say(f"Could not tell everyone ({describe(errors)}).")
-    converge(ctx, _SECONDS)
 
 
-def _declared(ctx: Context, old: Record, seen: Sightings, name: str) -> Record:
-    truth, now = seen[name], ctx.wall_clock()
-    # The time, since a member that is stopped may hold any ballot that counting has reached.
-    ballot = Ballot(max(highest_ballot(seen) + 1, int(now * 1e6)), ctx.state.run)
-    slots = {slot.name: slot.database for member in seen.values() if member.note for slot in member.note.slots}
-    why = f"{name} was restored to {truth.position}; all that the shard had past that is given up."
-    return replace(
-        old,
-        ballot=ballot,
-        phase=Phase.CHANGE,
-        rules=(Rule(name, (), (), old.acks, Durability.SYNC if old.acks else Durability.ASYNC),),
-        timelines=truth.timelines,
-        # The record may be the one in the backup, so it is the inventory that says who the members are.
-        roster=tuple(sorted(seen)),
-        places=ctx.shard.members,
-        teardown=tuple(Teardown(other, needs_clone=True) for other in sorted(seen) if other != name),
-        # Their consumers have changes that are no more.
-        slots=tuple(CarriedSlot(slot, database, SlotState.LOST, truth.lsn) for slot, database in sorted(slots.items())),
-        hooks_due=tuple(hook for hook in ctx.shard.hooks if hook == "after_promote"),
-        stopped=False,
-    ).with_event(Event(now, "restore", ctx.state.operator, old.primary if old.primary in seen else None, name, why))
+def _final_positions(ctx: Context, name: str, claimed: list[str]) -> dict[str, Sighting]:
+    """With no standby acknowledging for anyone else any more, and the truth given all that it can take from them."""
+    ballot, seen, endpoint = held_ballot(ctx), ctx.sight(), ctx.shard.members[name].endpoint
+    standbys = [member for member in claimed if seen[member].standby and seen[member].upstream != endpoint]
+    ctx.each(standbys, lambda member: ctx.servers[member].freeze(ballot, FREEZE_SECONDS))
+    if seen[name].standby:
+        ctx.on(name, "freeze", lambda server: server.freeze(ballot, FREEZE_SECONDS))
+    seen = ctx.sight()
+    truth = seen[name]
+    if not truth.ok:
+        raise Stop(Verdict.UNFINISHED, f"{name} no longer answers ({truth.error}). Run this again.")
+    kept_out = ctx.state.newest.kept_out if ctx.state.newest else ()
+    leads = [
+        Lead(member, each.position)
+        for member, each in seen.items()
+        if truth.standby and each.standby and member not in kept_out
+        if each.timelines[-1] == truth.timelines[-1]
+    ]
+    if leads:
+        take_from(ctx, max(leads, key=lambda lead: lead.position), name, seen, CATCH_UP_SECONDS)
+    return seen

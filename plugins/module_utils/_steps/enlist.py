@@ -8,14 +8,18 @@ from typing import Optional
 from .._decisions.election import voters
 from .._decisions.lineage import can_follow
 from .._decisions.names import listed, standby_name
+from .._decisions.policy import places_of, policy_of
 from .._decisions.quorum import missing_for_quorum
-from .._decisions.record import Ballot, Durability, Event, Phase, Record, Rule
+from .._decisions.record import Ballot, Event, Phase, Record
 from .._decisions.report import Report
-from .._decisions.sighting import Sightings, highest_ballot, newest_record
+from .._decisions.rules import alone
+from .._decisions.sighting import Sightings, clocks, highest_ballot, newest_record, outranking_number
 from .._decisions.upkeep import Amendment
 from .._decisions.verdict import Verdict
 from .context import Context, describe
-from .passes import admit, conclude
+from .helpers import await_confirmations
+from .look import inspect_alive
+from .passes import admit, conclude, converge
 from .state import Stop
 
 
@@ -34,15 +38,31 @@ def enlist(ctx: Context, seconds: float) -> None:
     conclude(ctx)
 
 
+def upgrade(ctx: Context, seconds: float) -> None:
+    """To the present format, once every guard and router has been given the code that reads it."""
+    state = ctx.state
+    if not (state.newest and state.newest.policy is None and (alive := inspect_alive(ctx))):
+        return
+    unreached = set(alive[0].roster) - set(state.chosen) - alive[0].kept_out - set(alive[0].followers)
+    routers_failed = set(state.failures) & set(ctx.shard.routers)
+    if routers_failed or (alive[0].guard.seconds and (unreached or state.failures)):
+        return
+    state.amendment = replace(state.amendment, policy=policy_of(state.shard))
+    converge(ctx, seconds)
+    conclude(ctx)
+
+
 def _amend(ctx: Context) -> None:
     """Ordinary passes do the rest."""
-    shard, seen = ctx.shard, ctx.look()
+    shard, seen = ctx.state.shard, ctx.look()
     ctx.state.attempt.reachable = tuple(name for name, member in seen.items() if member.ok)
     record = newest_record(seen)
     if record and record.absent_from(shard):
         return
     out = record.kept_out if record else frozenset()
     inside = {name: member for name, member in seen.items() if name not in out}
+    if shard.wanted_guard.seconds and not (record and record.guard.seconds) and not ctx.check_mode:
+        await_confirmations(ctx, [name for name in inside if name in shard.electorate])
     if record is None or (missing_for_quorum(record.rules, voters(record, seen)) and _all_up(record, inside)):
         if ctx.check_mode:
             ctx.did(f"Would adopt {listed(inside)} again.")
@@ -55,8 +75,17 @@ def _amend(ctx: Context) -> None:
     demoting = set(record.target.members) - set(shard.electorate)
     if shard.wanted_acks > max(0 if demoting else record.acks, len(counting)):
         raise Stop(Verdict.REFUSED, _too_few(ctx, counting))
+    places, recorded = places_of(shard), record.places.get(record.primary)
+    moved = recorded and recorded.endpoint != places[record.primary].endpoint
+    if moved and (doubters := set(ctx.state.failures) & set(standbys)):
+        raise Stop(
+            Verdict.REFUSED,
+            f"This inventory gives {record.primary} a new address, and {listed(doubters)} was not seen to reach it "
+            f"there. The replicas keep the recorded one. Correct pgha_address, then run {shard.command('setup')}.",
+        )
+    policy = policy_of(shard) if record.policy else None
     ctx.state.amendment = Amendment(
-        shard.wanted_acks, shard.wanted_guard, tuple(standbys), places=tuple(shard.members.values())
+        shard.wanted_acks, shard.wanted_guard, tuple(standbys), places=places, policy=policy
     )
 
 
@@ -66,7 +95,7 @@ def _all_up(record: Record, seen: Sightings) -> bool:
 
 def _adopt(ctx: Context, lost: Optional[Record], seen: Sightings, highest: int) -> Record:
     """With every member in sight there is nobody to be outvoted by, so no quorum is needed."""
-    shard = ctx.shard
+    shard, now = ctx.state.shard, clocks(seen)[0]
     again = f"Mend that, then run {shard.command('setup')} again."
     if errors := {name: member.error for name, member in seen.items() if not member.ok}:
         raise Stop(
@@ -83,9 +112,9 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: Sightings, highest: int) 
         raise Stop(Verdict.REFUSED, f"{listed(strangers)} cannot follow {name}: the WAL is not a prefix. {again}")
     if len(standbys) < shard.wanted_acks and lost is None:
         raise Stop(Verdict.REFUSED, _too_few(ctx, list(standbys)))
-    ballot = Ballot(highest + 1, ctx.state.run)
-    # Nothing is known of who acknowledged so far. Until a pass settles, only the primary itself can vouch.
-    rules = (Rule(name, standbys, (), 1) if primary.standby_list else Rule(name, standbys, (), 0, Durability.DEGRADED),)
+    # A watch may remember a record from before the shard was handed back.
+    ballot = Ballot(outranking_number(highest, now), ctx.state.run)
+    rules = (alone(name, standbys, primary.standby_list),)
     record = Record(ballot, Phase.CHANGE, rules, primary.system_id, primary.timelines, (), shard.wanted_acks)
     if lost:
         record = replace(
@@ -97,8 +126,9 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: Sightings, highest: int) 
             pause=lost.pause,
             history=lost.history,
         )
-    event = Event(ctx.wall_clock(), "adoption", ctx.state.operator, None, name, "Set up.")
-    record = replace(record, roster=tuple(sorted({*record.roster, *seen})), places=shard.members).with_event(event)
+    event = Event(now, "adoption", ctx.state.operator, None, name, "Set up.")
+    roster, policy = tuple(sorted({*record.roster, *seen})), lost.policy if lost else policy_of(shard)
+    record = replace(record, roster=roster, places=places_of(shard), policy=policy).with_event(event)
     _done, failures = ctx.each((name, *standbys), lambda member: ctx.servers[member].enrol(ballot, record, 0))
     ctx.did(f"Adopted {listed(seen)}, with {name} as the primary.")
     if failures:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Optional
 
+from .._decisions.disputes import describe_branch, rivals
 from .._decisions.names import listed
 from .._decisions.record import Record
 from .._decisions.upkeep import to_fence
+from .._decisions.verdict import Verdict
 from .context import Context, describe
 
 
@@ -20,9 +22,13 @@ def fence(ctx: Context) -> None:
     if not (seen[record.primary].writable and seen[record.primary].record == record):
         return
     names = [name for name in to_fence(record, seen) if (seen[name].promise or record.ballot) <= record.ballot]
-    done, errors = ctx.each(names, lambda name: ctx.servers[name].fence(record.ballot))
+    done, errors = ctx.each(names, lambda name: ctx.servers[name].fence(record))
     if done:
         ctx.did(f"Fenced {listed(done)}.")
+    for name in sorted(rivals(record, seen) & set(done) - set(ctx.state.outcomes)):
+        why = f"{describe_branch(name, record, seen[name])}. The shard lacks any commit in it."
+        ctx.state.outcomes[name] = why
+        ctx.say(why)
     if errors:
         ctx.say(f"Could not fence ({describe(errors)}).")
 
@@ -32,11 +38,14 @@ def send_to_fence(ctx: Context) -> None:
     record, report = _record_with_teardown(ctx), ctx.state.report
     if record is None or report is None or report.members[record.primary].state != "writable":
         return
+    if report.verdict in (Verdict.REFUSED, Verdict.REPLACED):
+        return
     for name in sorted(record.kept_out):
         if report.members[name].timeline is None or report.members[name].state == "writable":
-            ctx.errands.append({"name": name, "system_id": record.system_id, "ballot": record.ballot})
+            ctx.errands.append({"name": name, "record": record})
 
 
 def _record_with_teardown(ctx: Context) -> Optional[Record]:
     record = ctx.state.attempt.record
-    return record if record and record.teardown and not record.absent_from(ctx.shard) else None
+    usable = record and record.teardown and not record.disputed and not record.absent_from(ctx.shard)
+    return record if usable else None

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
+from .._decisions.guard import unasked_peers
 from .._decisions.names import GUARD_SESSION, listed
 from .._decisions.record import Record
 from .._decisions.routing import RouterState, routers_in
+from .._decisions.verdict import Verdict
 from .._decisions.view import Notice
 from .ballot import held_ballot, keeping_claim
 from .context import Context
 from .look import inspect_alive
+from .state import Stop
 
 _DRAIN_SECONDS = 5.0
 _PAUSE_SECONDS = 10.0  # After which the routers resume, whatever has become of the run.
@@ -60,6 +65,21 @@ def await_helpers(ctx: Context, routers_too: bool) -> None:
     if not ctx.wait_until(lambda: not late(), _REPORT_SECONDS):
         for name in late():
             ctx.state.failures.setdefault(name, "Its guard or router does not work; its log there says why.")
+    elif guarded and record.policy:
+        serving = [name for name in (record.primary, *record.replicas) if seen[name].ok and name not in failed]
+        ctx.wait_until(lambda: not _unasked(ctx, serving), _REPORT_SECONDS)
+
+
+def await_confirmations(ctx: Context, members: Collection[str]) -> None:
+    """A guard that could not ask its peers would stop a healthy primary, so none is armed before it has."""
+    if not ctx.wait_until(lambda: not _unasked(ctx, members), _REPORT_SECONDS) and (deaf := _unasked(ctx, members)):
+        causes = "; ".join(f"that of {name} gets no answer from {listed(peers)}" for name, peers in deaf.items())
+        again = f"Mend that, then run {ctx.shard.command('setup')}."
+        raise Stop(Verdict.REFUSED, f"The guards were not armed: {causes}. Their logs say why. {again}")
+
+
+def _unasked(ctx: Context, members: Collection[str]) -> dict[str, set[str]]:
+    return unasked_peers(members, {name: _sessions(ctx, name) for name in members})
 
 
 def _sessions(ctx: Context, member: str) -> tuple[str, ...]:

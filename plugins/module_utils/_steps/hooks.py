@@ -24,13 +24,18 @@ def run_hook(ctx: Context, hook: str, event: Event) -> Optional[str]:
     document: dict[str, object] = {"hook": hook, "shard": ctx.shard.name, "kind": event.kind, "why": event.why}
     for key, name in (("old_primary", event.old_primary), ("new_primary", event.new_primary)):
         document[key] = {"name": name, **vars(ctx.shard.members[name].endpoint)} if name else None
+    failure = run_command(ctx, command, document, seconds)
+    return failure and f"The {hook} hook {failure}."
+
+
+def run_command(ctx: Context, command: tuple[str, ...], document: dict[str, object], seconds: float) -> Optional[str]:
     with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+", errors="replace") as output:
         print(json.dumps(document), file=given, flush=True)
         given.seek(0)
         try:
             process = subprocess.Popen(command, stdin=given, stdout=output, stderr=output, start_new_session=True)
         except OSError as error:
-            return f"The {hook} hook could not be run ({command[0]}: {error.strerror})."
+            return f"could not be run ({command[0]}: {error.strerror})"
         try:
             ended = keeping_claim(ctx, ctx.state.attempt.claimed, lambda: process.poll() is not None, seconds)
         finally:
@@ -41,8 +46,8 @@ def run_hook(ctx: Context, hook: str, event: Event) -> Optional[str]:
         output.seek(0)
         said = "".join(output.read().strip().splitlines()[-1:])[:200]
     if not ended:
-        return f"The {hook} hook did not end within {seconds:g} s."
-    return f"The {hook} hook exited with {process.returncode} ({said or 'no output'})." if process.returncode else None
+        return f"did not end within {seconds:g} s"
+    return f"exited with {process.returncode} ({said or 'no output'})" if process.returncode else None
 
 
 def notify(ctx: Context) -> None:
@@ -56,7 +61,9 @@ def notify(ctx: Context) -> None:
         # A member that is on its way back must not be switched off.
         if event is None or (hook == "fence" and event.old_primary not in record.kept_out - record.returning):
             continue
-        if failure := run_hook(ctx, hook, event):
+        if hook not in ctx.shard.hooks:
+            left.append(hook)
+        elif failure := run_hook(ctx, hook, event):
             left.append(hook)
             ctx.say(failure)
         else:

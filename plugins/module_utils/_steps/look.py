@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Optional
 
-from .._decisions.followers import furthest_follower
+from .._decisions.disputes import ahead_of_primary, jammed
+from .._decisions.followers import furthest_standby
 from .._decisions.intent import Intent, Work, intend, rival, unusable
 from .._decisions.lineage import highest_timeline
+from .._decisions.policy import conflicts, differences
 from .._decisions.record import Record
 from .._decisions.report import build_report
-from .._decisions.sighting import Sightings, highest_ballot, newest_record
+from .._decisions.sighting import Sightings, clocks, highest_ballot
 from .._decisions.slots import mere_advances
 from .._decisions.upkeep import chores, unheard, upkeep_due
 from .._decisions.verdict import MANAGED, SERVING, Judgement, Verdict, judge
@@ -31,7 +33,8 @@ def look_briefly(ctx: Context) -> None:
     _look(ctx, acting=True, longest_pause=_QUICK)
     attempt = ctx.state.attempt
     outwaits_guard = attempt.work is Work.FAIL_OVER and attempt.record and attempt.record.guard.seconds
-    if attempt.work is not Work.NONE and (ctx.shard.hooks or outwaits_guard) and not ctx.alone:
+    slow = attempt.work is not Work.NONE and (ctx.shard.hooks or outwaits_guard) and not ctx.alone
+    if slow or ctx.shard.request.declare_primary:
         attempt.work, attempt.undecided = Work.NONE, True
 
 
@@ -52,9 +55,15 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
     announced = None
     while True:
         seen = ctx.look()
-        record = newest_record(seen)
+        known, record = ctx.state.newest, ctx.newest_record(seen)
         if record and ctx.welcome(record):
             continue
+        if record and not record.absent_from(ctx.shard):
+            if ahead_of_primary(record, seen):
+                seen[record.primary] = ctx.look_again_at(record.primary)
+            if acting and (known is None or known.policy != record.policy) and not ctx.state.amendment.places:
+                for difference in differences(ctx.state.shard, record):
+                    ctx.say(difference)
         intent, gone, pause = _weigh(ctx, record, seen, acting)
         judgement = intent.judgement
         if pause is None or pause > longest_pause or ctx.now() > deadline or ctx.cancelled():
@@ -75,16 +84,16 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
         work=intent.work if acting and pause is None else Work.NONE,
         why=intent.why,
         undecided=pause is not None,
+        now=clocks(seen)[0],
         record=record,
         reachable=tuple(name for name, member in seen.items() if member.ok and name not in apart),
-        lead=furthest_follower(record, seen) if record and apart else None,
+        lead=furthest_standby(record, seen, apart) if record and apart else None,
         gone=tuple(sorted(gone)),
         upkeep=upkeep_due(ctx.shard, record, seen),
         advances=mere_advances(ctx.shard, record, seen),
-        forced=intent.forced,
         automatic=judgement.verdict is Verdict.DEAD and not ctx.shard.request.candidate,
         demoted=judgement.verdict is Verdict.DEMOTED,
-        highest_ballot=highest_ballot(seen),
+        highest_ballot=highest_ballot(seen, record),
         highest_timeline=highest_timeline(record, seen),
     )
 
@@ -99,10 +108,12 @@ def _weigh(
         return Intent(Work.NONE, complaint or Judgement(Verdict.UNKNOWN, "")), set(), None
     judgement = judge(shard, record, seen, ctx.timers.elapsed(shard, record, seen, now))
     ctx.timers.note(judgement.verdict, now)
-    gone = ctx.timers.gone(shard, record, seen, now) | record.rests(ctx.wall_clock())
-    intent = intend(shard, record, seen, judgement, gone, amendment, ctx.wall_clock())
+    clock = clocks(seen)[0]
+    gone = ctx.timers.gone(shard, record, seen, now) | record.rests(clock)
+    intent = intend(shard, record, seen, judgement, gone, amendment, clock)
     alive = judgement.verdict is Verdict.ALIVE
-    if judgement.verdict is Verdict.SUSPECT or (alive and ctx.timers.may_be_stalled(seen[record.primary])):
+    doubtful = alive and (ctx.timers.may_be_stalled(seen[record.primary]) or jammed(record, seen))
+    if judgement.verdict is Verdict.SUSPECT or doubtful:
         return intent, gone, _QUICK
     if not acting:
         return intent, gone, None
@@ -123,9 +134,13 @@ def report(ctx: Context) -> None:
     alive = intent.judgement.verdict is Verdict.ALIVE
     audits, _errors = ctx.each(state.attempt.reachable if alive else (), lambda name: ctx.servers[name].audit())
     if state.achieved and record and record.primary in audits:
-        # Routers follow in their own time, and a change of primary does not wait to see them do it.
-        audits[record.primary] = replace(audits[record.primary], routers_had_time=False)
-    found = build_report(ctx.shard, record, seen, intent, audits, ctx.wall_clock())
+        # Routers and guards follow in their own time, and a change of primary does not wait to see them do it.
+        audits[record.primary] = replace(audits[record.primary], helpers_had_time=False)
+    found = build_report(ctx.shard, record, seen, intent, audits, clocks(seen)[0])
+    if record and found.verdict in MANAGED:
+        problems = (*found.problems, *conflicts(state.shard, record))
+        notes = (*found.notes, *differences(state.shard, record))
+        found = replace(found, verdict=Verdict.AT_RISK if problems else found.verdict, problems=problems, notes=notes)
     if state.achieved and found.verdict in MANAGED:
         found = replace(found, verdict=state.achieved.verdict, reason=f"{state.achieved.reason} {found.reason}")
     elif state.achieved and found.verdict not in SERVING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Optional, Protocol
 
 from .._decisions.health import Audit
@@ -83,6 +83,9 @@ class Server(Protocol):
     def audit(self) -> Audit:
         """Read the settings that bear on the promises."""
 
+    def weakened(self) -> dict[str, str]:
+        """The part of the audit that says which commits are outside the promise."""
+
     def helpers(self) -> tuple[str, ...]:
         """The application names of the guard, the routers and the watches that are connected, and alive."""
 
@@ -101,8 +104,11 @@ class Server(Protocol):
     def forget_replaced_slot(self) -> None:
         """The slot that it used before adoption is gone."""
 
-    def claim(self, ballot: Ballot) -> Sighting:
-        """Raise the promise."""
+    def raise_capacity(self, settings: Mapping[str, int]) -> None:
+        """In its files, for its next start."""
+
+    def claim(self, ballot: Ballot, voting: bool = True) -> Sighting:
+        """Raise the promise. With `voting`, it refuses unless the member has a vote."""
 
     def enrol(self, ballot: Ballot, record: Record, holding: int) -> None:
         """Give a vote to a member that has WAL up to `holding`."""
@@ -138,8 +144,9 @@ class Server(Protocol):
     def checkpoint(self, seconds: float) -> None:
         """An immediate one."""
 
-    def fence(self, ballot: Ballot) -> None:
-        """Make it start only as a standby with no upstream, and stop it. Refuses if it has promised a later ballot."""
+    def fence(self, record: Record) -> None:
+        """Give it the record that keeps it out, make it start only as a standby with no upstream, and stop it.
+        Refuses if it has promised a later ballot."""
 
     def order_demotion(self, ballot: Ballot, go: bool) -> None:
         """Tell the job that waits on its host to demote it, or to go away."""

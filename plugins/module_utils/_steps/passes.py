@@ -43,6 +43,8 @@ STEPS: tuple[Step, ...] = (
 )
 _WITHOUT_BALLOT: dict[Step, Upkeep] = {tend_slots: Upkeep.SLOTS, fence: Upkeep.FENCE, sync_slots: Upkeep.LOGICAL_SLOTS}
 
+_WORK = {Work.TEND: "tend the shard", Work.FAIL_OVER: "fail over", Work.DISPUTE: "freeze the replicas"}
+
 TICK = 1.0
 _CONNECT_SECONDS = 3.0
 
@@ -54,7 +56,7 @@ def take(step: Step, ctx: Context) -> None:
         return
     if ctx.check_mode:
         if step is claim:
-            ctx.did(f"Would {'fail over' if attempt.work is Work.FAIL_OVER else 'tend the shard'}: {attempt.why}")
+            ctx.did(f"Would {_WORK[attempt.work]}: {attempt.why}")
         return
     try:
         step(ctx)

@@ -19,6 +19,7 @@ from .state import Stop
 
 _CHECKPOINT_SECONDS = 3600
 _RECONNECT_SECONDS = 2.0
+_DECLARATION_SECONDS = 60.0
 
 
 def running_primary(ctx: Context) -> tuple[Record, Sightings]:
@@ -35,7 +36,11 @@ def triage(ctx: Context, clone: bool) -> None:
     ctx.amend_request(tend_only=True)
     state, asked = ctx.state, ctx.shard.request.rebuild if clone else ()
     if clone and (truth := ctx.shard.request.declare_primary):
-        declare_primary(ctx, truth)
+        if not ctx.look()[truth].writable:
+            promote = ctx.shard.declaring(truth)
+            raise Stop(Verdict.REFUSED, f"{truth} must run, and be promoted. To promote it as it is: {promote}.")
+        ctx.amend_request(selected=tuple(ctx.shard.members))
+        declare_primary(ctx, truth, _DECLARATION_SECONDS)
     record, seen = running_primary(ctx)
     if clone:
         # A replica that is only reconnecting needs no clone.
@@ -50,7 +55,7 @@ def triage(ctx: Context, clone: bool) -> None:
     for name in state.chosen:
         if clone:
             ctx.errands.append(_clone_errand(ctx, record, seen, name))
-        elif name not in record.kept_out and not seen[name].ok:
+        elif name not in record.kept_out and (not seen[name].ok or seen[name].outgrown):
             primary = ctx.shard.members[record.primary].endpoint
             ctx.errands.append({"name": name, "system_id": record.system_id, "primary": primary})
 

@@ -38,8 +38,7 @@ def take_out(ctx: Context, seconds: float) -> None:
     record, _seen = running_primary(ctx)
     if set(names) & record.named_in_rules or not set(names) <= record.kept_out - record.returning:
         raise Stop(Verdict.UNFINISHED, f"{listed(names)} could not be taken out of the rule. Run this again.")
-    errand = {"system_id": record.system_id, "ballot": record.ballot}
-    ctx.errands += [{"name": name, **errand} for name in names if name in in_inventory]
+    ctx.errands += [{"name": name, "record": record} for name in names if name in in_inventory]
 
 
 def forget(ctx: Context, seconds: float) -> None:

@@ -44,11 +44,11 @@ def begin_turn(ctx: Context, name: str) -> None:
         return
     record, seen = running_primary(ctx)
     previewing = ctx.check_mode and name == record.primary
-    if not previewing and (obstacle := why_not_now(ctx.shard, record, seen, name, ctx.wall_clock())):
+    if not previewing and (obstacle := why_not_now(ctx.shard, record, seen, name, ctx.state.attempt.now)):
         ctx.state.failures[name] = obstacle
         return
     if name in record.target.ackers and seen[record.primary].sender_to(name):
-        resting = {name: ctx.wall_clock() + _REST_SECONDS}
+        resting = {name: ctx.state.attempt.now + _REST_SECONDS}
         amend_record(ctx, f"do without {name}", lambda record: replace(record, resting=resting))
     ctx.state.chosen = (name,)
     ctx.errands.append({"name": name, "system_id": record.system_id})

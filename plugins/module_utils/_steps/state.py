@@ -5,14 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
+from .._decisions.consent import Occasion, without_consent
 from .._decisions.followers import Lead
 from .._decisions.intent import Work
+from .._decisions.policy import governed
 from .._decisions.record import Ballot, Record
 from .._decisions.report import Report
 from .._decisions.shard import Shard
 from .._decisions.sighting import Position
 from .._decisions.slots import Advance
-from .._decisions.upkeep import Amendment, Upkeep
+from .._decisions.upkeep import Amendment, Upkeep, amended
 from .._decisions.verdict import Judgement, Verdict
 
 
@@ -23,6 +25,7 @@ class Attempt:
     work: Work = Work.NONE
     why: str = ""
     undecided: bool = False
+    now: float = 0  # At the look, by the earliest of the members' clocks.
     record: Optional[Record] = None  # As found; once decided, as proposed.
     reachable: tuple[str, ...] = ()
     gone: tuple[str, ...] = ()
@@ -49,9 +52,12 @@ class Attempt:
 
 @dataclass
 class Pass:
-    shard: Shard
+    shard: Shard  # As the inventory has it.
     run: str
     operator: str
+    newest: Optional[Record] = None  # That this run has seen. It never goes back to an older one.
+    occasion: Optional[Occasion] = None  # What the operator's request was made for.
+    lapsed: bool = False  # That occasion is over.
     amendment: Amendment = field(default_factory=Amendment)
     attempt: Attempt = field(default_factory=Attempt)
     changes: int = 0
@@ -63,6 +69,12 @@ class Pass:
     failures: dict[str, str] = field(default_factory=dict)  # By member. They fail the run, and do not stop the shard.
     outcomes: dict[str, str] = field(default_factory=dict)  # By member.
     excluded: bool = False
+
+    @property
+    def governed(self) -> Shard:
+        """The shard as this run must take it."""
+        shard = governed(self.shard, amended(self.newest, self.amendment)) if self.newest else self.shard
+        return replace(shard, request=without_consent(shard.request)) if self.lapsed else shard
 
     def exclude(self, verdict: Verdict, reason: str) -> None:
         """No later step touches the shard."""

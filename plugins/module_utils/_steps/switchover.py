@@ -33,6 +33,7 @@ def prepare(ctx: Context, seconds: float) -> None:
     if not is_asked_for(ctx.shard) or ctx.state.failures:
         return
     converge(ctx, seconds)
+    ctx.renew_request()
     await_copies(ctx)
     record, successor = _check(ctx, seconds)
     if successor is None:
@@ -54,7 +55,7 @@ def hand_over(ctx: Context, seconds: float) -> None:
         inspect(ctx)
         report(ctx)
         return
-    (old,) = state.chosen
+    (old,), successor = state.chosen, state.shard.request.candidate
     try:
         _demote(ctx, old, seconds)
     except (Stop, Refusal):
@@ -70,8 +71,8 @@ def hand_over(ctx: Context, seconds: float) -> None:
         ctx.wait_until(lambda: ctx.servers[old].sight().writable, 2 * seconds)
         converge(ctx, seconds)
     conclude(ctx, with_copies=True)
-    if state.achieved is None and state.report and state.report.primary != ctx.shard.request.candidate:
-        state.failures[old] = f"It did not hand over to {ctx.shard.request.candidate}."
+    if state.achieved is None and state.report and state.report.primary != successor:
+        state.failures[old] = f"It did not hand over to {successor}."
 
 
 def _check(ctx: Context, seconds: float) -> tuple[Record, Optional[str]]:
@@ -91,14 +92,13 @@ def _keeps_up(ctx: Context, primary: str, standby: str) -> bool:
 
 def _demote(ctx: Context, old: str, seconds: float) -> None:
     record, successor = _check(ctx, seconds)
-    if record.primary != old or successor is None:
-        raise Stop(
-            Verdict.REFUSED, f"{record.primary} became the primary meanwhile. See {ctx.shard.command('status')}."
-        )
+    if record.primary != old or successor is None or ctx.state.lapsed:
+        changed = f"Another run changed the shard meanwhile, and {record.primary} is the primary."
+        raise Stop(Verdict.REFUSED, f"{changed} See {ctx.shard.command('status')}.")
     attempt = ctx.state.attempt
     attempt.work, attempt.why = Work.TEND, f"Switching from {old} to {successor}."
     claim(ctx)
-    event = Event(ctx.wall_clock(), "switchover", ctx.state.operator, old, successor, attempt.why)
+    event = Event(attempt.now, "switchover", ctx.state.operator, old, successor, attempt.why)
     if veto := run_hook(ctx, "before_promote", event):
         raise Stop(Verdict.REFUSED, f"{veto} That is a veto, so {old} stays the primary.")
     ballot = held_ballot(ctx)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._decisions.disputes import contenders, describe_branch, explain_rivalry, rivals
 from .._decisions.names import listed
 from .._decisions.record import Ballot, Event, Phase, Record, Teardown
+from .._decisions.rules import unvouched_rules
 from .._decisions.upkeep import amended, applicants, can_enrol, tended_record, unheard
 from .._decisions.verdict import Verdict
 from .context import Context
@@ -24,6 +26,9 @@ def tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
     primary = seen[record.primary]
     if not (primary.writable and (record.primary in attempt.claimed or can_enrol(primary))):
         raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be claimed as the running primary.", retry=True)
+    if others := contenders(record, seen):
+        raise Stop(Verdict.REFUSED, explain_rivalry(ctx.shard, record, seen, others))
+    record = replace(record, rules=(*unvouched_rules(record, primary.standby_list), *record.rules))
     proved = _prove_applicants(ctx, record.primary, applicants(record, seen, amendment) - set(attempt.gone))
     furthest = max((seen[name].replayed for name in record.target.members if seen[name].standby), default=0)
     newcomers = {name: proved.get(name, furthest) for name in (*proved, record.primary) if can_enrol(seen[name])}
@@ -36,8 +41,13 @@ def tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
     if attempt.forced:
         missing = [name for name in record.replicas if name not in attempt.claimed]
         why = f"Went on without {listed(missing)}."
-        event = Event(ctx.wall_clock(), "forced change", ctx.state.operator, None, record.primary, why)
+        event = Event(attempt.now, "forced change", ctx.state.operator, None, record.primary, why)
         record = record.with_teardown(Teardown(name, needs_clone=True) for name in missing).with_event(event)
+    for name in sorted(rivals(record, seen) - record.kept_out):
+        why = f"{describe_branch(name, record, seen[name])}. The shard lacks any commit in it; rebuild keeps its data."
+        record = record.with_event(Event(attempt.now, "second primary", ctx.state.operator, None, record.primary, why))
+        ctx.say(why)
+        ctx.state.outcomes[name] = why
     record = tended_record(ctx.shard, record, seen, gone, set(proved) & set(attempt.claimed))
     for name in {entry.name for entry in record.slots} - {entry.name for entry in found.slots}:
         ctx.say(f"Slot {name} is lost: its consumer has taken changes from a deposed primary.")

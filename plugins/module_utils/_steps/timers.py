@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from .._decisions.disputes import jammed
 from .._decisions.record import Record
 from .._decisions.shard import Shard
 from .._decisions.sighting import Sighting, Sightings
@@ -20,6 +21,7 @@ class Timers:
         self._primary = ""
         self._flushed = 0
         self._wal_moved = False
+        self._jams: dict[tuple[str, int], float] = {}
 
     def held(self, key: Hashable, condition: bool, now: float) -> float:
         if not condition:
@@ -41,7 +43,12 @@ class Timers:
         stalled = primary.writable and primary.waiting_on_wal and primary.lsn == self._flushed
         self._wal_moved = bool(self._flushed) and primary.lsn != self._flushed
         self._flushed = primary.lsn
+        # A jammed standby keeps reconnecting, and looks well for a moment each time. Only its replay ends the jam.
+        jams, stuck_at = jammed(record, seen), {(name, seen[name].replayed) for name in record.replicas}
+        begun = {(name, seen[name].replayed): now for name in jams}
+        self._jams = {key: since for key, since in {**begun, **self._jams}.items() if key in stuck_at}
         return Elapsed(
+            jammed=max((now - since for (name, _at), since in self._jams.items() if name in jams), default=0),
             unreachable=self.held("unreachable", not primary.ok, now),
             streams_broken=self.held("broken", not primary.ok and streams_broken(witnesses(shard, record, seen)), now),
             wal_stalled=self.held("stalled", stalled, now),

@@ -93,6 +93,11 @@
         timeout_seconds: "{{ pgha_timeout_seconds }}"
       register: _pgha
 
+- name: Restart the standbys that lack capacity, and try again
+  ansible.builtin.include_tasks: restart.yml
+  when: _pgha.errands | selectattr('system_id', 'defined') | list | length > 0
+  run_once: true
+
 - name: Fence on disk
   ansible.builtin.import_role:
     name: pgha.shard.fence

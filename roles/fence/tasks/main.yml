@@ -6,9 +6,8 @@
     - name: Fence the members in teardown that do not answer
       pgha.shard.member_fence:
         name: "{{ item.name }}"
-        system_id: "{{ item.system_id }}"
-        ballot: "{{ item.ballot }}"
-      loop: "{{ _pgha.errands }}"
+        record: "{{ item.record }}"
+      loop: "{{ _pgha.errands | selectattr('record', 'defined') }}"
       loop_control:
         label: "{{ item.name }}"
       delegate_to: "{{ item.name }}"

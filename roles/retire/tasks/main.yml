@@ -20,8 +20,7 @@
     - name: Stop their servers and guards
       pgha.shard.member_retire:
         name: "{{ item.name }}"
-        system_id: "{{ item.system_id }}"
-        ballot: "{{ item.ballot }}"
+        record: "{{ item.record }}"
       loop: "{{ _pgha.errands }}"
       loop_control:
         label: "{{ item.name }}"

@@ -1,0 +1,128 @@
+"""Two histories that may both hold acknowledged commits. Only an operator chooses between those."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from .lineage import fork_point, on_history
+from .names import listed
+from .record import Record
+from .rules import UNMEETABLE_LIST
+from .shard import Shard
+from .sighting import Sighting, Sightings
+
+
+def commits(record: Record, primary: Sighting) -> bool:
+    acknowledging = sum(sender.acknowledges for sender in primary.senders)
+    return primary.writable and (not primary.standby_list or acknowledging >= max(1, record.target.acks))
+
+
+def strays(record: Record, seen: Sightings) -> set[str]:
+    """Members, not yet in teardown, that someone made a primary, or pointed at one that no run promoted."""
+    return {
+        name
+        for name in (*record.replicas, *record.followers)
+        if _is_ours(record, seen[name]) and (seen[name].writable or _on_foreign_timeline(name, record, seen[name]))
+    }
+
+
+def rivals(record: Record, seen: Sightings) -> set[str]:
+    """Those of the strays, and of the members in teardown, that may have acknowledged what the shard lacks."""
+    being_deposed = {rule.primary for rule in record.rules}
+    revived = {name for name in record.kept_out if _is_ours(record, seen[name]) and seen[name].writable}
+    suspects = strays(record, seen) | (revived - being_deposed)
+    mute = {name for name in suspects if seen[name].writable and _is_mute(name, record, seen[name])}
+    harmless = {seen[name].timelines[-1] for name in mute}
+    return {name for name in suspects - mute if seen[name].writable or seen[name].timelines[-1] not in harmless}
+
+
+def contenders(record: Record, seen: Sightings) -> set[str]:
+    """Those that no pass may put out, since the recorded primary runs and commits nothing."""
+    return set() if commits(record, seen[record.primary]) else strays(record, seen) | rivals(record, seen)
+
+
+def _is_ours(record: Record, member: Sighting) -> bool:
+    return member.ok and member.system_id == record.system_id and not member.foreign_marker
+
+
+def _on_foreign_timeline(name: str, record: Record, member: Sighting) -> bool:
+    timeline = member.timelines[-1]
+    if timeline in record.timelines or timeline.number <= record.abandoned_timeline:
+        return False
+    return not on_history(name, member, record) and not record.may_have_begun(timeline)
+
+
+def _is_mute(name: str, record: Record, member: Sighting) -> bool:
+    """Its commits still wait by a list of ours, for a standby that it does not have."""
+    ours = member.standby_list == UNMEETABLE_LIST or (name in record.kept_out and '"pgha_' in member.standby_list)
+    return ours and not any(sender.acknowledges for sender in member.senders)
+
+
+def describe_branch(name: str, record: Record, member: Sighting) -> str:
+    fork = fork_point(member, record.timelines)
+    shared = fork and member.timelines[-1] not in record.timelines
+    return f"{name} has WAL of its own{f' from {fork}' if shared else ''} up to {member.position}"
+
+
+def explain_rivalry(shard: Shard, record: Record, seen: Sightings, names: Collection[str]) -> str:
+    name = max(sorted(names), key=lambda each: (seen[each].writable, seen[each].position))
+    role = "runs as a primary" if seen[name].writable else "has followed a primary"
+    text = (
+        f"{record.primary} is the recorded primary and commits nothing, while {name} {role} that no run promoted. "
+        f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. Nothing was changed. "
+        f"To keep those, and make {name} the primary: {shard.declaring(name)}."
+    )
+    loyal = [each for each in (record.primary, *record.replicas) if on_history(each, seen[each], record)]
+    if loyal := [each for each in loyal if each not in names]:
+        other = max(loyal, key=lambda each: seen[each].position)
+        text += f" To give them up, and go on from {other}, at {seen[other].position}: {shard.declaring(other)}."
+    return text
+
+
+def ahead_of_primary(record: Record, seen: Sightings) -> set[str]:
+    """Replicas that have replayed the shard's WAL past what its primary has. The primary must be asked after them."""
+    primary = seen[record.primary]
+    return {
+        name
+        for name in record.replicas
+        if primary.writable
+        and seen[name].enrolled
+        and seen[name].standby
+        and seen[name].timelines[-1] in record.timelines
+        and (
+            seen[name].replayed > primary.lsn
+            if seen[name].timelines[-1] == primary.timelines[-1]
+            else primary.timelines[-1] in seen[name].timelines
+        )
+    }
+
+
+def jammed(record: Record, seen: Sightings) -> set[str]:
+    """Replicas whose next record, from their primary, does not continue the WAL that they have replayed."""
+    primary = seen[record.primary]
+    return {
+        name
+        for name in record.replicas
+        if primary.writable and seen[name].enrolled and seen[name].jammed
+        if seen[name].timelines[-1] == primary.timelines[-1]
+    }
+
+
+def explain_dispute(shard: Shard, record: Record, seen: Sightings) -> str:
+    """The ways out, once the primary is known to have lost WAL."""
+    name = record.primary
+    holders = [each for each in record.replicas if seen[each].standby and on_history(each, seen[each], record)]
+    give_up = f"To give up what only the replicas have, and go on from {name}: {shard.declaring(name)}."
+    if not holders:
+        return f"Bring a replica back, and run {shard.command('status')}. {give_up}"
+    best = max(holders, key=lambda each: seen[each].replayed)
+    if seen[best].jammed:
+        return (
+            f"{name} has written over the last WAL of {listed(each for each in holders if seen[each].jammed)}, so a "
+            f"promotion or a restart would destroy the rows that only they have. Save those first, with pg_dump on "
+            f"{best}. {give_up}"
+        )
+    return (
+        f"To keep the replicas' history, and give up what {name} has committed since it started: "
+        f"{shard.declaring(best)}. {give_up}"
+    )

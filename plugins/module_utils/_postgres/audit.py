@@ -1,0 +1,97 @@
+"""The settings, rights and sessions of a member that bear on the promises."""
+
+from __future__ import annotations
+
+from .._decisions.health import Audit
+from .._decisions.names import GUARD_SESSION, REPLICATION_ROLE, ROUTER_ROLE, WATCH_SESSION
+from .._decisions.setup import DELAYED
+from .._decisions.sighting import Contact
+from .._steps.member import MemberError
+from .session import Session
+
+_SETTINGS = """
+SELECT json_object_agg(name, json_build_object('value', reset_val, 'source', source, 'pending', pending_restart))
+FROM pg_settings WHERE pending_restart OR name = ANY (%s)
+"""
+# Our own session overrides synchronous_commit, and reset_val is the value underneath.
+_DURABILITY = """
+SELECT (SELECT reset_val FROM pg_settings WHERE name = 'synchronous_commit'), current_setting('fsync'), (
+  SELECT json_agg(json_build_array(rolname, datname, setting))
+  FROM pg_db_role_setting
+    LEFT JOIN pg_roles r ON r.oid = setrole LEFT JOIN pg_database d ON d.oid = setdatabase, unnest(setconfig) setting
+  WHERE starts_with(setting, 'synchronous_commit=')
+)
+"""
+# Each speaks at least every few seconds, so a session that has long been quiet is left over.
+_HELPERS = f"""
+SELECT DISTINCT application_name
+FROM pg_stat_get_activity(NULL), pg_get_userbyid(usesysid) usename, coalesce(now() - state_change, '0') quiet
+WHERE quiet < '10 s' AND (
+    usename = '{ROUTER_ROLE}'
+    OR (usename = current_user AND starts_with(application_name, '{WATCH_SESSION}'))
+    OR (application_name = '{GUARD_SESSION}' AND client_port = -1))
+  OR quiet < '20 s' AND usename = '{REPLICATION_ROLE}' AND starts_with(application_name, '{GUARD_SESSION} of ')
+"""
+# A guard's open session outlasts these rights, and its next one would not.
+_ADMITS_GUARDS = f"""
+SELECT bool_and(rolcanlogin AND has_database_privilege(r.oid, 'postgres', 'CONNECT')
+  AND has_schema_privilege(r.oid, n.oid, 'USAGE') AND has_function_privilege(r.oid, p.oid, 'EXECUTE'))
+FROM pg_roles r, pg_namespace n JOIN pg_proc p ON pronamespace = n.oid
+WHERE rolname = '{REPLICATION_ROLE}' AND nspname = 'pgha' AND proname IN ('view', 'confirm')
+"""
+# A claim rewrites postgresql.auto.conf, and a promotion begins a WAL segment.
+_ROOM = """
+probe=pgsql_tmp.pgha.$$; head -c 131072 /dev/zero >$probe; written=$?; rm -f $probe
+[ $written = 0 ] && [ "$(df -Pk pg_wal/ | awk 'NR == 2 {{ print $4 }}')" -ge {kilobytes} ]
+"""
+
+_DURABLE_COMMIT = ("on", "true", "yes", "1", "remote_apply")
+_STEERED = ("primary_conninfo", "primary_slot_name", "restore_command", "synchronous_standby_names")
+
+
+def audit(session: Session) -> Audit:
+    settings = session.value(_SETTINGS, [*_STEERED, "recovery_min_apply_delay", "archive_mode", "wal_segment_size"])
+    value = {name: entry["value"] for name, entry in settings.items()}
+    obstacles = [
+        f"{name} is set on its command line" for name in _STEERED if settings[name]["source"] == "command line"
+    ]
+    if value["recovery_min_apply_delay"] != "0":
+        obstacles.append(DELAYED)
+    if not _has_room(session, int(value["wal_segment_size"])):
+        obstacles.append("its disk is full, or cannot be written")
+    return Audit(
+        weakened(session),
+        tuple(obstacles),
+        tuple(name for name, entry in settings.items() if entry["pending"]),
+        helpers(session),
+        turns_guards_away=not session.value(_ADMITS_GUARDS),
+        blind_to_archive=value["archive_mode"] != "off" and not value["restore_command"],
+    )
+
+
+def weakened(session: Session) -> dict[str, str]:
+    """By the name that waives each."""
+    commit, fsync, overrides = session.rows(_DURABILITY)[0]
+    found = {} if commit in _DURABLE_COMMIT else {"server": f"synchronous_commit={commit}"}
+    if fsync != "on":
+        found["fsync"] = "fsync=off"
+    for role, database, setting in overrides or ():
+        if setting.partition("=")[2].lower() not in _DURABLE_COMMIT:
+            found[f"role:{role}" if role else f"database:{database}" if database else "server"] = setting
+            if database == "postgres" and not role and found.get("server") == setting:
+                del found["server"]
+    return found
+
+
+def helpers(session: Session) -> tuple[str, ...]:
+    return tuple(name for (name,) in session.rows(_HELPERS))
+
+
+def _has_room(session: Session, segment_bytes: int) -> bool:
+    try:
+        session.run_program(_ROOM.format(kilobytes=segment_bytes >> 10))
+    except MemberError as error:
+        if error.contact is not Contact.DENIED:
+            raise
+        return False
+    return True

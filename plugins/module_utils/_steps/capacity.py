@@ -1,0 +1,18 @@
+"""Restarting the standbys that a failover needs, and whose replay waits for more capacity."""
+
+from __future__ import annotations
+
+from .._decisions.verdict import Verdict
+from .context import Context
+
+
+def send_to_restart(ctx: Context) -> None:
+    """Errands for their hosts. The pass is then taken again."""
+    report = ctx.state.report
+    if ctx.check_mode or ctx.last_look is None or report is None or report.verdict is not Verdict.REFUSED:
+        return
+    record, seen, _intent = ctx.last_look
+    if record and not seen[record.primary].writable:
+        names = [name for name in record.replicas if seen[name].outgrown]
+        ctx.errands += [{"name": name, "system_id": record.system_id} for name in names]
+        ctx.state.attempt.undecided = bool(names)
