@@ -17,7 +17,15 @@ class Unknown(ValueError):
 
 
 def to_plain(value: Any) -> Any:
-    return json.loads(json.dumps(value, default=vars))
+    return json.loads(to_json(value))
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=_as_dict, separators=(",", ":"))
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
 
 
 def from_plain(kind: type[T], value: Any) -> T:

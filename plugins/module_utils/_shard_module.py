@@ -14,7 +14,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
 from . import _background
-from ._codec import from_plain, to_plain
+from ._codec import from_plain, to_json, to_plain
 from ._decisions.intent import Work
 from ._decisions.names import WATCH_SESSION
 from ._decisions.shard import Member, Refusal
@@ -51,7 +51,7 @@ def dump_passes(passes: list[Pass]) -> list[dict[str, Any]]:
             "name": state.shard.name,
             "verdict": state.report and state.report.verdict.value,
             "has_work": state.attempt.work is not Work.NONE,
-            "state": json.dumps(state, default=vars, separators=(",", ":")),
+            "state": to_json(state),
         }
         for state in passes
     ]

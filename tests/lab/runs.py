@@ -92,7 +92,7 @@ class Run:
         for pid in processes:
             os.kill(pid, signal.SIGSTOP)
         yield
-        for pid in processes:
+        for pid in (*processes, self._process.pid):  # nsenter stops with its child.
             os.kill(pid, signal.SIGCONT)
 
     def kill(self):

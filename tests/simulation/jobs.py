@@ -52,8 +52,13 @@ def imitated_hooks():
 def _run(world, controller, **request):
     inventory = world.inventories.get(controller, world.shard)
     shard = replace(inventory, request=Request(**{"selected": tuple(world.nodes), **request}))
-    with contextlib.suppress(Stop, Refusal):
-        yield SimulatedContext(world, controller, Pass(shard, f"{controller}-{world.serial()}", controller))
+    ctx = SimulatedContext(world, controller, Pass(shard, f"{controller}-{world.serial()}", controller))
+    try:
+        yield ctx
+    except (Stop, Refusal) as refusal:
+        world.last_refusal = str(refusal)
+    else:
+        world.last_refusal = ctx.state.attempt.setback.reason if ctx.state.attempt.setback else ""
 
 
 def fail_over(world, controller, **request):
@@ -128,7 +133,11 @@ def suggestions(world, controller):
         look.inspect(ctx)
         look.report(ctx)
     report = ctx.state.report
-    world.note(text := " ".join((report.reason, *report.problems)))
+    return offered_in(world, " ".join((report.reason, *report.problems)))
+
+
+def offered_in(world, text):
+    world.note(text)
     return [_as_job(shlex.split(command)) for command in re.findall(r"`ansible-playbook (.*?)`", text)]
 
 
@@ -140,10 +149,13 @@ def _as_job(words):
         playbook
     )
 
-    def take(world, controller):
+    def take(world, controller, patience=2):
+        """And then the last command of its refusal, if it has one."""
         world.note(" ".join(words))
         if job:
             job(world, controller, **request)
+            for further in offered_in(world, world.last_refusal)[-1:] if patience else ():
+                further(world, controller, patience - 1)
 
     return take
 

@@ -4,7 +4,6 @@ The check of a promise and the proof of a freeze are the real ones, on a session
 """
 
 import itertools
-from concurrent.futures import Future
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -26,6 +25,25 @@ from ansible_collections.pgha.shard.plugins.module_utils._steps.member import Me
 from .promises import Violation
 
 
+class _Done:
+    """In place of a thread's future."""
+
+    def __init__(self, operation, arguments):
+        self._error = None
+        try:
+            self._result = operation(*arguments)
+        except MemberError as error:
+            self._error = error
+
+    def done(self):
+        return True
+
+    def result(self):
+        if self._error:
+            raise self._error
+        return self._result
+
+
 class SimulatedContext(Context):
     """One run. It also notes what the run has been shown, which is what the promises hold it to."""
 
@@ -37,12 +55,10 @@ class SimulatedContext(Context):
         self.world, self.controller = world, controller
 
     def _submit(self, _name, operation, *arguments):
-        future = Future()
-        try:
-            future.set_result(operation(*arguments))
-        except MemberError as error:
-            future.set_exception(error)
-        return future
+        return _Done(operation, arguments)
+
+    def _await(self, _futures):
+        """They are done."""
 
     def _say(self, text):
         self.world.note(f"{self.state.run}: {text}")

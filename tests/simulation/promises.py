@@ -103,7 +103,7 @@ class Promises:
             self.forked = True
         if not (event and event.kind == "declaration"):
             self._check_second_primaries(run, base, record, event)
-            if event and record.phase is Phase.PROMOTE:
+            if event and event.old_primary:
                 self._check_policy(run, base, record, event)
 
     def _forced(self, run, record, event):
@@ -122,7 +122,7 @@ class Promises:
             self._reign(node)
 
     def _check_second_primaries(self, run, base, record, event):
-        deposing = record.phase is Phase.PROMOTE and event
+        deposing = event and event.old_primary
         for name in run.saw_commits_by_hand - base.kept_out:
             if deposing or (name in record.kept_out and not run.saw_primary_commit):
                 raise Violation(f"the commits of {name} are given up unasked")

@@ -25,6 +25,7 @@ class World:
         self.shard, self.random, self.now, self.log = shard, random.Random(seed), 0.0, []
         self.nodes = {name: Node(name) for name in shard.members}
         self.cuts, self.calm = set(), False
+        self.last_refusal = ""
         self.inventories = {}  # By controller, where it differs from the one that setup recorded.
         self.before = lambda _controller, _operation, _node: None
         self.serial = itertools.count(1).__next__

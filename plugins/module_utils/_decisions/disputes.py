@@ -22,7 +22,7 @@ def strays(record: Record, seen: Sightings) -> set[str]:
     return {
         name
         for name in (*record.replicas, *record.followers)
-        if _is_ours(record, seen[name]) and (seen[name].writable or _on_foreign_timeline(name, record, seen[name]))
+        if _is_ours(record, seen[name]) and (seen[name].writable or _on_foreign_timeline(name, record, seen))
     }
 
 
@@ -45,11 +45,10 @@ def _is_ours(record: Record, member: Sighting) -> bool:
     return member.ok and member.system_id == record.system_id and not member.foreign_marker
 
 
-def _on_foreign_timeline(name: str, record: Record, member: Sighting) -> bool:
-    timeline = member.timelines[-1]
-    if timeline in record.timelines or timeline.number <= record.abandoned_timeline:
-        return False
-    return not on_history(name, member, record) and not record.may_have_begun(timeline)
+def _on_foreign_timeline(name: str, record: Record, seen: Sightings) -> bool:
+    timeline = seen[name].timelines[-1]
+    known = timeline in (*record.timelines, *seen[record.primary].timelines)
+    return not (known or timeline.number <= record.abandoned_timeline or on_history(name, record, seen))
 
 
 def _is_mute(name: str, record: Record, member: Sighting) -> bool:
@@ -72,7 +71,7 @@ def explain_rivalry(shard: Shard, record: Record, seen: Sightings, names: Collec
         f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. Nothing was changed. "
         f"To keep those, and make {name} the primary: {shard.declaring(name)}."
     )
-    loyal = [each for each in (record.primary, *record.replicas) if on_history(each, seen[each], record)]
+    loyal = [each for each in (record.primary, *record.replicas) if on_history(each, record, seen)]
     if loyal := [each for each in loyal if each not in names]:
         other = max(loyal, key=lambda each: seen[each].position)
         text += f" To give them up, and go on from {other}, at {seen[other].position}: {shard.declaring(other)}."
@@ -111,7 +110,7 @@ def jammed(record: Record, seen: Sightings) -> set[str]:
 def explain_dispute(shard: Shard, record: Record, seen: Sightings) -> str:
     """The ways out, once the primary is known to have lost WAL."""
     name = record.primary
-    holders = [each for each in record.replicas if seen[each].standby and on_history(each, seen[each], record)]
+    holders = [each for each in record.replicas if seen[each].standby and on_history(each, record, seen)]
     give_up = f"To give up what only the replicas have, and go on from {name}: {shard.declaring(name)}."
     if not holders:
         return f"Bring a replica back, and run {shard.command('status')}. {give_up}"

@@ -41,9 +41,7 @@ def elect(shard: Shard, record: Record, seen: Sightings, claimed: Collection[str
     if others := rivals(record, seen):
         raise Refusal(explain_rivalry(shard, record, seen, others))
     holders = {
-        name: seen[name].position
-        for name in frozen
-        if name in record.named_in_rules and on_history(name, seen[name], record)
+        name: seen[name].position for name in frozen if name in record.named_in_rules and on_history(name, record, seen)
     }
     goal = max(holders.values(), default=Position(0, 0))
     # One that was promoted by hand acknowledged nothing past its fork, and everything before it is needed.
@@ -127,7 +125,7 @@ def _why_not_counted(name: str, record: Record, seen: Sightings) -> str:
         return why_no_vote(member)
     if member.writable:
         return "it runs as a primary"
-    if not on_history(name, member, record):
+    if not on_history(name, record, seen):
         return "it has left the shard's history"
     if member.outgrown:
         return f"its replay waits for a restart with more {listed(member.outgrown)}"
@@ -169,7 +167,7 @@ def _explain_shortfall(
 
 def last_resort(shard: Shard, record: Optional[Record], seen: Sightings) -> str:
     """Where no standby that counts is left: the offer to go on from one that does not."""
-    left = [name for name in seen if seen[name].standby and (record is None or on_history(name, seen[name], record))]
+    left = [name for name in seen if seen[name].standby and (record is None or on_history(name, record, seen))]
     if not left:
         return ""
     best = max(left, key=lambda name: seen[name].position)
@@ -201,7 +199,7 @@ def promotion_record(
         for name in frozen
         if name != winner
         and name not in record.kept_out
-        and on_history(name, seen[name], record)
+        and on_history(name, record, seen)
         and seen[name].position <= seen[winner].position
     ]
     rule, slots = plan_rule(shard, winner, followers, record.acks), carried(shard, record, seen, frozen, winner)
@@ -217,4 +215,4 @@ def promotion_record(
 
 
 def _left_by_hand(name: str, record: Record, seen: Sightings) -> bool:
-    return _left_history(name, record, seen) and (seen[name].writable or not on_history(name, seen[name], record))
+    return _left_history(name, record, seen) and (seen[name].writable or not on_history(name, record, seen))

@@ -61,5 +61,5 @@ def followers_back(record: Record, seen: Sightings) -> set[str]:
 
 def furthest_standby(record: Record, seen: Sightings, names: Iterable[str]) -> Optional[Lead]:
     """Unless the new primary takes what this one has, this one will need a rewind."""
-    able = [name for name in names if seen[name].standby and on_history(name, seen[name], record)]
+    able = [name for name in names if seen[name].standby and on_history(name, record, seen)]
     return max((Lead(name, seen[name].position) for name in able), key=lambda lead: lead.position, default=None)

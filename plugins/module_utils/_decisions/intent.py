@@ -179,16 +179,8 @@ def _intend_upkeep(shard: Shard, record: Record, seen: Sightings, judgement: Jud
 
 
 def _advice(shard: Shard, record: Record, seen: Sightings, verdict: Verdict) -> str:
-    if verdict in AILING:
-        able = [name for name in record.target.members if seen[name].ok and shard.members[name].promotable]
-        if able:
-            best = max(able, key=lambda name: shard.members[name].priority)
-            waits = record.target.acks and (seen[record.primary].standby_list or not seen[record.primary].ok)
-            cost = "losing nothing" if waits else "losing what its replicas have not received"
-            keep = ""
-            if seen[record.primary].system_id == record.system_id and verdict is Verdict.REPLACED:
-                keep = f" If it was restored on purpose, give up all that it lacks: {shard.declaring(record.primary)}."
-            return f" To replace it, {cost}, run {shard.command('failover', f'pgha_candidate={best}')}.{keep}"
+    if verdict in AILING and (ways := _ways_to_replace(shard, record, seen, verdict)):
+        return ways
     if verdict in (Verdict.RESTARTING, Verdict.SUSPECT):
         return f" {shard.command('failover')} waits for the outcome, and acts on it."
     check = {
@@ -199,3 +191,15 @@ def _advice(shard: Shard, record: Record, seen: Sightings, verdict: Verdict) -> 
     }.get(verdict)
     resort = last_resort(shard, record, seen) if verdict is Verdict.UNKNOWN else ""
     return f" Check {check}, then run {shard.command('status')}.{resort}" if check else ""
+
+
+def _ways_to_replace(shard: Shard, record: Record, seen: Sightings, verdict: Verdict) -> str:
+    primary, text = seen[record.primary], ""
+    if able := [name for name in record.target.members if seen[name].ok and shard.members[name].promotable]:
+        best = max(able, key=lambda name: shard.members[name].priority)
+        waits = record.target.acks and (primary.standby_list or not primary.ok)
+        cost = "losing nothing" if waits else "losing what its replicas have not received"
+        text = f" To replace it, {cost}, run {shard.command('failover', f'pgha_candidate={best}')}."
+    if verdict is Verdict.REPLACED and primary.system_id == record.system_id:
+        text += f" To go on from it as it is, and give up all that it lacks: {shard.declaring(record.primary)}."
+    return text

@@ -33,12 +33,14 @@ def can_follow(member: Sighting, primary: Sighting) -> bool:
     )
 
 
-def on_history(name: str, member: Sighting, record: Record) -> bool:
+def on_history(name: str, record: Record, seen: Sightings) -> bool:
+    member = seen[name]
     if not member.ok or member.system_id != record.system_id:
         return False
-    # An unsettled promotion has begun a timeline that the record does not name yet.
+    # An unsettled promotion may have begun a timeline that the record does not name yet.
     if record.phase is Phase.PROMOTE and name in record.target.everyone and record.timelines[-1] in member.timelines:
-        return True
+        chosen = seen.get(record.primary)
+        return not (chosen and chosen.ok) or member.timelines[-1] in chosen.timelines
     return is_prefix(member, record.timelines)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import re
 from collections.abc import Iterable
@@ -16,6 +17,7 @@ MARKER_PREFIX = "pghaself_"
 _NAME_BYTES = 63 - len(MARKER_PREFIX)
 
 
+@functools.cache
 def _slug(member: str) -> str:
     slug = re.sub(r"[^a-z0-9_]", "_", member.lower())
     if len(slug) <= _NAME_BYTES and member.isascii():

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 from typing import Optional
 
 from .shard import Endpoint, GuardPolicy, Shard
@@ -164,33 +165,33 @@ class Record:
     def target(self) -> Rule:
         return self.rules[-1]
 
-    @property
+    @cached_property
     def primary(self) -> str:
         return self.target.primary
 
-    @property
+    @cached_property
     def named_in_rules(self) -> frozenset[str]:
         return frozenset(name for rule in self.rules for name in rule.everyone)
 
-    @property
+    @cached_property
     def kept_out(self) -> frozenset[str]:
         return frozenset(entry.member for entry in self.teardown)
 
-    @property
+    @cached_property
     def returning(self) -> frozenset[str]:
         return frozenset(entry.member for entry in self.teardown if entry.recalled is not None)
 
-    @property
+    @cached_property
     def replicas(self) -> tuple[str, ...]:
         """Everyone who should be streaming from the primary, and counting."""
         inside = (name for name in self.roster if name != self.primary and name not in self.kept_out)
         return tuple(name for name in inside if not self.is_follower(name))
 
-    @property
+    @cached_property
     def followers(self) -> tuple[str, ...]:
         return tuple(name for name in self.roster if name not in self.kept_out and self.is_follower(name))
 
-    @property
+    @cached_property
     def order(self) -> tuple[Ballot, bool]:
         return self.ballot, self.phase is Phase.SETTLED
 
@@ -215,10 +216,6 @@ class Record:
     def paused(self, now: float) -> bool:
         """Nothing replaces the primary unasked."""
         return now < self.paused_until
-
-    def may_have_begun(self, timeline: Timeline) -> bool:
-        """An unsettled promotion begins a timeline that the record does not name yet."""
-        return self.phase is Phase.PROMOTE and timeline.number > self.timelines[-1].number
 
     def rests(self, now: float) -> set[str]:
         return {name for name, until in self.resting.items() if now < until}

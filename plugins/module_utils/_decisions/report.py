@@ -123,7 +123,7 @@ def _member_report(shard: Shard, record: Optional[Record], seen: Sightings, name
     lag = None
     if member.writable:
         state = "writable"
-    elif record and not on_history(name, member, record):
+    elif record and not on_history(name, record, seen):
         state = "diverged"
     elif record and record.primary in seen and seen[record.primary].writable:
         lag = max(0, seen[record.primary].lsn - member.replayed)

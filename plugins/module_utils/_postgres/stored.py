@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any, Optional, TypeVar
 
-from .._codec import Unknown, from_plain, to_plain
+from .._codec import Unknown, from_plain, to_json
 from .._decisions import formats
 from .._decisions.names import standby_name
 from .._decisions.record import Ballot, Record
@@ -67,7 +67,7 @@ def load_promise(text: Optional[str]) -> tuple[Optional[Ballot], float]:
 
 
 def dump(value: object) -> str:
-    return json.dumps(to_plain(value), separators=(",", ":"))
+    return to_json(value)
 
 
 def dump_record(record: Record) -> str:

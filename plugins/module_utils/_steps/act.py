@@ -100,7 +100,7 @@ def repoint(ctx: Context) -> None:
         names = {*attempt.frozen, *attempt.unfrozen} & set(record.replicas)
         current = [name for name in names if seen[name].timelines[-1:] == record.timelines[-1:]]
         ctx.each(current, lambda name: ctx.servers[name].resume_restore(record.ballot))
-        names = {name for name in names if on_history(name, seen[name], record)}
+        names = {name for name in names if on_history(name, record, seen)}
     elif seen[record.primary].writable:
         switch_passwords(ctx, seen, record.primary)
         _lead_followers(ctx, record, seen)

@@ -139,6 +139,9 @@ class Context:
             self._threads[name] = ThreadPoolExecutor(1)
         return self._threads[name].submit(operation, *arguments)
 
+    def _await(self, probes: list[Future[Sighting]]) -> None:
+        wait(probes, _LOOK_SECONDS)
+
     def did(self, change: str) -> None:
         self.state.changes += 1
         self.say(change)
@@ -162,7 +165,7 @@ class Context:
         return self._latest[name]
 
     def _collect(self, awaited: list[str]) -> None:
-        wait([self._probes[name] for name in awaited], _LOOK_SECONDS)
+        self._await([self._probes[name] for name in awaited])
         for name, probe in list(self._probes.items()):
             if probe.done():
                 self._latest[name] = self._probes.pop(name).result()

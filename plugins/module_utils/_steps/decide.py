@@ -156,8 +156,8 @@ def _catch_up(ctx: Context, ballot: Ballot, election: Election, seen: dict[str, 
             _come_back_for(ctx, name, election)
     raise Refusal(
         f"Only {election.source} has all the WAL, and {listed(election.candidates)} could not stream it from there; "
-        f"their server logs say why. Mend that, or let {election.source} be promoted, and run "
-        f"{ctx.shard.command('failover')}."
+        f"their server logs say why. Mend that, and run {ctx.shard.command('failover')}. "
+        f"Or make {election.source} the primary: {ctx.shard.declaring(election.source)}."
     )
 
 
