@@ -10,7 +10,7 @@ from .._decisions.names import standby_name
 from .._decisions.record import FORMAT, Ballot, Record
 from .._decisions.shard import Endpoint
 from .._decisions.sighting import SlotNote
-from .driver import psycopg2
+from . import conninfo
 
 T = TypeVar("T")
 
@@ -100,24 +100,22 @@ def resume_restore(suspended: str) -> Optional[str]:
     return suspended.partition(_ORIGINAL)[2] or None
 
 
-def passfile_in(conninfo: str) -> str:
-    return str(psycopg2.extensions.parse_dsn(conninfo).get("passfile", ""))
+def passfile_in(text: str) -> str:
+    return conninfo.parse(text).get("passfile", "")
 
 
 def conninfo_to(upstream: Endpoint, member: str, base: str) -> str:
-    return psycopg2.extensions.make_dsn(
-        base, host=upstream.address, port=upstream.port, application_name=standby_name(member)
-    )
+    own = {"host": upstream.address, "port": upstream.port, "application_name": standby_name(member)}
+    return conninfo.dump({**conninfo.parse(base), **own})
 
 
-def read_conninfo(conninfo: str, member: str, base: Optional[str]) -> tuple[Optional[Endpoint], bool]:
+def read_conninfo(text: str, member: str, base: Optional[str]) -> tuple[Optional[Endpoint], bool]:
     """Its upstream, and whether the rest of it is what setup gave the member."""
-    if not conninfo:
+    if not text:
         return None, False
-    parse = psycopg2.extensions.parse_dsn
     try:
-        fields = parse(conninfo)
+        fields = conninfo.parse(text)
         upstream = Endpoint(fields.get("host") or fields.get("hostaddr", ""), int(fields.get("port", 5432)))
-        return upstream, bool(base) and fields == parse(conninfo_to(upstream, member, base or ""))
-    except (psycopg2.Error, ValueError):
+        return upstream, bool(base) and fields == conninfo.parse(conninfo_to(upstream, member, base or ""))
+    except ValueError:
         return Endpoint("?"), False
