@@ -6,30 +6,32 @@ import contextlib
 import os
 import selectors
 import socket
-import struct
 import time
+from collections.abc import Sequence
 from typing import Any, Optional, Union
 
 from .._decisions.sighting import Contact
 from .._steps.member import MemberError
+from . import greeting, scram
 from .driver import psycopg2, sql
 
 READ_SECONDS = 2.0
 WRITE_SECONDS = 5.0
-_CANNOT_CONNECT_NOW = b"C57P03\0"
+_NO_TLS = "does not support SSL"
 
 
 class Session:
     def __init__(self, seconds: float = READ_SECONDS, **parameters: Any) -> None:
-        try:
-            self.connection = psycopg2.connect(async_=True, client_encoding="UTF8", **parameters)
-            answered = self._poll(seconds)
-        except psycopg2.Error as error:
-            raise MemberError(_why_connect_failed(parameters), _brief(error)) from None
-        if not answered:
-            contact = Contact.HUNG if self.peer_address() else Contact.SILENT
-            self.close()
-            raise MemberError(contact, f"no answer within {seconds:g} s")
+        deadline, errors = time.monotonic() + seconds, []
+        for attempt in scram.attempts(parameters):
+            try:
+                self._log_in({**parameters, **attempt.options}, attempt, deadline, seconds)
+                return
+            except (psycopg2.Error, OSError) as error:
+                errors.append(error)
+            if time.monotonic() > deadline:
+                break
+        raise _why_connect_failed(parameters, errors)
 
     @property
     def open(self) -> bool:
@@ -81,6 +83,21 @@ class Session:
             return None if duplicate.family == socket.AF_UNIX else str(duplicate.getpeername()[0])
         return None
 
+    def _log_in(self, login: dict[str, Any], attempt: scram.Attempt, deadline: float, seconds: float) -> None:
+        """Raises psycopg2.Error or OSError where another attempt may do better."""
+        late = f"no answer within {seconds:g} s"
+        if attempt.ask_first:
+            greeting.ask(login, (deadline - time.monotonic()) / 2)
+        self.connection = psycopg2.connect(async_=True, client_encoding="UTF8", **login)
+        try:
+            if not self._poll(deadline - time.monotonic(), attempt.screened):
+                raise MemberError(Contact.HUNG if self.peer_address() else Contact.SILENT, late)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, socket.timeout):
+                raise MemberError(Contact.HUNG, late) from None
+            raise
+
     def _execute(self, query: Union[str, sql.Composable], values: tuple[Any, ...], seconds: float) -> Any:
         try:
             cursor = self.connection.cursor()
@@ -96,13 +113,21 @@ class Session:
             raise MemberError(Contact.SILENT, f"no answer within {seconds:g} s")
         return cursor
 
-    def _poll(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
+    def _poll(self, seconds: float, screened: bool = False) -> bool:
+        deadline, last_screened = time.monotonic() + seconds, None
         while (state := self.connection.poll()) != psycopg2.extensions.POLL_OK:
+            # libpq opens a new socket for each of a name's addresses.
+            if screened and state == psycopg2.extensions.POLL_READ and self._socket_id() != last_screened:
+                last_screened = self._socket_id()
+                scram.screen(self.connection, deadline)
+                continue
             event = selectors.EVENT_READ if state == psycopg2.extensions.POLL_READ else selectors.EVENT_WRITE
             if not self._wait(event, deadline - time.monotonic()):
                 return False
         return True
+
+    def _socket_id(self) -> int:
+        return os.fstat(self.connection.fileno()).st_ino
 
     def _wait(self, event: int, seconds: float) -> bool:
         with selectors.PollSelector() as selector:
@@ -115,15 +140,11 @@ def _brief(error: Exception) -> str:
     return " ".join(first_line.rpartition(" failed: ")[2].split())
 
 
-def _why_connect_failed(parameters: dict[str, Any]) -> Contact:
-    """libpq's PQping, which psycopg2 lacks: a failed connection has no SQLSTATE, and its text is translated."""
-    body = b"\0\3\0\0user\0" + parameters["user"].encode() + b"\0database\0postgres\0\0"
-    try:
-        with socket.create_connection((parameters["host"], parameters["port"]), READ_SECONDS) as server:
-            server.sendall(struct.pack("!I", len(body) + 4) + body)
-            answer = server.recv(1024)
-    except socket.timeout:
-        return Contact.SILENT
-    except (OSError, UnicodeError):
-        return Contact.DOWN
-    return Contact.STARTING if _CANNOT_CONNECT_NOW in answer else Contact.DENIED if answer else Contact.DOWN
+def _why_connect_failed(parameters: dict[str, Any], errors: Sequence[Exception]) -> MemberError:
+    """Raises NoScram if that is why."""
+    contact = greeting.ask(parameters, READ_SECONDS)
+    # libpq names the method, in any language, if a server leaves it halfway.
+    if any(scram.METHOD in str(error) for error in errors):
+        return greeting.NoScram()
+    # A server without TLS says what is wrong to the attempt without it.
+    return MemberError(contact, _brief(next((error for error in errors if _NO_TLS not in str(error)), errors[0])))
