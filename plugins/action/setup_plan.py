@@ -26,7 +26,7 @@ def _errands(shard: Shard, plan: SetupPlan) -> dict[str, list[dict[str, Any]]]:
 
     def place(name: str) -> dict[str, Any]:
         upstream = {} if name == plan.primary else {"primary": endpoints[plan.primary]}
-        return {"name": name, **shard.visitors, **upstream}
+        return {"name": name, **shard.visitors, **upstream, "allow_old_passwords": shard.request.allow_old_passwords}
 
     # A standby must never have less capacity than its primary: what is raised goes before it, what is lowered after.
     up = (*plan.clone, *reversed(plan.running))

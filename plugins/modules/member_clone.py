@@ -53,7 +53,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import jobs
-from ..module_utils._host.access import store_password
+from ..module_utils._host.access import take_password
 from ..module_utils._host.build import is_empty
 from ..module_utils._host.clone import Recipe, clone_new
 from ..module_utils._host.host import Host
@@ -79,8 +79,9 @@ OPTIONS: dict[str, Any] = {
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
     empty = is_empty(host)
     if empty and not module.check_mode:
-        store_password(host, password(module, "replication_password"))
-        jobs.start_or_join(host, lambda: clone_new(host, from_params(Recipe, module)))
+        recipe = from_params(Recipe, module)
+        take_password(host, recipe.replication_tls, recipe.primary, password(module, "replication_password"))
+        jobs.start_or_join(host, lambda: clone_new(host, recipe))
     return {"changed": empty}
 
 

@@ -16,6 +16,10 @@ options:
   admin_password:
     description: The password of the role C(pgha_admin).
     type: str
+  allow_old_passwords:
+    description: Give a role a password that it had before. Otherwise that is refused, and nothing changes.
+    type: bool
+    default: false
   primary:
     description: The shard's primary. Leave it out on the primary itself.
     type: dict
@@ -105,6 +109,7 @@ OPTIONS: dict[str, Any] = {
     **REPLICATION,
     **SETTINGS,
     "admin_password": {"type": "str", "no_log": True},
+    "allow_old_passwords": {"type": "bool", "default": False},
     "primary": {"type": "dict", "options": ENDPOINT},
     "peers": {"type": "list", "elements": "str", "required": True},
     "admin_networks": {"type": "list", "elements": "str", "default": []},

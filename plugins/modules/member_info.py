@@ -11,6 +11,10 @@ version_added: 0.1.0
 description:
   - Finds the member's files and programs, and says whether it is empty, stopped or running, and what stands in the
     way of managing it.
+options:
+  admin_password:
+    description: The password of the role C(pgha_admin), to be compared with those that it has had.
+    type: str
 extends_documentation_fragment:
   - pgha.shard.common
   - pgha.shard.common.host
@@ -45,15 +49,18 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._codec import to_plain
+from ..module_utils._decisions.names import ADMIN_ROLE, REPLICATION_ROLE
 from ..module_utils._host.facts import gather
 from ..module_utils._host.host import Host
 from ..module_utils._host_module import REPLICATION, run_host_module
 
-OPTIONS: dict[str, Any] = REPLICATION
+OPTIONS: dict[str, Any] = {**REPLICATION, "admin_password": {"type": "str", "no_log": True}}
 
 
 def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
-    return {"changed": False, "facts": to_plain(gather(host, module.params["replication_password"] or ""))}
+    params = module.params
+    passwords = {ADMIN_ROLE: params["admin_password"] or "", REPLICATION_ROLE: params["replication_password"] or ""}
+    return {"changed": False, "facts": to_plain(gather(host, passwords))}
 
 
 def main() -> None:

@@ -82,7 +82,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._codec import from_plain
 from ..module_utils._decisions.record import Ballot
 from ..module_utils._host import jobs
-from ..module_utils._host.access import store_password
+from ..module_utils._host.access import take_password
 from ..module_utils._host.clone import Recipe, check_rebuild, rebuild
 from ..module_utils._host.host import Host
 from ..module_utils._host_module import (
@@ -116,7 +116,7 @@ def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
     if not jobs.is_running(host):
         check_rebuild(host, params["system_id"], recipe, params["discard"], password(module, "replication_password"))
     if params["ballot"] and not module.check_mode:
-        store_password(host, password(module, "replication_password"))
+        take_password(host, recipe.replication_tls, recipe.primary, password(module, "replication_password"))
         ballot = from_plain(Ballot, params["ballot"])
         jobs.start_or_join(host, lambda: rebuild(host, params["system_id"], ballot, recipe, params["discard"]))
     return {"changed": bool(params["ballot"])}

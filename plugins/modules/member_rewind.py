@@ -64,7 +64,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import jobs
-from ..module_utils._host.access import store_password
+from ..module_utils._host.access import take_password
 from ..module_utils._host.custody import check_identity
 from ..module_utils._host.host import Host
 from ..module_utils._host.rewind import Order, rewind
@@ -94,7 +94,7 @@ def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
     if not jobs.is_running(host):
         check_identity(host, order.system_id)
     if not module.check_mode:
-        store_password(host, password(module, "replication_password"))
+        take_password(host, order.replication_tls, order.primary, password(module, "replication_password"))
         jobs.start_or_join(host, lambda: rewind(host, order))
     return {"changed": True}
 

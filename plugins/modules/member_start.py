@@ -63,7 +63,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._decisions.shard import Endpoint
-from ..module_utils._host.access import identify, store_password
+from ..module_utils._host.access import take_password
 from ..module_utils._host.host import Host
 from ..module_utils._host.lifecycle import start_primary, start_replica
 from ..module_utils._host_module import ENDPOINT, REPLICATION, SYSTEM_ID, password, run_host_module
@@ -84,8 +84,7 @@ def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
     if params["primary"] and not module.check_mode:
         # It may have been changed while the member was down; or this run's may be the old one.
         secret = password(module, "replication_password")
-        identify(host, params["replication_tls"], Endpoint(**params["primary"]), secret)
-        result["changed"] |= store_password(host, secret)
+        result["changed"] |= take_password(host, params["replication_tls"], Endpoint(**params["primary"]), secret)
     return result
 
 

@@ -73,7 +73,7 @@ def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
     if not re.fullmatch(r"(?!pg_|pgha_|all$)[a-z_][a-z0-9_]{0,62}", user):
         raise Refusal("pgha_plain_user must be a name of lower-case letters, digits and _, that is not reserved.")
     if stage == "check" or module.check_mode:
-        unmanage.check(host, user)
+        unmanage.check(host, user, secret)
     elif stage == "admit":
         unmanage.admit(host, user, secret)
     elif stage == "repoint":

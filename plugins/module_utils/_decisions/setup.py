@@ -56,6 +56,7 @@ class HostFacts:
     guarded: bool = False
     stale_password: bool = False
     has_roles: bool = False
+    old_passwords: tuple[str, ...] = ()  # The variables whose password has been replaced.
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,17 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
     primary = _find_primary(shard, record, running, again)
     if shard.members[primary].follower:
         raise Refusal(f"{primary} is the primary, and has pgha_follower. Switch over, or unset that. {again}")
+    if (old := running[primary].old_passwords) and not shard.request.allow_old_passwords:
+        raise Refusal(
+            f"{old_passwords_complaint(old)} Then run {shard.command('setup')}. "
+            f"To go back on purpose, run {shard.command('setup', f'pgha_allow_old_passwords={shard.name}')}."
+        )
     return SetupPlan(primary, False, (primary, *(name for name in running if name != primary)), tuple(empty), record)
+
+
+def old_passwords_complaint(variables: Iterable[str]) -> str:
+    names = " and ".join(variables)
+    return f"This inventory is behind: the shard has replaced what it has in {names} with a newer password. Update it."
 
 
 def _find_primary(shard: Shard, record: Optional[Record], running: Mapping[str, HostFacts], again: str) -> str:

@@ -9,13 +9,13 @@ from typing import Optional
 from .._decisions.names import REPLICATION_ROLE
 from .._decisions.setup import STREAM_OPTIONS
 from .._decisions.shard import Endpoint, Refusal
-from .._postgres import stored
-from .._postgres.driver import psycopg2
+from .._postgres import conninfo, scram, stored
+from .._postgres.greeting import NoScram, tls_attempts
 from .._postgres.observe import VERIFIER
 from .._postgres.session import Session
 from .._steps.member import MemberError
 from . import auto_conf
-from .files import read_text, write_durably
+from .files import last_lines, read_text, write_durably
 from .host import Host
 
 
@@ -24,12 +24,33 @@ def login(host: Host, tls: Mapping[str, str]) -> dict[str, str]:
 
 
 def base_conninfo(host: Host, tls: Mapping[str, str]) -> str:
-    return psycopg2.extensions.make_dsn(None, **login(host, tls), **STREAM_OPTIONS)
+    """It outlasts any one upstream, so it counts on TLS only where the inventory requires that."""
+    required = tls_attempts({"sslmode": "prefer", **tls}) == (True,)
+    return conninfo.dump({**login(host, tls), **_only_scram(host, tls, required), **STREAM_OPTIONS})
 
 
-def conninfo_for_tools(host: Host, tls: Mapping[str, str], peer: Endpoint) -> str:
+def conninfo_for_tools(host: Host, tls: Mapping[str, str], peer: Endpoint, has_tls: bool) -> str:
     """Without the stream's short timeouts, which would end a long copy at the first hiccup."""
-    return psycopg2.extensions.make_dsn(None, **login(host, tls), host=peer.address, port=peer.port, connect_timeout=10)
+    place = {"host": peer.address, "port": peer.port, "connect_timeout": 10}
+    return conninfo.dump({**login(host, tls), **_only_scram(host, tls, has_tls), **place})
+
+
+def _only_scram(host: Host, tls: Mapping[str, str], has_tls: bool) -> Mapping[str, str]:
+    """For the libpq of the server and its programs, which can be newer than the server, and than psycopg2's."""
+    # No socket can be in that place, so this only has the options read.
+    said = host.run("pg_isready", "--dbname", conninfo.dump({**scram.REQUIRED, "host": "/dev/null"}), check=False)
+    if "no response" in said:
+        return scram.REQUIRED
+    if "require_auth" not in said:
+        raise Refusal(f"pg_isready failed: {last_lines(said)}")
+    return scram.BOUND if has_tls and scram.may_bind(tls) else {}
+
+
+def upstream_options(settings: Mapping[str, str]) -> dict[str, str]:
+    try:
+        return conninfo.parse(settings.get("primary_conninfo", ""))
+    except ValueError as error:
+        raise Refusal(f"Its primary_conninfo cannot be read: {error}.") from None
 
 
 def passfile_line(password: str, user: str = REPLICATION_ROLE) -> str:
@@ -63,6 +84,12 @@ def store_password(host: Host, password: str, check_mode: bool = False) -> bool:
     return True
 
 
+def take_password(host: Host, tls: Mapping[str, str], primary: Endpoint, password: str) -> bool:
+    """Only if the primary takes it: the run's inventory may be behind, and so may any standby."""
+    identify(host, tls, primary, password)
+    return store_password(host, password)
+
+
 def connect(host: Host, tls: Mapping[str, str], peer: Endpoint, **options: Optional[str]) -> Session:
     return Session(5, **login(host, tls), host=peer.address, port=peer.port, **options)
 
@@ -73,7 +100,11 @@ def identify(host: Host, tls: Mapping[str, str], peer: Endpoint, password: Optio
         with contextlib.closing(connect(host, tls, peer, replication="true", password=password)) as session:
             return str(session.value("IDENTIFY_SYSTEM"))
     except MemberError as error:
+        advice = (
+            "Check that pgha_replication_password is the present one, and listen_addresses there; if connections "
+            "leave from another address than pgha_address, set pgha_replication_networks."
+        )
         raise Refusal(
-            f"It cannot log in to {peer.address}, port {peer.port}, for replication ({error}). Check listen_addresses "
-            "there; if connections leave from another address than pgha_address, set pgha_replication_networks."
+            f"It cannot log in to {peer.address}, port {peer.port}, for replication ({error}). "
+            + ("Check pgha_address." if isinstance(error, NoScram) else advice)
         ) from None

@@ -10,7 +10,7 @@ from typing import Any, Optional
 from .._decisions.names import standby_name
 from .._decisions.record import Ballot
 from .._decisions.shard import Endpoint, Refusal
-from . import auto_conf, build, custody, data_files, evidence, source
+from . import access, auto_conf, build, custody, data_files, evidence, source
 from .data_files import ASIDE, STAGING
 from .files import remove, write_durably
 from .host import CAPACITY, Host
@@ -61,6 +61,9 @@ def check_rebuild(
 ) -> tuple[Source, dict[str, str]]:
     """Changes nothing. Returns the source, and the areas that the member has now."""
     origin = source.examine(host, recipe.replication_tls, recipe.source or recipe.primary, system_id, password)
+    if recipe.source:
+        # A standby that lags may still take a password that has been replaced.
+        access.identify(host, recipe.replication_tls, recipe.primary, password)
     custody.check_identity(host, system_id)
     marker = read_marker(host)
     areas = marker.areas if marker.stage else data_files.find_areas(host.data_dir)

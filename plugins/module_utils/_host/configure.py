@@ -13,10 +13,9 @@ from typing import Optional
 
 from .._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from .._decisions.rules import UNMEETABLE_LIST
-from .._decisions.setup import SET_BY_PASSES, needed_settings, with_hba_block
+from .._decisions.setup import SET_BY_PASSES, needed_settings, old_passwords_complaint, with_hba_block
 from .._decisions.shard import Endpoint, Refusal
-from .._postgres import roles, stored, views
-from .._postgres.driver import psycopg2
+from .._postgres import past_passwords, roles, stored, views
 from .._postgres.session import Session
 from . import access, auto_conf
 from .files import read_text, write_durably
@@ -40,6 +39,7 @@ class Wanted:
     router_tls: dict[str, str] = field(default_factory=dict)
     replication_tls: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+    allow_old_passwords: bool = False
 
 
 Diff = dict[str, str]
@@ -55,6 +55,9 @@ def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mo
         ROUTER_ROLE: wanted.router_networks or _addresses(wanted.routers),
     }
     with host.connect() as session:
+        # The plan has checked this too, but another run may have changed a password since.
+        if not (wanted.primary or wanted.allow_old_passwords) and (old := past_passwords.outdated(session, passwords)):
+            raise Refusal(old_passwords_complaint(old))
         diffs = _settings(host, session, wanted, check_mode) + _hba(session, wanted, networks, check_mode)
         if diffs and not check_mode:
             session.reload()
@@ -126,7 +129,7 @@ def _originals(own: Mapping[str, str], changing: Iterable[str]) -> str:
     before = {name: own.get(name) for name in (*changing, *SET_BY_PASSES)}
     if before["synchronous_standby_names"] == UNMEETABLE_LIST:
         before["synchronous_standby_names"] = None
-    before["application_name"] = psycopg2.extensions.parse_dsn(own.get("primary_conninfo", "")).get("application_name")
+    before["application_name"] = access.upstream_options(own).get("application_name")
     return json.dumps({**before, **json.loads(own.get(stored.BEFORE, "{}"))}, sort_keys=True)
 
 

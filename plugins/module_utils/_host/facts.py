@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from .._decisions.names import REPLICATION_ROLE
 from .._decisions.setup import HostFacts
 from .._decisions.shard import Refusal
+from .._postgres import past_passwords
 from .._postgres.observe import Observer
 from .._steps.member import MemberError
 from . import access
@@ -28,7 +31,8 @@ _DELIVERY_LIST = """
 """
 
 
-def gather(host: Host, password: str) -> HostFacts:
+def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
+    """`passwords` are the inventory's, by role."""
     facts = HostFacts(str(host.data_dir), host.version(), guarded=host.guard_home.exists())
     host.check_service()
     if is_empty(host):
@@ -53,6 +57,7 @@ def gather(host: Host, password: str) -> HostFacts:
             )[0]
             obstacles += [f"synchronized_standby_slots is set in {path}" for (path,) in session.rows(_DELIVERY_LIST)]
             listens = session.value("SHOW listen_addresses")
+            old_passwords = past_passwords.outdated(session, passwords)
             version = session.connection.server_version
     except MemberError as error:
         raise Refusal(
@@ -81,7 +86,8 @@ def gather(host: Host, password: str) -> HostFacts:
         standby=seen.standby,
         standby_list=seen.standby_list,
         record=seen.record,
-        stale_password=access.has_other_password(host, password),
+        stale_password=access.has_other_password(host, passwords[REPLICATION_ROLE]),
+        old_passwords=old_passwords,
         has_roles=bool(seen.verifier),
         obstacles=tuple(obstacles),
     )

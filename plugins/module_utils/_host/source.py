@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Optional
 
 from .._decisions.shard import Endpoint, Refusal
+from .._steps.member import MemberError
 from . import access, auto_conf
 from .host import Host
 
@@ -41,12 +42,20 @@ def examine(
     found = access.identify(host, tls, peer, password)
     if system_id not in (None, found):
         raise Refusal(f"From this host, {peer.address}, port {peer.port}, is another cluster. Check pgha_address.")
-    with contextlib.closing(access.connect(host, tls, peer, password=password)) as session:
+    try:
+        session = access.connect(host, tls, peer, password=password)
+    except MemberError as error:
+        raise Refusal(
+            f"It cannot log in to the database postgres on {peer.address}, port {peer.port} ({error}). "
+            "If a right is missing, setup grants it again."
+        ) from None
+    with contextlib.closing(session):
+        has_tls = session.connection.info.ssl_in_use
         spaces = session.rows(_TABLESPACES, seconds=_SIZING_SECONDS)
         files = session.rows("SELECT pg_ls_dir('pg_wal', false, false)")
         segment_bytes = session.value("SELECT pg_size_bytes(current_setting('wal_segment_size'))")
     return Source(
-        access.conninfo_for_tools(host, tls, peer),
+        access.conninfo_for_tools(host, tls, peer, has_tls),
         found,
         sum(size for _oid, path, size in spaces if not path.startswith("/")),
         {f"pg_tblspc/{oid}": (path, size) for oid, path, size in spaces if path.startswith("/")},

@@ -10,9 +10,9 @@ from typing import Optional
 
 from .._decisions.lifecycle import can_be_met
 from .._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
-from .._decisions.setup import STREAM_OPTIONS, without_hba_block
+from .._decisions.setup import STREAM_OPTIONS, old_passwords_complaint, without_hba_block
 from .._decisions.shard import Refusal
-from .._postgres import stored, views
+from .._postgres import conninfo, past_passwords, stored, views
 from .._postgres.driver import psycopg2, sql
 from .._postgres.session import WRITE_SECONDS, Session
 from . import access, auto_conf
@@ -26,8 +26,11 @@ _OUR_SLOTS = "FROM pg_replication_slots WHERE slot_name ~ '^pgha(self|copy)?_'"
 _LIST = "synchronous_standby_names"
 
 
-def check(host: Host, user: str) -> None:
+def check(host: Host, user: str, password: str) -> None:
     with host.connect() as session:
+        primary = not session.value("SELECT pg_is_in_recovery()")
+        if primary and (old := past_passwords.outdated(session, {REPLICATION_ROLE: password})):
+            raise Refusal(old_passwords_complaint(old))
         if session.value("SELECT pg_is_in_recovery() AND current_setting('recovery_min_apply_delay') <> '0'"):
             raise Refusal("It is delayed, and would lose its WAL with its slot. Retire it, or end the delay, first.")
         if session.rows(
@@ -64,7 +67,7 @@ def admit(host: Host, user: str, password: str) -> None:
 def repoint(host: Host, user: str) -> None:
     """To the same upstream, with the plain login, the name that it had before, and no slot."""
     own = auto_conf.read(host.data_dir)
-    options = psycopg2.extensions.parse_dsn(own.get("primary_conninfo", ""))
+    options = access.upstream_options(own)
     with host.connect() as session:
         if options.get("user") == REPLICATION_ROLE:
             name = _before(own).get("application_name") or ""
@@ -73,9 +76,7 @@ def repoint(host: Host, user: str) -> None:
             if "sync_replication_slots" in own:
                 session.alter_system("sync_replication_slots", None)
             session.alter_system("primary_slot_name", "")
-            session.alter_system(
-                "primary_conninfo", psycopg2.extensions.make_dsn(**{**kept, "user": user, "application_name": name})
-            )
+            session.alter_system("primary_conninfo", conninfo.dump({**kept, "user": user, "application_name": name}))
         session.reload()
         streams = "SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming' AND slot_name IS NULL"
         deadline = time.monotonic() + _SECONDS
@@ -145,7 +146,7 @@ def _drop_roles(session: Session) -> None:
         session.rows("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = ANY (%s)", roles)
         # Whatever someone has made as one of these roles is kept; DROP OWNED then only takes their rights.
         statements = sql.SQL(
-            f"DROP FUNCTION IF EXISTS {views.SCHEMA}.view, {views.SCHEMA}.confirm; "
+            f"{past_passwords.FORGET}; DROP FUNCTION IF EXISTS {views.SCHEMA}.view, {views.SCHEMA}.confirm; "
             f"DROP SCHEMA IF EXISTS {views.SCHEMA}; "
             "REASSIGN OWNED BY {0} TO CURRENT_USER; DROP OWNED BY {0}; DROP ROLE {0}"
         )

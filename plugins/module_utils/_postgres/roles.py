@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import hmac
-import re
-import unicodedata
 from collections.abc import Mapping
 
 from .._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
+from . import past_passwords
 from .driver import psycopg2, sql
 from .session import WRITE_SECONDS, Session
 
@@ -29,7 +25,10 @@ _ATTRIBUTES = {
     ROUTER_ROLE: "NOSUPERUSER NOREPLICATION",
 }
 _PRESENT = """
-    SELECT rolpassword, rolcanlogin AND rolsuper = %s AND rolreplication = %s AND (NOT rolreplication OR (
+    SELECT rolcanlogin AND rolsuper = %s AND rolreplication = %s AND EXISTS (
+        SELECT FROM pg_database, aclexplode(datacl)
+        WHERE datname = 'postgres' AND grantee = a.oid AND privilege_type = 'CONNECT'
+    ) AND (NOT rolreplication OR (
         (SELECT bool_and(pg_has_role(a.oid, r, 'USAGE')) FROM unnest(%s::name[]) r) AND
         (SELECT bool_and(has_function_privilege(a.oid, f, 'EXECUTE')) FROM unnest(%s) f)))
     FROM pg_authid a WHERE rolname = %s
@@ -37,32 +36,33 @@ _PRESENT = """
 
 
 def ensure(session: Session, passwords: Mapping[str, str], check_mode: bool) -> list[str]:
-    """Returns those that were missing, or had another password or other rights."""
-    return [name for name in _ATTRIBUTES if _ensure(session, name, passwords[name], check_mode)]
-
-
-def _ensure(session: Session, name: str, password: str, check_mode: bool) -> bool:
-    rows = session.rows(_PRESENT, name == ADMIN_ROLE, name != ROUTER_ROLE, list(_ROLES), list(_FUNCTIONS), name)
-    if rows and rows[0][1] and _is_verifier_of(rows[0][0] or "", password):
-        return False
-    if not check_mode:
-        verifier = psycopg2.extensions.encrypt_password(password, name, session.connection, "scram-sha-256")
-        statements = f"{'ALTER' if rows else 'CREATE'} ROLE {{role}} LOGIN {_ATTRIBUTES[name]} PASSWORD {{verifier}}"
-        if name == REPLICATION_ROLE:
-            statements += f"; GRANT EXECUTE ON FUNCTION {', '.join(_FUNCTIONS)} TO {{role}}"
-            statements += f"; GRANT {', '.join(_ROLES)} TO {{role}}"
-        query = sql.SQL(statements).format(role=sql.Identifier(name), verifier=sql.Literal(verifier))
+    """Returns those that were missing, had another password or other rights, or whose password was not noted yet."""
+    noted, before = past_passwords.read(session), past_passwords.present(session)
+    after = {name: _verifier(session, name, passwords[name], before.get(name, "")) for name in _ATTRIBUTES}
+    history = past_passwords.extended(past_passwords.extended(noted, before), after)
+    statements = {}
+    for name, verifier in after.items():
+        rows = session.rows(_PRESENT, name == ADMIN_ROLE, name != ROUTER_ROLE, list(_ROLES), list(_FUNCTIONS), name)
+        if not (rows and rows[0][0]) or verifier != before.get(name) or history.get(name) != noted.get(name):
+            statements[name] = _definition(name, verifier, exists=bool(rows))
+    if statements and not check_mode:
+        # One transaction, so that no password is replaced without being noted.
+        query = sql.SQL("; ").join([*statements.values(), past_passwords.statement(history)])
         session.rows(query, seconds=WRITE_SECONDS)
-    return True
+    return list(statements)
 
 
-def _is_verifier_of(verifier: str, password: str) -> bool:
-    found = re.fullmatch(r"SCRAM-SHA-256\$(\d+):(.+)\$(.+):.+", verifier)
-    if not found:
-        return False
-    # libpq normalises a password where SASLprep allows, and takes it as it is otherwise.
-    for spelling in (password, unicodedata.normalize("NFKC", password)):
-        salted = hashlib.pbkdf2_hmac("sha256", spelling.encode(), base64.b64decode(found[2]), int(found[1]))
-        if hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest() == base64.b64decode(found[3]):
-            return True
-    return False
+def _verifier(session: Session, name: str, password: str, present: str) -> str:
+    """A new salt would look like a new password."""
+    if past_passwords.is_verifier_of(present, password):
+        return present
+    return psycopg2.extensions.encrypt_password(password, name, session.connection, "scram-sha-256")
+
+
+def _definition(name: str, verifier: str, exists: bool) -> sql.Composable:
+    statements = f"{'ALTER' if exists else 'CREATE'} ROLE {{role}} LOGIN {_ATTRIBUTES[name]} PASSWORD {{verifier}}"
+    statements += "; GRANT CONNECT ON DATABASE postgres TO {role}"
+    if name == REPLICATION_ROLE:
+        statements += f"; GRANT EXECUTE ON FUNCTION {', '.join(_FUNCTIONS)} TO {{role}}"
+        statements += f"; GRANT {', '.join(_ROLES)} TO {{role}}"
+    return sql.SQL(statements).format(role=sql.Identifier(name), verifier=sql.Literal(verifier))

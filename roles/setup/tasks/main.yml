@@ -52,6 +52,7 @@
         primary: "{{ item.primary | default(omit) }}"
         peers: "{{ item.peers }}"
         routers: "{{ item.routers }}"
+        allow_old_passwords: "{{ item.allow_old_passwords }}"
       loop: "{{ _pgha_plan.configure }}"
       loop_control:
         label: "{{ item.name }}"
