@@ -9,6 +9,7 @@ from lab.network import until
 LEFT_OVER = """
     SELECT rolname::text FROM pg_roles WHERE rolname ~ '^pgha'
     UNION ALL SELECT nspname FROM pg_namespace WHERE nspname = 'pgha'
+    UNION ALL SELECT fdwname FROM pg_foreign_data_wrapper
     UNION ALL SELECT name FROM pg_file_settings WHERE name ~ '^pgha' OR setting ~ 'pgha[-_]'
     UNION ALL SELECT user_name::text FROM pg_hba_file_rules WHERE user_name::text ~ 'pgha'
 """
