@@ -31,7 +31,7 @@ class Session:
                 errors.append(error)
             if time.monotonic() > deadline:
                 break
-        raise _why_connect_failed(parameters, errors)
+        raise _why_connect_failed(parameters, errors, seconds)
 
     @property
     def open(self) -> bool:
@@ -140,9 +140,9 @@ def _brief(error: Exception) -> str:
     return " ".join(first_line.rpartition(" failed: ")[2].split())
 
 
-def _why_connect_failed(parameters: dict[str, Any], errors: Sequence[Exception]) -> MemberError:
+def _why_connect_failed(parameters: dict[str, Any], errors: Sequence[Exception], seconds: float) -> MemberError:
     """Raises NoScram if that is why."""
-    contact = greeting.ask(parameters, READ_SECONDS)
+    contact = greeting.ask(parameters, seconds)
     # libpq names the method, in any language, if a server leaves it halfway.
     if any(scram.METHOD in str(error) for error in errors):
         return greeting.NoScram()
