@@ -92,5 +92,7 @@ plugin_routing:
       action_plugin: pgha.shard.in_process
     standby_list:
       action_plugin: pgha.shard.in_process
+    wal_archive:
+      action_plugin: pgha.shard.in_process
     wal_receiver_info:
       action_plugin: pgha.shard.in_process

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
+from .archive import archive_problems
 from .guard import needs_fencing_first
 from .health import Audit, ackers_wanting, describe_survival, problems, readiness
 from .intent import Intent, Work, describe_pause
@@ -59,6 +60,7 @@ def build_report(
         return Report(verdict, reason, record.primary, members, intent.work is Work.FAIL_OVER, history=record.history)
     slots = slot_reports(shard, record, seen)
     found = [*problems(shard, record, seen, audits, now), *slot_problems(shard, record, seen, slots)]
+    found += archive_problems(shard, record, seen)
     if intent.work is Work.TEND:
         found.append(f"A pass is due, to {'; '.join(intent.chores)}. Run {shard.command('failover')}.")
     ready, reason = readiness(shard, record, seen, audits)

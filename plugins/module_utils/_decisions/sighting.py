@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Optional
 
+from .archive_note import Archiving
 from .names import standby_name
 from .record import Ballot, Record, Timeline
 from .shard import Endpoint
@@ -134,6 +135,7 @@ class Sighting:
     slots: tuple[Slot, ...] = ()
     waiting_on_wal: bool = False
     max_wal_bytes: int = 1 << 30
+    archive: Archiving = field(default_factory=Archiving)
 
     native: bool = False  # PostgreSQL synchronises logical slots itself, from 17 on.
     logical: tuple[LogicalSlot, ...] = ()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Optional
 
+from .archive import archive_due
 from .followers import astray, followers_back
 from .lineage import can_follow
 from .names import listed
@@ -27,6 +28,7 @@ class Upkeep(str, Enum):
     SLOTS = "slots"
     FENCE = "fence"
     LOGICAL_SLOTS = "logical_slots"
+    ARCHIVE = "archive"
 
 
 @dataclass(frozen=True)
@@ -228,6 +230,7 @@ def upkeep_due(shard: Shard, record: Optional[Record], seen: Sightings) -> tuple
         return ()
     due = {
         Upkeep.SLOTS: mere_advances(shard, record, seen) != {},
+        Upkeep.ARCHIVE: archive_due(shard, record, seen),
         Upkeep.FENCE: to_fence(record, seen),
         Upkeep.LOGICAL_SLOTS: record.slots
         or newest_note(seen)

@@ -10,6 +10,7 @@ from .._decisions.record import Ballot
 from .._decisions.shard import Refusal
 from .._postgres import stored
 from . import auto_conf
+from .archive import note_archiver
 from .fence import make_inert
 from .files import read_text
 from .host import Host
@@ -41,6 +42,7 @@ def stand_by_to_demote(host: Host, run: str, seconds: float) -> dict[str, Any]:
     order.unlink()
     make_inert(host)
     _stop_within(host, seconds / 2)
+    note_archiver(host)
     host.start()
     # It may have been replaced unclaimed if it was away for long, and with no ackers to lose, nothing would stop it.
     if not synchronous or time.monotonic() - ordered > seconds or _claimed_within(host, promise, seconds):

@@ -17,6 +17,7 @@ from .._decisions.slots import SlotChanges
 from .._decisions.view import Notice
 from .._steps.member import MemberError
 from . import freeze, stored, timelines, views
+from .archive import PostgresArchive
 from .driver import sql
 from .logical import PostgresLogicalSlots
 from .observe import Observer
@@ -47,6 +48,7 @@ class PostgresMember:
         self._open: Optional[tuple[Session, Observer]] = None
         self._lock = PromiseLock(lambda: self._connect()[0], lambda: self._connect()[1].sight())
         self.logical = PostgresLogicalSlots(self._lock, self._connect_to)
+        self.archive = PostgresArchive(self._lock, self._connect_to)
 
     def close(self) -> None:
         if self._open:
@@ -191,6 +193,7 @@ class PostgresMember:
             if not here.standby:
                 return
             freeze.confirm_frozen(session)
+            self.archive.hold_backlog(here)
             timelines.promote_past(session, here.position.timeline, taken, lambda: self._connect_to("postgres"))
             deadline = time.monotonic() + seconds
             while session.value("SELECT pg_is_in_recovery()"):

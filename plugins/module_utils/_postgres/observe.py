@@ -22,6 +22,7 @@ from .._decisions.sighting import LogicalSlot, Sender, Sighting, Slot
 from .._decisions.versions import synchronises_slots, unsupported
 from .._steps.member import MemberError
 from . import stored
+from .archive_view import ARCHIVING, read_archiving
 from .session import Session
 from .wal import ends_in_shutdown
 
@@ -90,6 +91,7 @@ SELECT json_build_object(
     FROM pg_ls_dir('pg_stat_tmp', true, false) name, concat('pg_stat_tmp/', name) path
     WHERE starts_with(path, '{stored.ASKED_PREFIX}')),
   'verifier', ({VERIFIER}),
+  'archiving', {ARCHIVING},
   'delaying', current_setting('recovery_min_apply_delay') <> '0' AND EXISTS (
     SELECT FROM pg_stat_get_activity(NULL)
     WHERE backend_type = 'startup' AND wait_event IS DISTINCT FROM 'RecoveryRetrieveRetryInterval'),
@@ -156,7 +158,8 @@ class Observer:
             standby=row["standby"],
             uptime=row["uptime"],
             confirmed_age=_confirmed_age(row),
-            timelines=self._read_timelines(row),
+            timelines=(timelines := self._read_timelines(row)),
+            archive=read_archiving(row, timelines),
             lsn=row["flushed"] or max(row["received"] or 0, row["replayed"] or 0),
             replayed=row["flushed"] or row["replayed"] or 0,
             marked=marker_name(self._name) in markers,

@@ -22,16 +22,12 @@ _RESTORE_COMMANDS = "SELECT setting FROM pg_file_settings WHERE lower(name) = 'r
 
 def promote_past(session: Session, own: int, taken: int, connect: Callable[[], Session]) -> None:
     """It only asks for the promotion: pg_promote's own wait rounds up to 100 ms."""
-    commands = (
-        stored.resume_restore(text) if text.startswith(stored.SUSPENDED) else text
-        for (text,) in session.rows(_RESTORE_COMMANDS)
-    )
     taken = max(own, taken)
-    if command := next((text for text in commands if text is not None), None):
+    if command := fetch_command(session, "\0", _PROBE):
         with contextlib.suppress(MemberError), contextlib.closing(connect()) as prober:
             while True:
-                values = {"%f": f"{taken + 1:08X}.history", "%p": _PROBE, "%r": "0" * 24, "%%": "%"}
-                prober.run_program(f"rm -f {_PROBE}; {_filled(command, values)}", _ARCHIVE_SECONDS)
+                fetch = command.replace("\0", f"{taken + 1:08X}.history")
+                prober.run_program(f"rm -f {_PROBE}; {fetch}", _ARCHIVE_SECONDS)
                 prober.rows("SELECT pg_stat_file(%s)", _PROBE)
                 taken += 1
     names = " ".join(f"pg_wal/{number:08X}.history" for number in range(own + 1, taken + 1))
@@ -42,5 +38,12 @@ def promote_past(session: Session, own: int, taken: int, connect: Callable[[], S
     session.rows(stand_ins + sql.SQL("SELECT pg_promote(wait => false)"), seconds=WRITE_SECONDS)
 
 
-def _filled(command: str, values: dict[str, str]) -> str:
+def fetch_command(session: Session, name: str, path: str) -> str:
+    """Its restore_command, even if that is suspended, filled in. Empty if it has none."""
+    commands = (
+        stored.resume_restore(text) if text.startswith(stored.SUSPENDED) else text
+        for (text,) in session.rows(_RESTORE_COMMANDS)
+    )
+    command = next((text for text in commands if text is not None), "")
+    values = {"%f": name, "%p": path, "%r": "0" * 24, "%%": "%"}
     return re.sub("%[fpr%]", lambda found: values[found[0]], command)

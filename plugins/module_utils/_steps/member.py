@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import Optional, Protocol
 
+from .._decisions.archive import Backlog
+from .._decisions.archive_note import ArchiveNote
 from .._decisions.health import Audit
 from .._decisions.record import Ballot, CarriedSlot, Record
 from .._decisions.shard import Endpoint
@@ -67,12 +69,24 @@ class LogicalSlots(Protocol):
         """Have the server note what their consumers ask for, and stop any that strays after its release."""
 
 
+class Archive(Protocol):
+    def write_note(self, promise: Optional[Ballot], note: ArchiveNote) -> None:
+        """Unless it has a later one, or has promised more since it was seen with that promise."""
+
+    def catch_up(self, owed: Backlog) -> None:
+        """Have a primary store those that the archive lacks. It returns at once, and the server goes on."""
+
+
 class Server(Protocol):
     """Whatever takes a ballot holds the member's lock, and checks its promise, while it makes the change."""
 
     @property
     def logical(self) -> LogicalSlots:
         """Its logical slots."""
+
+    @property
+    def archive(self) -> Archive:
+        """Its part in the WAL archive."""
 
     def sight(self) -> Sighting:
         """The only call that never raises MemberError."""

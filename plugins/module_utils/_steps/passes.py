@@ -11,6 +11,7 @@ from .._decisions.intent import Work
 from .._decisions.upkeep import ABSENCE_CONFIRMATION, Upkeep
 from .._decisions.verdict import SERVING, Verdict
 from .act import enforce_rule, promote, repoint, tend_slots
+from .archive import await_archive, tend_archive
 from .ballot import claim, propose, settle
 from .context import Context
 from .decide import decide, freeze
@@ -40,8 +41,14 @@ STEPS: tuple[Step, ...] = (
     notify,
     fence,
     sync_slots,
+    tend_archive,
 )
-_WITHOUT_BALLOT: dict[Step, Upkeep] = {tend_slots: Upkeep.SLOTS, fence: Upkeep.FENCE, sync_slots: Upkeep.LOGICAL_SLOTS}
+_WITHOUT_BALLOT: dict[Step, Upkeep] = {
+    tend_slots: Upkeep.SLOTS,
+    fence: Upkeep.FENCE,
+    sync_slots: Upkeep.LOGICAL_SLOTS,
+    tend_archive: Upkeep.ARCHIVE,
+}
 
 TICK = 1.0
 _CONNECT_SECONDS = 3.0
@@ -137,6 +144,7 @@ def conclude(ctx: Context, with_copies: bool = False) -> None:
     setback = ctx.state.attempt.setback
     if with_copies:
         await_copies(ctx)
+    await_archive(ctx)
     inspect(ctx)
     report(ctx)
     found = ctx.state.report

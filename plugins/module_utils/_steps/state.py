@@ -62,6 +62,7 @@ class Pass:
     guarded: tuple[str, ...] = ()  # The members whose hosts were found to have a guard.
     failures: dict[str, str] = field(default_factory=dict)  # By member. They fail the run, and do not stop the shard.
     outcomes: dict[str, str] = field(default_factory=dict)  # By member.
+    archiving: Optional[str] = None  # The primary that this run has set to catch up with the archive.
     excluded: bool = False
 
     def exclude(self, verdict: Verdict, reason: str) -> None:

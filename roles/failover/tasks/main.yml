@@ -87,6 +87,11 @@
         shards: "{{ _pgha.shards }}"
       register: _pgha
 
+    - name: Archive the WAL that an old primary had not
+      pgha.shard.wal_archive:
+        shards: "{{ _pgha.shards }}"
+      register: _pgha
+
     - name: Pick up the shards that were not ready
       pgha.shard.shard_finish:
         shards: "{{ _pgha.shards }}"
