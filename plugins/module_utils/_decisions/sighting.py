@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Optional
 
+from .archive_note import Archiving
 from .names import standby_name
 from .record import Ballot, Record, Timeline
 from .shard import Endpoint
@@ -137,6 +138,7 @@ class Sighting:
     slots: tuple[Slot, ...] = ()
     waiting_on_wal: bool = False
     max_wal_bytes: int = 1 << 30
+    archive: Archiving = field(default_factory=Archiving)
 
     capacity: dict[str, int] = field(default_factory=dict)  # max_connections and its relatives, as it runs.
     capacity_on_disk: dict[str, int] = field(default_factory=dict)  # As it would start.

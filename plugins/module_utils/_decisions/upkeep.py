@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Optional
 
+from .archive import archive_due
 from .capacity import shortfalls
 from .disputes import commits, rivals, strays
 from .followers import astray, followers_back
@@ -29,6 +30,7 @@ class Upkeep(str, Enum):
     SLOTS = "slots"
     FENCE = "fence"
     LOGICAL_SLOTS = "logical_slots"
+    ARCHIVE = "archive"
 
 
 @dataclass(frozen=True)
@@ -238,6 +240,7 @@ def upkeep_due(shard: Shard, record: Optional[Record], seen: Sightings) -> tuple
         return ()
     due = {
         Upkeep.SLOTS: mere_advances(shard, record, seen) != {},
+        Upkeep.ARCHIVE: archive_due(shard, record, seen),
         Upkeep.FENCE: to_fence(record, seen),
         Upkeep.LOGICAL_SLOTS: record.slots
         or newest_note(seen)

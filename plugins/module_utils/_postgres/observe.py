@@ -13,6 +13,7 @@ from .._decisions.sighting import Contact, LogicalSlot, Sender, Sighting, Slot
 from .._decisions.versions import synchronises_slots, unsupported
 from .._steps.member import MemberError
 from . import stored
+from .archive_view import ARCHIVING, read_archiving
 from .control import OUTGROWN
 from .session import Session
 from .wal import ends_in_shutdown, holds_whole_record
@@ -82,6 +83,7 @@ SELECT json_build_object(
     FROM pg_ls_dir('pg_stat_tmp', true, false) name, concat('pg_stat_tmp/', name) path
     WHERE starts_with(path, '{stored.ASKED_PREFIX}')),
   'verifier', ({VERIFIER}),
+  'archiving', {ARCHIVING},
   'delaying', current_setting('recovery_min_apply_delay') <> '0' AND EXISTS (
     SELECT FROM pg_stat_get_activity(NULL)
     WHERE backend_type = 'startup' AND wait_event IS DISTINCT FROM 'RecoveryRetrieveRetryInterval'),
@@ -133,7 +135,8 @@ class Observer:
             now=row["now"],
             uptime=row["uptime"],
             confirmed_age=_confirmed_age(row),
-            timelines=self._read_timelines(row),
+            timelines=(timelines := self._read_timelines(row)),
+            archive=read_archiving(row, timelines),
             lsn=row["flushed"] or max(row["received"] or 0, row["replayed"] or 0),
             replayed=row["flushed"] or row["replayed"] or 0,
             marked=marker_name(self._name) in markers,
