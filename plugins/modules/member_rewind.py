@@ -13,6 +13,10 @@ description:
     until it streams. Its own configuration stays.
   - The work goes on in the background, also if the connection drops. M(pgha.shard.member_wait) waits for it.
 options:
+  capacity:
+    description: The primary's C(max_connections) and its relatives. The member starts with no less.
+    type: dict
+    default: {}
   ballot:
     description: The ballot of the record that keeps the member out. It refuses if it has promised a later one.
     type: dict
@@ -85,6 +89,7 @@ OPTIONS: dict[str, Any] = {
     "ballot": {"type": "dict", "required": True},
     **PRIMARY,
     "timelines": {"type": "list", "elements": "dict", "required": True},
+    "capacity": {"type": "dict", "default": {}},
     "instead": {"type": "str", "default": "pgha.shard.rebuild"},
 }
 

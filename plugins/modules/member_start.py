@@ -11,6 +11,10 @@ version_added: 0.1.0
 description:
   - It never starts a member that would come up writable, or that a rewind or clone has left half built.
 options:
+  capacity:
+    description: The primary's C(max_connections) and its relatives. The member starts with no less.
+    type: dict
+    default: {}
   as_primary:
     description: Start the recorded primary instead. It refuses unless the member's own record names it.
     type: bool
@@ -72,6 +76,7 @@ OPTIONS: dict[str, Any] = {
     **SYSTEM_ID,
     **REPLICATION,
     "primary": {"type": "dict", "options": ENDPOINT},
+    "capacity": {"type": "dict", "default": {}},
     "as_primary": {"type": "bool", "default": False},
 }
 
@@ -80,7 +85,7 @@ def work(host: Host, module: AnsibleModule) -> dict[str, Any]:
     params = module.params
     if params["as_primary"]:
         return {"changed": start_primary(host, params["system_id"], module.check_mode), "stuck": False}
-    result = start_replica(host, params["system_id"], module.check_mode)
+    result = start_replica(host, params["system_id"], params["capacity"], module.check_mode)
     if params["primary"] and not module.check_mode:
         # It may have been changed while the member was down; or this run's may be the old one.
         secret = password(module, "replication_password")

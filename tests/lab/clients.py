@@ -4,6 +4,8 @@ import re
 import signal
 import subprocess
 
+import psycopg2
+
 from .database import bin_dir
 from .network import until
 
@@ -27,6 +29,13 @@ def route(lab, hosts, *kinds, systemd=False):
 
 def login(router, port=WRITE_PORT):
     return {"host": router.address, "port": port, "user": USER, "password": PASSWORD, "dbname": "postgres"}
+
+
+def leads_to(router, primary):
+    try:
+        return router.value("SELECT host(inet_server_addr())", **login(router)) == primary.address
+    except psycopg2.OperationalError:
+        return False
 
 
 class Pgbench:

@@ -238,25 +238,6 @@ class Database(Machine):
         self.sql("SELECT pg_promote()")
         self.set(synchronous_standby_names=standby_list)
 
-    def claim_version(self, version):
-        """Restarts it from a program that tells clients this version, which has as many characters as its own."""
-        real, program = self.show("server_version").split()[0], self.root / "postgres"
-        program.write_bytes((self.bin / "postgres").read_bytes().replace(real.encode(), version.encode()))
-        program.chmod(0o755)
-        self.stop()
-        self.run("mount", "--bind", program, self.bin / "postgres")
-        self.run(
-            "setsid",
-            "--fork",
-            "setpriv",
-            "--reuid",
-            "postgres",
-            "sh",
-            "-c",
-            f"exec {self.bin}/postgres -D {self.data_dir} >>/var/log/postgresql/lab.log 2>&1",
-        )
-        until(self.answers, f"{self.name} to start")
-
     def block_wal_disk(self):
         self.run("fsfreeze", "--freeze", f"{self.data_dir}/pg_wal")
         self._blocked = True

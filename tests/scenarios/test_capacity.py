@@ -3,7 +3,7 @@
 import pytest
 
 from lab.marks import cases
-from lab.network import until
+from lab.network import run, until
 
 
 def raise_on(host, **settings):
@@ -23,9 +23,9 @@ def test_standbys_that_paused_for_want_of_capacity_are_restarted_by_the_failover
     p, a, b = lab.shard(version=version)
     outgrow(p, a, b, max_connections=60, max_locks_per_transaction=300)
     lab.wait_for_commits(p)
-    run = lab.play("status").failed()
-    assert "db2 has less max_connections, max_locks_per_transaction than" in run.problems
-    assert not run.shard["can_fail_over"] and "pg_wal_replay_resume" not in run.output
+    status = lab.play("status").failed()
+    assert "db2 has less max_connections, max_locks_per_transaction than" in status.problems
+    assert not status.shard["can_fail_over"] and "pg_wal_replay_resume" not in status.output
     p.kill()
     lab.start("watch").says("its replay waits for a restart").kill()
     assert a.answers() and b.answers()
@@ -36,10 +36,18 @@ def test_standbys_that_paused_for_want_of_capacity_are_restarted_by_the_failover
 @pytest.mark.soak
 def test_a_freeze_does_not_resume_a_standby_that_pauses_itself_in_its_backlog(lab):
     p, a, b = lab.shard()
-    for standby in (a, b):
-        standby.sql("SELECT pg_wal_replay_pause()")
+    raise_on(a, max_connections=60)
+    b.set(recovery_min_apply_delay="1h")
+    lab.wait_for_commits(p)
+    b.stop()
     raise_on(p, max_connections=60)
     lab.wait_for_commits(p)
+    # It finds the change on its disk, behind commits that it delays.
+    for segment in (p.data / "pg_wal").glob("0*"):
+        run("cp", "-p", segment, b.data / "pg_wal")
+    b.start()
+    b.sql("SELECT pg_wal_replay_pause()")
+    b.set(recovery_min_apply_delay=0)
     p.kill()
     winner = lab.primary_of(lab.play("failover").ok())
     lab.assert_serves(winner, *({a, b} - {winner}))

@@ -1,6 +1,5 @@
 """Controllers whose inventories, clocks or knowledge differ. The record is the truth."""
 
-import glob
 import time
 
 import pytest
@@ -9,11 +8,6 @@ from lab.network import until
 
 TTL = 6
 ASYNC = {"pgha_durability": "async", "pgha_guard_seconds": TTL}
-
-
-def clock_ahead(seconds):
-    (library,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    return {"LD_PRELOAD": library, "FAKETIME": f"+{seconds}", "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1"}
 
 
 def test_a_pause_is_not_shortened_behind_the_back_of_a_guard(lab):
@@ -33,7 +27,7 @@ def test_a_controller_whose_clock_is_ahead_does_not_end_a_pause_early(lab):
     p, a, b = lab.shard(**ASYNC)
     lab.play("pause", pgha_pause_reason="racks", pgha_pause_seconds=45).ok()
     p.cut_from()
-    lab.start("watch", env=clock_ahead(45))
+    lab.start("watch", env={"LAB_CLOCK_AHEAD": "45"})
     winner = lab.new_primary(a, b)
     lab.wait_for_commits(winner)
     assert p.fenced and lab.ledger.sent_to("db1")[-1].acknowledged < lab.ledger.sent_to(winner.name)[0].sent

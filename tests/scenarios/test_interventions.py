@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from lab.database import bin_dir
+from lab.lab import ADMIN_PASSWORD
 from lab.marks import cases
 from lab.network import run as run_here
 from lab.network import until
@@ -211,11 +213,19 @@ def test_a_damaged_setting_costs_its_member_its_vote_at_most(lab, setting):
     lab.assert_serves(winner, *({p, a, b, c} - {winner}))
 
 
+@pytest.mark.soak
 def test_a_follower_of_a_version_that_is_not_supported_is_left_out(lab):
     p, a, b = lab.shard()
     follower = lab.add_follower()
     lab.play("setup").ok()
-    follower.claim_version("14.23")
+    follower.stop()
+    hba, follower.bin = (follower.data / "pg_hba.conf").read_text(), bin_dir(14)
+    shutil.rmtree(follower.data)
+    follower.as_postgres("initdb", "--no-sync", follower.data_dir)
+    (follower.data / "pg_hba.conf").write_text(hba)
+    (follower.data / "postgresql.auto.conf").write_text("listen_addresses = '*'\n")
+    follower.start()
+    follower.sql(f"CREATE ROLE pgha_admin LOGIN SUPERUSER PASSWORD $${ADMIN_PASSWORD}$$")
     assert "db4 cannot be reached (it has PostgreSQL 14" in lab.play("status").failed().problems
     p.kill()
     lab.assert_serves(lab.primary_of(lab.play("failover").ok()))

@@ -189,6 +189,7 @@ def test_overlapping_transactions_ddl_and_rewritten_catalogs(lab, version):
     p.sql("ALTER TABLE items ADD junk int, ADD note text", "ALTER TABLE items DROP junk")
     p.sql("INSERT INTO items VALUES (4, 'four')", "ALTER TABLE items ALTER note TYPE varchar(9)")
     p.sql("VACUUM FULL pg_class, pg_attribute, pg_type", "INSERT INTO items VALUES (5, 'five')")
+    lab.play("setup", pgha_exclude_slots="*").ok()
     for standby in (a, b):
         standby.set(wal_keep_size=0)
     for _ in range(2):

@@ -130,8 +130,8 @@ def test_tablespaces_and_a_separate_wal_directory_stay_where_they_are(lab):
     assert old.startswith(DATA_DIR) and p.run("sh", "-c", f"ls {old}/pg_wal/0* {old}/pg_tblspc/*/PG_15_*")
     check()
     # What was set aside is neither sent to a peer nor destroyed by a rewind.
-    second = lab.primary_of(lab.play("status").ok())
     lab.vars["pgha_cooldown_seconds"] = 0
+    second = lab.primary_of(lab.play("setup").ok())
     lab.hostvars["db1"]["pgha_priority"] = 200
     assert lab.fail_over(second) is p
     lab.play("rejoin").ok()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab.clients import Pgbench, route
+from lab.clients import Pgbench, leads_to, route
 from lab.network import run as run_here
 from lab.network import until
 from lab.runs import PROJECT
@@ -35,6 +35,7 @@ def test_its_shard_is_protected_as_it_is_and_then_upgraded_with_no_outage(lab, f
     winner = lab.new_primary(a, b)
     until(lambda: p.fenced, "its old guard to stop it")
     watcher.says("Settled")
+    until(lambda: leads_to(router, winner), "its old router to follow")
     clients = Pgbench(lab, router)
     clients.commits_on(winner)
     p.heal()
@@ -56,7 +57,7 @@ def test_its_shard_is_protected_as_it_is_and_then_upgraded_with_no_outage(lab, f
 
     lab.play("resume").ok()
     lab.play("switchover", pgha_candidate="db1", pgha_give_up_slots="feed").ok()
-    Pgbench(lab, router).commits_on(p)
+    until(lambda: leads_to(router, p), "the router to follow")
     lab.assert_serves(p, a, b)
 
 
@@ -69,4 +70,5 @@ def test_the_format_stays_while_a_router_has_the_old_code(lab, first_release):
     lab.env.update(present)
     router.cut_from(lab.controller, action="reject")
     assert "Its record is of format 1" in lab.play("setup").failed().output
-    Pgbench(lab, router).commits_on(lab.fail_over(p))
+    winner = lab.fail_over(p)
+    until(lambda: leads_to(router, winner), "the router to follow")

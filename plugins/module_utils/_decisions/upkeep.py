@@ -19,7 +19,7 @@ from .shard import GuardPolicy, Shard
 from .sighting import Contact, Sighting, Sightings, returned
 from .slot_copies import delivery_list, newest_note
 from .slot_handover import reviewed, slot_chores
-from .slots import foreign_slots, mere_advances, noted_foreign_slots
+from .slots import foreign_slots, noted_foreign_slots
 
 ABSENCE_CONFIRMATION = 3.0
 
@@ -112,7 +112,7 @@ def misdirected(shard: Shard, record: Record, seen: Sightings, joining: Collecti
     return {
         name
         for name in record.replicas
-        if (seen[name].enrolled or name in joining)
+        if (name in joining or (seen[name].marked and not seen[name].config_error))
         and can_follow(seen[name], seen[record.primary])
         and not (seen[name].wired and seen[name].upstream == shard.members[record.primary].endpoint)
     }
@@ -234,12 +234,12 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
     return lines + [f"{verb} {listed(names)}" for verb, names in needs.items() if names]
 
 
-def upkeep_due(shard: Shard, record: Optional[Record], seen: Sightings) -> tuple[Upkeep, ...]:
+def upkeep_due(shard: Shard, record: Optional[Record], seen: Sightings, slots_are_current: bool) -> tuple[Upkeep, ...]:
     """A step that has nothing to do for a shard does not even connect to it."""
     if record is None or record.leaving or record.absent_from(shard):
         return ()
     due = {
-        Upkeep.SLOTS: mere_advances(shard, record, seen) != {},
+        Upkeep.SLOTS: not slots_are_current,
         Upkeep.ARCHIVE: archive_due(shard, record, seen),
         Upkeep.FENCE: to_fence(record, seen),
         Upkeep.LOGICAL_SLOTS: record.slots

@@ -8,7 +8,7 @@ import re
 import shlex
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Optional
 
@@ -45,9 +45,9 @@ class Host(Account):
         control = self.control_data(data_dir)
         return {name: int(control[label]) for name, label in CAPACITY.items()}
 
-    def capacity_lacking(self) -> dict[str, str]:
+    def capacity_lacking(self, at_least: Optional[Mapping[str, int]] = None) -> dict[str, str]:
         """What its files must say, and do not, for it to start as a standby."""
-        needed = self.capacity_needed()
+        needed = {name: max(own, (at_least or {}).get(name, 0)) for name, own in self.capacity_needed().items()}
         return {name: str(least) for name, least in needed.items() if int(self.setting(name)) < least}
 
     def is_outgrown(self) -> bool:
@@ -105,22 +105,22 @@ class Host(Account):
         if unit["LoadState"] != "loaded" or runs_another:
             raise Refusal(f"{self.layout.service} is not the unit of the server in {self.data_dir}. Set pgha_service.")
 
-    def start(self) -> None:
-        """A standby is given the capacity that its WAL needs, also where it learns of more while it starts."""
-        self._raise_capacity()
+    def start(self, capacity: Optional[Mapping[str, int]] = None) -> None:
+        """A standby gets at least that capacity, and what its WAL needs, also where it learns of more as it starts."""
+        self._raise_capacity(capacity)
         while True:
             try:
                 return self.launch()
             except Refusal:
-                if self.running() or not self._raise_capacity():
+                if self.running() or not self._raise_capacity(capacity):
                     raise
 
-    def _raise_capacity(self) -> bool:
+    def _raise_capacity(self, capacity: Optional[Mapping[str, int]]) -> bool:
         """Returns whether that changed its files."""
         if self.running() or not (self.data_dir / "standby.signal").exists():
             return False
         own = auto_conf.read(self.data_dir)
-        if raised := {name: least for name, least in self.capacity_lacking().items() if own.get(name) != least}:
+        if raised := {name: least for name, least in self.capacity_lacking(capacity).items() if own.get(name) != least}:
             auto_conf.update(self.data_dir, raised)
         return bool(raised)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from .._decisions.record import Record
@@ -13,7 +14,7 @@ from .host import Host
 from .marker import read_marker
 
 
-def start_replica(host: Host, system_id: str, check_mode: bool) -> dict[str, Any]:
+def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check_mode: bool) -> dict[str, Any]:
     """Never one that would come up writable, or is half built. Those are `stuck`, and left to a rewind."""
     custody.check_identity(host, system_id)
     if jobs.is_running(host) or read_marker(host).stage or not (host.data_dir / "standby.signal").exists():
@@ -23,7 +24,7 @@ def start_replica(host: Host, system_id: str, check_mode: bool) -> dict[str, Any
         with host.locked():
             host.stop()
             try:
-                host.start()
+                host.start(capacity)
             except Refusal:
                 # As a standby does that has diverged, and has fetched the new timeline's history.
                 return {"changed": False, "stuck": True}

@@ -34,6 +34,7 @@ class Order:
     primary: Endpoint
     replication_tls: dict[str, str]
     exclude_slots: tuple[str, ...]
+    capacity: dict[str, int]
     instead: str  # The command to point to where a rewind cannot work.
 
 
@@ -58,7 +59,7 @@ def rewind(host: Host, order: Order) -> dict[str, Any]:
     build.install(host, marker)
     seed_all(host, order.replication_tls, order.primary, order.exclude_slots)
     try:
-        host.start()
+        host.start(order.capacity)
         host.wait_for_stream()
     except Refusal as cause:
         raise Refusal(f"{cause} If the WAL that it needs is gone, run {order.instead}.") from None

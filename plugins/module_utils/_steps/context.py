@@ -153,9 +153,11 @@ class Context:
                 self._probes[name] = self._submit(name, server.sight)
         slow = {name for name, seen in self._latest.items() if seen.contact in (Contact.SILENT, Contact.HUNG)}
         self._collect([name for name in self.shard.electorate if name not in slow])
-        # With no primary, a follower is not waited for.
-        serving = any(self._latest.get(name, _NOT_ASKED).writable for name in self.shard.electorate)
-        self._collect([name for name in self._probes if serving and name not in (*slow, *self.shard.electorate)])
+        # Where a failover may be due, a follower is not waited for.
+        answers = [self._latest.get(name, _NOT_ASKED) for name in self.shard.electorate]
+        hurried = any(each.ok for each in answers) and not any(each.writable for each in answers)
+        patient = self.shard.request.declare_primary or not hurried
+        self._collect([name for name in self._probes if patient and name not in (*slow, *self.shard.electorate)])
         return {name: self._latest.get(name, _NOT_ASKED) for name in self.servers}
 
     def look_again_at(self, name: str) -> Sighting:

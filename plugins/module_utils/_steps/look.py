@@ -80,6 +80,7 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
     ctx.last_look = Look(record, seen, intent)
     # A failover never waits for a follower; the pass after it repoints them.
     apart = record.followers if record and intent.work is Work.FAIL_OVER else ()
+    advances = mere_advances(ctx.shard, record, seen)
     ctx.state.attempt = Attempt(
         work=intent.work if acting and pause is None else Work.NONE,
         why=intent.why,
@@ -89,8 +90,8 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
         reachable=tuple(name for name, member in seen.items() if member.ok and name not in apart),
         lead=furthest_standby(record, seen, apart) if record and apart else None,
         gone=tuple(sorted(gone)),
-        upkeep=upkeep_due(ctx.shard, record, seen),
-        advances=mere_advances(ctx.shard, record, seen),
+        upkeep=upkeep_due(ctx.shard, record, seen, slots_are_current=advances == {}),
+        advances=advances,
         automatic=judgement.verdict is Verdict.DEAD and not ctx.shard.request.candidate,
         demoted=judgement.verdict is Verdict.DEMOTED,
         highest_ballot=highest_ballot(seen, record),

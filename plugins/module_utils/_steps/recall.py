@@ -57,7 +57,8 @@ def triage(ctx: Context, clone: bool) -> None:
             ctx.errands.append(_clone_errand(ctx, record, seen, name))
         elif name not in record.kept_out and (not seen[name].ok or seen[name].outgrown):
             primary = ctx.shard.members[record.primary].endpoint
-            ctx.errands.append({"name": name, "system_id": record.system_id, "primary": primary})
+            capacity = seen[record.primary].capacity
+            ctx.errands.append({"name": name, "system_id": record.system_id, "primary": primary, "capacity": capacity})
 
 
 def recall(ctx: Context, clone: bool, seconds: float) -> None:
@@ -84,7 +85,8 @@ def recall(ctx: Context, clone: bool, seconds: float) -> None:
         # Until then its control file names the old timeline, and pg_rewind sees nothing to do.
         ctx.on(settled.primary, "checkpoint", lambda server: server.checkpoint(_CHECKPOINT_SECONDS))
     for name in names:
-        rewind = {"timelines": settled.timelines, "instead": ctx.shard.command("rebuild", limit=[name])}
+        instead, capacity = ctx.shard.command("rebuild", limit=[name]), seen[record.primary].capacity
+        rewind = {"timelines": settled.timelines, "instead": instead, "capacity": capacity}
         errand = {**_clone_errand(ctx, settled, seen, name), **({} if clone else rewind)}
         ctx.errands.append({**errand, "ballot": settled.ballot, **ctx.shard.visitors})
 

@@ -22,6 +22,7 @@
         name: "{{ item.name }}"
         system_id: "{{ item.system_id }}"
         primary: "{{ item.primary }}"
+        capacity: "{{ item.capacity }}"
       loop: "{{ _pgha.errands }}"
       loop_control:
         label: "{{ item.name }}"
@@ -57,6 +58,7 @@
         primary: "{{ item.primary }}"
         timelines: "{{ item.timelines }}"
         instead: "{{ item.instead }}"
+        capacity: "{{ item.capacity }}"
       loop: "{{ _pgha.errands }}"
       loop_control:
         label: "{{ item.name }}"

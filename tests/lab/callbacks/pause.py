@@ -1,10 +1,13 @@
-"""Stalls a run before the task named in LAB_PAUSE_BEFORE, until the test lets it go on."""
+"""Stalls a run before the task named in LAB_PAUSE_BEFORE, until the test lets it go on; and skews its clock."""
 
 import os
 import time
 from pathlib import Path
 
 from ansible.plugins.callback import CallbackBase
+
+if _AHEAD := float(os.environ.get("LAB_CLOCK_AHEAD", "0")):
+    time.time = lambda real=time.time: real() + _AHEAD
 
 
 class CallbackModule(CallbackBase):
