@@ -176,3 +176,12 @@ def test_the_guard_works_where_nobody_may_connect_to_the_database_postgres_by_de
     run = lab.play("status").failed()
     assert "The guard of db1 cannot ask db2, db3" in run.problems
     assert lab.paste(run, "setup").ok().verdict == "healthy"
+
+
+@pytest.mark.soak
+def test_a_primary_that_has_lost_its_record_and_its_marker_still_steps_down(lab):
+    p, a, b = lab.shard(**ASYNC)
+    p.sql("SET pgha.record = ''", "ALTER SYSTEM RESET pgha.record", "SELECT pg_drop_replication_slot('pghaself_db1')")
+    p.cut_from()
+    assert_never_two_primaries(lab, p, lab.primary_of(lab.play("failover").ok()))
+    assert p.fenced

@@ -86,6 +86,8 @@ def force(world, controller):
 
 
 def declare_one(world, controller):
+    if controller in world.inventories and not all(node.record for node in world.nodes.values()):
+        return  # Where no record is left, the inventory is the truth.
     promoted = sorted(world.promises.by_hand)
     fail_over(world, controller, declare_primary=world.random.choice(promoted or sorted(world.nodes)))
 

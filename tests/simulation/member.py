@@ -3,6 +3,7 @@
 The check of a promise and the proof of a freeze are the real ones, on a session that answers for the simulated server.
 """
 
+import functools
 import itertools
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -23,6 +24,11 @@ from ansible_collections.pgha.shard.plugins.module_utils._steps.context import C
 from ansible_collections.pgha.shard.plugins.module_utils._steps.member import MemberError
 
 from .promises import Violation
+
+
+@functools.cache
+def _slots(names):
+    return tuple(Slot(name, restart=1) for name in sorted(names))
 
 
 class _Done:
@@ -174,7 +180,7 @@ class SimulatedMember:
             message_age=now - node.heard if node.source else None,
             standby_list=node.standby_list,
             senders=senders,
-            slots=tuple(Slot(name, restart=len(node.wal)) for name in sorted(node.slots)),
+            slots=_slots(frozenset(node.slots)),
         )
 
     def sight(self):

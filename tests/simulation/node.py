@@ -30,7 +30,7 @@ class Node:
         self.full = False  # Its disk has room for WAL, and for no new file.
         self.busy = False  # It turns guards away.
         self.jammed = False
-        self.peers_skew = {}
+        self.peers_skew, self.kept_record = {}, None
         self.confirmations, self.excused, self.term = {}, -math.inf, None  # Its guard's.
 
     @property

@@ -4,28 +4,34 @@ import contextlib
 from dataclasses import replace
 from unittest.mock import patch
 
-from ansible_collections.pgha.shard.plugins.module_utils._decisions import election
+from ansible_collections.pgha.shard.plugins.module_utils._decisions import election, intent, policy, verdict
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Record
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Position
-from ansible_collections.pgha.shard.plugins.module_utils._steps import act, ballot, decide, passes
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import Position, newest_record
+from ansible_collections.pgha.shard.plugins.module_utils._host import custody
+from ansible_collections.pgha.shard.plugins.module_utils._postgres import freeze
+from ansible_collections.pgha.shard.plugins.module_utils._postgres.promise import PromiseLock
+from ansible_collections.pgha.shard.plugins.module_utils._steps import (
+    act,
+    amend,
+    ballot,
+    context,
+    decide,
+    look,
+    passes,
+    state,
+    tend,
+)
 
-from . import jobs
 from .member import SimulatedMember
 
 
 def _promise_check():
-    return patch.object(SimulatedMember, "_holding", lambda member, operation, _ballot: member._reach(operation))
+    return patch.object(PromiseLock, "_check_promise", staticmethod(lambda _files, held: held))
 
 
 def _freeze():
     """The setting is emptied, and nobody waits for the receiver to stop."""
-
-    def freeze(member, ballot, _seconds):
-        node = member._holding("freeze", ballot)
-        node.upstream, node.source = None, node.source if node.clinging else None
-        return member._describe()
-
-    return patch.object(SimulatedMember, "freeze", freeze)
+    return patch.multiple(freeze, prove_frozen=lambda session, _seconds: session.reload(), confirm_frozen=bool)
 
 
 def _freeze_count():
@@ -63,16 +69,69 @@ def _rank_by_timeline():
         for name in ("lt", "le", "gt", "ge")
     }
     return patch.multiple(Position, **by_position), patch.object(
-        election, "on_history", lambda _name, member, _record: member.ok
+        election, "on_history", lambda name, _record, seen: seen[name].ok
     )
 
 
 def _wait_for_guard():
-    return patch.object(act, "must_outwait", lambda _record, _now: False)
+    return patch.object(act, "must_outwait", lambda *_arguments: False)
 
 
 def _custody_check():
-    return patch.object(jobs, "may_take_custody", lambda _node, _ballot: True)
+    return patch.object(custody, "refuse_if_outbid", lambda *_ballots: None)
+
+
+def _fence_gives_the_record():
+    return patch.object(SimulatedMember, "_disown", lambda *_arguments: None)
+
+
+def _never_going_back():
+    def newest(ctx, seen):
+        if record := newest_record(seen):
+            ctx.remember(record)
+        return record
+
+    return patch.object(context.Context, "newest_record", newest)
+
+
+def _second_primary():
+    return patch.object(election, "rivals", lambda _record, _seen: set())
+
+
+def _idle_recorded_primary():
+    return tuple(patch.object(module, "contenders", lambda _record, _seen: set()) for module in (intent, tend))
+
+
+def _guard_hears_first():
+    return tuple(patch.object(module, "is_stricter", lambda *_arguments: False) for module in (amend, ballot))
+
+
+def _members_clocks():
+    """As a controller would read its own, which is ahead."""
+    return patch.object(look, "clocks", lambda seen: [max(member.now for member in seen.values()) + 45])
+
+
+def _consent_lapses():
+    return patch.object(context, "is_over", lambda *_arguments: False)
+
+
+def _recorded_policy():
+    real = policy.governed
+    return patch.object(state, "governed", lambda shard, record: real(shard, replace(record, policy=None)))
+
+
+def _recorded_addresses():
+    return patch.object(policy, "_placed", lambda members, _places: members)
+
+
+def _lost_wal():
+    return patch.object(verdict, "ahead_of_primary", lambda _record, _seen: set())
+
+
+def _timeline_skipping():
+    return patch.object(look, "highest_timeline", lambda _record, _seen: 0), patch.object(
+        election, "highest_timeline", lambda _record, _seen: 0
+    )
 
 
 REMOVALS = {
@@ -87,6 +146,17 @@ REMOVALS = {
         _rank_by_timeline,
         _wait_for_guard,
         _custody_check,
+        _fence_gives_the_record,
+        _never_going_back,
+        _second_primary,
+        _idle_recorded_primary,
+        _guard_hears_first,
+        _members_clocks,
+        _consent_lapses,
+        _recorded_policy,
+        _recorded_addresses,
+        _lost_wal,
+        _timeline_skipping,
     )
 }
 

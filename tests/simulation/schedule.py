@@ -187,7 +187,7 @@ class Schedule:
 
     def _lose_settings(self):
         node = self._any()
-        node.promise = node.record = None
+        node.kept_record, node.promise, node.record = node.record or node.kept_record, None, None
         return node.name
 
     def _weaken(self):

@@ -1,18 +1,24 @@
-"""Interleavings that are too deep for chance. Each must end well, and badly without the safeguard of its name."""
+"""Stories that are told step by step. Each must end well, and badly without the safeguard of its name."""
+
+from dataclasses import replace
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Member, Shard
 
 from . import jobs
+from .promises import Violation
 from .world import World
+
+PLOTS = {}
+ASYNC = {"durability": "async", "guard_seconds": 5}
 
 
 class Story:
     """The first member is the primary, and the second is preferred after it."""
 
-    def __init__(self, names):
+    def __init__(self, names, **variables):
         members = {name: Member(name, Endpoint(name), priority=200 if name == names[1] else 100) for name in names}
-        self.world = World(Shard("s", members, "sync", grace_seconds=0, cooldown_seconds=0), 0)
-        self.world.before = self._before
+        self.world = World(Shard("s", members, grace_seconds=0, cooldown_seconds=0, **variables), 0)
+        self.world.before, self.world.calm = self._before, True
         self.nodes, self._holds, self._held = self.world.nodes, {}, set()
 
     def _before(self, controller, operation, _node):
@@ -28,19 +34,41 @@ class Story:
             assert not task.dead, f"the run never came to {operation}"
             self.world.sleep(0.5)
 
-    def resume(self, controller):
-        del self._holds[controller]
+    def resume(self, controller, until=None):
+        self._holds[controller] = until
         self.world.sleep(20)
 
     def cut(self, names, others):
         self.world.cuts |= {(name, other) for name in names for other in others}
         self.world.sleep(1)
 
-    def fail_over(self, controller="z"):
-        jobs.fail_over(self.world, controller)
+    def crash(self, names):
+        for name in names:
+            self.nodes[name].stop()
+
+    def start(self, names):
+        for name in names:
+            self.world.start(self.nodes[name])
+
+    def promote_by_hand(self, name):
+        self.nodes[name].promote(0)
+        self.nodes[name].standby_list, self.world.promises.by_hand[name] = "", set()
+        self.world.sleep(1)
+
+    def fail_over(self, controller="z", **request):
+        jobs.fail_over(self.world, controller, **request)
         self.world.sleep(1)
 
 
+def plot(names="pab", **variables):
+    def register(function):
+        PLOTS[function.__name__] = function, names, variables
+        return function
+
+    return register
+
+
+@plot()
 def freeze(story):
     """The primary is back, and streams to a receiver that does not stop, by the time that the replicas are frozen."""
     story.cut("p", "abxz")
@@ -51,22 +79,166 @@ def freeze(story):
     story.resume("x")
 
 
+@plot("pabc")
+def promise_check(story):
+    """A run that admits an acker stalls, and goes on when another has dropped that acker again."""
+    story.crash("c")
+    story.fail_over()
+    story.start("c")
+    story.world.sleep(1)
+    story.stall("x", "set_standby_list")
+    story.crash("c")
+    story.world.sleep(6)
+    story.fail_over()
+    story.resume("x", until="write_wal")
+    story.start("c")
+    story.cut("pc", "abxz")
+    story.fail_over()
+
+
+@plot("pabc")
+def freeze_count(story):
+    """An acker is cut off with the primary, and the other two are a quorum."""
+    story.cut("pa", "bcz")
+    story.fail_over()
+
+
+@plot("pabc")
 def custody_check(story):
     """A rebuild stalls before it touches the member, which is then admitted again, and promoted."""
     story.stall("x", "clone", jobs.rebuild, ("a",))
     jobs.rebuild(story.world, "y")
-    story.nodes["p"].stop()
+    story.crash("p")
     story.fail_over()
-    story.world.start(story.nodes["p"])
+    story.start("p")
     story.resume("x")
 
 
-MEMBERS = {freeze: "pab", custody_check: "pabc"}
+@plot(**ASYNC)
+def wait_for_guard(story):
+    story.cut("p", "abz")
+    story.fail_over()
 
 
-def tell(plot):
+@plot("pabc", durability="async", guard=False)
+def timeline_skipping(story):
+    """The new primary dies before any standby has followed it."""
+    story.cut("a", "bc")
+    story.crash("p")
+    story.fail_over(candidate="a")
+    story.crash("a")
+    story.fail_over(candidate="b")
+
+
+def _go_on_alone(story):
+    story.crash("ab")
+    story.fail_over(accept_data_loss=True, allow_degraded=True)
+
+
+@plot()
+def fence_gives_the_record(story):
+    """Those that force left out boot and are fenced. Then a fresh run sees only them."""
+    _go_on_alone(story)
+    story.start("ab")
+    story.fail_over()
+    story.cut("p", "z")
+    story.fail_over()
+
+
+@plot()
+def never_going_back(story):
+    """A watch loses sight of the primary just as those that force left out boot."""
+    _go_on_alone(story)
+    story.world.spawn(lambda: jobs.watch(story.world, "x", 20))
+    story.world.sleep(2)
+    story.cut("p", "xab")
+    story.start("ab")
+    story.world.sleep(20)
+
+
+@plot()
+def second_primary(story):
+    story.crash("p")
+    story.promote_by_hand("a")
+    story.fail_over()
+
+
+@plot()
+def idle_recorded_primary(story):
+    """The failover was made by hand, and the old primary boots."""
+    story.crash("p")
+    story.promote_by_hand("a")
+    story.nodes["b"].upstream = "a"
+    story.world.sleep(1)
+    story.start("p")
+    story.fail_over()
+    story.fail_over(declare_primary="a")
+
+
+@plot(**ASYNC)
+def guard_hears_first(story):
+    """A long pause is replaced by a short one, which the primary never hears of."""
+    jobs.pause(story.world, "x", 3600)
+    story.cut("p", "abxz")
+    jobs.pause(story.world, "x", 5)
+    story.world.sleep(6)
+    story.fail_over()
+
+
+@plot(**ASYNC)
+def members_clocks(story):
+    jobs.pause(story.world, "x", 60)
+    story.cut("p", "abz")
+    story.world.sleep(20)
+    story.fail_over()
+
+
+@plot()
+def consent_lapses(story):
+    """A switchover stalls at its freeze, is rolled back, and wakes in a pause with the primary stopped."""
+    story.stall("x", "freeze", jobs.switch_over, "b")
+    story.world.sleep(6)
+    story.fail_over()
+    jobs.pause(story.world, "y", 3600)
+    story.crash("p")
+    story.resume("x")
+
+
+@plot(auto_failover=False)
+def recorded_policy(story):
+    story.world.inventories["z"] = replace(story.world.shard, auto_failover=True)
+    story.crash("p")
+    story.fail_over()
+
+
+@plot()
+def recorded_addresses(story):
+    members = {**story.world.shard.members, "p": Member("p", Endpoint("p.private"))}
+    story.world.inventories["z"] = replace(story.world.shard, members=members)
+    story.fail_over()
+
+
+@plot()
+def lost_wal(story):
+    """The primary is started from an older copy, and the operator follows what is suggested first."""
+    primary = story.nodes["p"]
+    copy = list(primary.wal)
+    story.world.sleep(30)
+    story.crash("p")
+    primary.wal = copy
+    story.start("p")
+    story.world.sleep(1)
+    story.fail_over()
+    jobs.suggestions(story.world, "z")[0](story.world, "z")
+    if story.world.reigning is primary:
+        raise Violation("the replicas' history is not kept")
+
+
+def tell(name):
     """Raises Violation."""
-    story = Story(MEMBERS[plot])
-    story.world.run(story.world.spawn(lambda: plot(story)))
-    story.world.check_nothing_lost()
+    function, names, variables = PLOTS[name]
+    story = Story(names, **variables)
+    with jobs.imitated_hooks():
+        story.world.run(story.world.spawn(lambda: function(story)))
+    story.world.promises.check_nothing_lost()
     return story.world

@@ -132,8 +132,8 @@ class World:
 
     def _guard(self, node, starting=False):
         """The daemon's loop, around the real decisions."""
-        record = node.record
-        if not (record and record.guard.seconds and node.marked):
+        node.kept_record = record = node.record or node.kept_record
+        if not (record and record.guard.seconds):
             return
         views = {}
         if record.primary != node.name:

@@ -50,9 +50,14 @@ def test_a_chosen_candidate_is_never_picked_again_unless_forced():
     assert election.forced and election.source == "c"
 
 
-@pytest.mark.parametrize("writable", [True, False])
-def test_a_member_promoted_by_hand_counts_only_once_its_fork_is_reached(writable):
-    stray = standby(900, timelines=SECOND, standby=not writable)
+@pytest.mark.parametrize("changes", [{"standby": False, "standby_list": ""}, {"standby": True}])
+def test_a_member_that_may_have_acknowledged_on_a_timeline_of_its_own_stops_even_force(changes):
+    with pytest.raises(Refusal, match="pgha_declare_primary=a"):
+        hold(shard(request=FORCE), record(), a=standby(900, timelines=SECOND, **changes), b=standby(50))
+
+
+def test_a_member_promoted_by_hand_whose_commits_wait_counts_only_once_its_fork_is_reached():
+    stray = standby(900, timelines=SECOND, standby=False)
     assert hold(shard(), record(), a=stray, b=standby(50)).candidates == ("b",)
     with pytest.raises(Refusal, match="needs a "):
         hold(shard(), record(), a=stray, b=standby(49))

@@ -67,9 +67,12 @@ def test_only_an_asynchronous_failover_waits_and_for_the_latest_confirmation():
     event = Event(0, "failover", "me", "p", "a", "")
     more = {"guard": ON, "teardown": (Teardown("p"),), "history": (event,), "phase": Phase.PROMOTE}
     promoting = record(asynchronous(), asynchronous("b", primary="a"), **more)
-    assert guard.must_outwait(promoting, 0) and not guard.must_outwait(replace(promoting, teardown=()), 0)
-    assert not guard.must_outwait(record(rule(), rule("b", primary="a"), **more), 0)
-    assert guard.seconds_to_wait(promoting, {"a": standby(confirmed_age=99), "b": standby(confirmed_age=4)}) == 7
+    assert guard.must_outwait(promoting, 0, True) and not guard.must_outwait(replace(promoting, teardown=()), 0, False)
+    assert not guard.must_outwait(record(rule(), rule("b", primary="a"), **more), 0, False)
+    paused = replace(promoting, pause=Pause("why", "me", 0))
+    assert guard.must_outwait(paused, 0, False) and not guard.must_outwait(paused, 0, True)
+    assert guard.seconds_to_wait(promoting, {"a": standby(confirmed_age=99), "b": standby(confirmed_age=1)}) == 10
+    assert guard.seconds_to_wait(promoting, {"a": standby(confirmed_age=99)}) == 8  # For streams to lapse.
 
 
 def views(**changes):

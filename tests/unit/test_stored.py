@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from ansible_collections.pgha.shard.plugins.module_utils._codec import from_plain, to_plain
 from ansible_collections.pgha.shard.plugins.module_utils._daemons.proxy import RoutedShard
+from ansible_collections.pgha.shard.plugins.module_utils._decisions import formats
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import marker_name, standby_name
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Event, Record, Teardown
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Event, Kind, Teardown
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.sighting import SlotNote
 from ansible_collections.pgha.shard.plugins.module_utils._host import auto_conf
 from ansible_collections.pgha.shard.plugins.module_utils._host.marker import Marker
@@ -28,17 +29,30 @@ FORMAT_1 = """{"ballot":{"number":1,"run":"r"},"phase":"settled",
 
 def test_format_1():
     expected = record(teardown=(Teardown("x", True),), history=(Event(5.5, "failover", "me", "x", "p", "Dead.", True),))
-    assert stored.load_record(FORMAT_1) == expected == stored.load_record(stored.dump(expected))
+    assert stored.load_record(FORMAT_1) == expected == stored.load_record(stored.dump_record(expected))
     assert stored.load_promise('{"number":3,"run":"r","at":1.5}') == (Ballot(3, "r"), 1.5)
     assert (standby_name("DB-1.example"), marker_name("db1")) == ("pgha_db_1_example", "pghaself_db1")
 
 
-@pytest.mark.parametrize(
-    ("name", "kind"), [("record", Record), ("note", SlotNote), ("marker", Marker), ("router", RoutedShard)]
-)
+@pytest.mark.parametrize(("name", "kind"), [("note", SlotNote), ("marker", Marker), ("router", RoutedShard)])
 def test_every_field_of_format_1_is_read_and_no_other_is_written(name, kind):
     sample = json.loads(Path(__file__).with_name("format_1.json").read_text())[name]
     assert to_plain(from_plain(kind, sample)) == sample
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_record_is_written_again_in_the_format_that_it_had(number):
+    """The first release's guards and routers reject any field that format 1 lacks."""
+    sample = json.loads(Path(__file__).with_name(f"format_{number}.json").read_text())["record"]
+    opened = formats.from_stored(sample)
+    assert formats.to_stored(opened) == sample and opened.places["a"].kind is Kind.FOLLOWER
+
+
+@pytest.mark.parametrize(("old", "new"), [('"follower"', '"witness"'), ('"zone"', '"site"')])
+def test_what_a_later_release_adds_to_a_format_is_not_taken_for_damage(old, new):
+    sample = json.dumps(json.loads(Path(__file__).with_name("format_2.json").read_text())["record"])
+    with pytest.raises(stored.UnreadableRecord, match="Upgrade the collection"):
+        stored.unless_damaged(stored.load_record, sample.replace(old, new))
 
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"format": 1}', '{"format": 99}', FORMAT_1.replace("settled", "x")])

@@ -88,7 +88,7 @@ COOLING = record(**RECENT, teardown=(Teardown("x"),))
     ],
 )
 def test_what_holds_a_failover_back(options, found, verdict, expected):
-    seen = {"p": DOWN, "a": BROKEN, "b": BROKEN}
+    seen = {"p": DOWN, "a": BROKEN, "b": BROKEN, "x": DOWN}
     intent = intend(shard(**options), found, seen, Judgement(Verdict(verdict), ""), (), Amendment(), now=1000)
     assert (intent.judgement.verdict if intent.work is Work.NONE else intent.work) == expected
 

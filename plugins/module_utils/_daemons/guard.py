@@ -20,7 +20,7 @@ from .._decisions.shard import Endpoint, Refusal
 from .._decisions.view import View, newest
 from .._host import access, auto_conf
 from .._host.fence import make_inert
-from .._host.files import write_durably
+from .._host.files import put, read_text, write_durably
 from .._host.host import Host
 from .._host.layout import HostOptions
 from .._postgres import stored
@@ -29,7 +29,7 @@ from .._postgres.views import Viewer
 from .._steps.member import MemberError
 from .daemon import home, log, now, repeat
 
-CONFIG, GATE = "config.json", "gate"
+CONFIG, GATE, KEPT_RECORD = "config.json", "gate", "guard.record"
 _TICK, _ASK_SECONDS, _STUCK_SECONDS = 0.2, 1.0, 6.0
 _ONE_TURN = READ_SECONDS + _ASK_SECONDS
 _STANDBY_SECONDS = 10.0
@@ -126,20 +126,29 @@ class Guard:
             self._step_down(f"too few standbys have confirmed it for {ttl:g} s", restart=True)
 
     def _would_write(self) -> bool:
-        """Without the marker it is a restored copy, or half built, and not the guard's business."""
+        """With none of the collection's slots it is a restored copy, or half built, and not the guard's business."""
         data_dir = self._host.data_dir
         if (data_dir / "standby.signal").exists():
             return False
-        return (data_dir / "PG_VERSION").exists() and self._host.is_marked()
+        return (data_dir / "PG_VERSION").exists() and any(data_dir.glob("pg_replslot/pgha*"))
 
     def _read_record(self) -> Optional[Record]:
         with contextlib.suppress(FileNotFoundError):
             stat = (self._host.data_dir / auto_conf.NAME).stat()
             if (version := (stat.st_ino, stat.st_ctime_ns, stat.st_size)) != self._stored[0]:
-                self._stored = version, self._host.record_on_disk()
+                self._stored = version, self._kept(self._host.record_on_disk())
         record = self._stored[1]
         record = record if record and record.guard.seconds else None
         self._record = record if record and record.primary == self._host.name else None
+        return record
+
+    def _kept(self, record: Optional[Record]) -> Optional[Record]:
+        """A failover counts on this guard even if someone has reset the member's settings, and its record with them."""
+        path = self._host.state_dir / KEPT_RECORD
+        if record is None:
+            return stored.unless_damaged(stored.load_record, read_text(path))
+        with contextlib.suppress(OSError):  # A full disk is no reason to stop guarding.
+            put(path, stored.dump_record(record), check_mode=False)
         return record
 
     def _why_deposed(self, record: Record) -> Optional[str]:

@@ -9,7 +9,7 @@ from typing import Optional
 from .disputes import ahead_of_primary, contenders, jammed
 from .lineage import can_follow, fork_point, highest_timeline, is_prefix
 from .names import listed
-from .policy import places_of
+from .policy import places_of, policy_of
 from .record import Ballot, CarriedSlot, Kind, Phase, Record, Rule, SlotState, Teardown
 from .rules import alone, plan_rule
 from .shard import Refusal, Shard
@@ -37,7 +37,7 @@ def base_record(shard: Shard, record: Optional[Record], seen: Sightings, name: s
         # A follower keeps no record, and may be all that is left.
         rule = Rule(name, (), (), shard.wanted_acks)
         record = Record(Ballot(0, ""), Phase.SETTLED, (rule,), truth.system_id, truth.timelines, (), rule.acks)
-        record = replace(record, guard=shard.wanted_guard)
+        record = replace(record, guard=shard.wanted_guard, policy=policy_of(shard))
     if record.system_id != truth.system_id:
         raise Refusal(f"{name} is not a copy of this shard: it has another system identifier.")
     # A record that only a restored copy holds may be as old as its backup.
@@ -87,7 +87,8 @@ def given_up(record: Record, seen: Sightings, name: str) -> Iterator[str]:
             fork = fork_point(member, truth.timelines)
             if member.timelines[-1] == truth.timelines[-1] and is_prefix(member, truth.timelines):
                 fork = truth.position if truth.standby else None
-            yield f"the WAL of {other} {f'from {fork} ' if fork else ''}up to {member.position}"
+            if fork != member.position:
+                yield f"the WAL of {other} {f'from {fork} ' if fork else ''}up to {member.position}"
 
 
 def declared_record(shard: Shard, record: Record, seen: Sightings, name: str, claimed: Collection[str]) -> Record:
@@ -113,7 +114,7 @@ def declared_record(shard: Shard, record: Record, seen: Sightings, name: str, cl
         timelines=truth.timelines,
         abandoned_timeline=highest_timeline(record, seen),
         slots=_lost_slots(seen, truth) if rewritten else _carried_slots(shard, record, seen, name),
-        hooks_due=tuple(sorted(shard.hook_names & {"after_promote", "fence"})) if name != record.primary else (),
+        hooks_due=record.hooks_due if name == record.primary else tuple(sorted(shard.hook_names - {"before_promote"})),
         stopped=False,
     )
 

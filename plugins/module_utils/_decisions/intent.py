@@ -48,7 +48,11 @@ def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optiona
             return Judgement(Verdict.INVALID, f"{name} {member.incompatible}")
     if record is None:
         if all(member.ok and not member.config_error for member in seen.values()):
-            return Judgement(Verdict.UNMANAGED, f"No member has a record. Run {shard.command('setup')}.")
+            cure = f"Run {shard.command('setup')}."
+            if any(member.marked for member in seen.values()) and sum(each.writable for each in seen.values()) != 1:
+                best = max(seen, key=lambda name: seen[name].position)
+                cure = f"Nor is exactly one the primary. To go on from {best}, the furthest: {shard.declaring(best)}."
+            return Judgement(Verdict.UNMANAGED, f"No member has a record. {cure}")
         causes = "; ".join(f"{name}: {why_no_vote(member)}" for name, member in seen.items())
         denied = any(member.contact is Contact.DENIED for member in seen.values())
         check = "pgha_admin_password and pgha_admin_networks" if denied else "the servers and the network"

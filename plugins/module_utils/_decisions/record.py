@@ -196,6 +196,11 @@ class Record:
         return self.ballot, self.phase is Phase.SETTLED
 
     @property
+    def last_change(self) -> Optional[Event]:
+        """The last event that gave the shard another primary."""
+        return next((each for each in reversed(self.history) if each.old_primary not in (None, each.new_primary)), None)
+
+    @property
     def paused_until(self) -> float:
         if self.stopped or self.leaving:
             return math.inf

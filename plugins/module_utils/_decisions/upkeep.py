@@ -53,8 +53,10 @@ def amended(record: Record, amendment: Amendment) -> Record:
     leaving = (Teardown(name, needs_clone=True) for name in amendment.keeping_out if name in record.roster)
     roster = tuple(sorted({*record.roster, *amendment.joining} - forgotten))
     places = {**record.places, **amendment.places}
+    # One that a stalled run chose may have become the primary since.
+    out = [entry for entry in (*amendment.recalled, *leaving) if entry.member != record.primary]
     return replace(
-        record.with_teardown((*amendment.recalled, *leaving)).without_teardown(forgotten),
+        record.with_teardown(out).without_teardown(forgotten),
         acks=acks,
         guard=amendment.guard or record.guard,
         policy=amendment.policy or record.policy,
@@ -213,7 +215,7 @@ def chores(shard: Shard, record: Record, seen: Sightings, gone: Collection[str],
         "correct the standby list on": wrong_lists(wanted, seen),
         "resume restore_command on": may_use_archive(wanted, seen),
         "raise max_connections or its like to the primary's on": set(shortfalls(wanted, seen)),
-        "recall": {entry.member for entry in amendment.recalled},
+        "recall": {entry.member for entry in amendment.recalled} - {record.primary},
         "outbid, so as to fence": {
             name for name in to_fence(record, seen) if (seen[name].promise or record.ballot) > record.ballot
         },

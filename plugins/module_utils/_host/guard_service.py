@@ -43,6 +43,7 @@ def set_guard(host: Host, config: Optional[guard.Config], check_mode: bool) -> b
             service.remove(check_mode)
             if not check_mode:
                 remove(home)
+                remove(host.state_dir / guard.KEPT_RECORD)
     if unit:
         gate = _GATE.format(guard=service.unit.name, command=unit_words(program.command(home, guard.GATE)))
         drop_in = UNITS / f"{unit.removesuffix('.service')}.service.d" / "pgha-guard.conf"

@@ -97,10 +97,9 @@ def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:
     if deposed and commits_alone(record):
         _fence_first(ctx, record, event)
     ctx.say(f"Chose {winner}, at {seen[winner].position}.")
-    due = {"after_promote": winner != record.primary, "fence": deposed and not attempt.switched_off}
-    return replace(
-        decided.with_event(event), hooks_due=tuple(hook for hook in due if due[hook] and hook in shard.hook_names)
-    )
+    due = {"after_promote": True, "fence": deposed and not attempt.switched_off}
+    hooks = tuple(hook for hook in due if due[hook] and hook in shard.hook_names)
+    return replace(decided.with_event(event), hooks_due=record.hooks_due if winner == record.primary else hooks)
 
 
 def _fence_first(ctx: Context, record: Record, event: Event) -> None:

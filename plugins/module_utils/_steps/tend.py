@@ -20,7 +20,7 @@ def tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
     attempt = ctx.state.attempt
     amendment = ctx.state.amendment
     record = amended(found, amendment).with_teardown(
-        replace(each, recalled=ballot.number) for each in amendment.recalled
+        replace(each, recalled=ballot.number) for each in amendment.recalled if each.member != found.primary
     )
     seen = ctx.sight()
     primary = seen[record.primary]
