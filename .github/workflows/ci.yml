@@ -18,8 +18,10 @@ jobs:
     steps:
       - run: apt-get update && apt-get install -y git make postgresql-common python3-venv
       - run: /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
-      - run: apt-get install -y postgresql-15 postgresql-16 postgresql-17 postgresql-18
+      - run: apt-get install -y postgresql-14 postgresql-15 postgresql-16 postgresql-17 postgresql-18
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: astral-sh/setup-uv@v5
       - run: uv venv --python ${{ matrix.ansible == '2.16' && '3.11' || '3.13' }} /opt/ansible
         env:

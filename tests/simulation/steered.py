@@ -45,6 +45,7 @@ class Story:
     def crash(self, names):
         for name in names:
             self.nodes[name].stop()
+        self.world.sleep(0.5)
 
     def start(self, names):
         for name in names:
