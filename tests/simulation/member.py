@@ -31,6 +31,18 @@ def _slots(names):
     return tuple(Slot(name, restart=1) for name in sorted(names))
 
 
+def _quickly(kind, **fields):
+    """Setting a frozen dataclass's fields one by one would be a fifth of the simulation's time."""
+    made = object.__new__(kind)
+    vars(made).update(_defaults(kind), **fields)
+    return made
+
+
+@functools.cache
+def _defaults(kind):
+    return vars(kind())
+
+
 class _Done:
     """In place of a thread's future."""
 
@@ -160,7 +172,8 @@ class SimulatedMember:
             Sender(standby_name(name), standby_name(name), True, flushed, flushed, name in counted, name)
             for name, (flushed, _at) in node.senders.items()
         )
-        return Sighting(
+        return _quickly(
+            Sighting,
             system_id="1",
             standby=node.standby,
             now=now + node.skew,

@@ -1,5 +1,6 @@
 """A PostgreSQL server, as far as the protocol can tell: WAL, timelines, a stream, and commits that wait."""
 
+import functools
 import math
 import re
 
@@ -8,6 +9,12 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.record impor
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import UNMEETABLE_LIST
 
 RECEIVER_TIMEOUT, SENDER_TIMEOUT = 3, 5
+
+
+@functools.cache
+def _parsed(standby_list):
+    found = re.match(r"ANY (\d+)", standby_list)
+    return int(found[1]) if found else 0, re.findall('"(.*?)"', standby_list)
 
 
 class Node:
@@ -81,10 +88,8 @@ class Node:
 
     def listed(self):
         """How many standbys a commit waits for, and which count."""
-        found = re.match(r"ANY (\d+)", self.standby_list)
-        return int(found[1]) if found else 0, [
-            name for name in self.senders if f'"{standby_name(name)}"' in self.standby_list
-        ]
+        count, entries = _parsed(self.standby_list)
+        return count, [name for name in self.senders if standby_name(name) in entries]
 
     def acknowledge(self, nodes, linked, now):
         """Returns the commits that have waited enough."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Optional
 
-from .disputes import ahead_of_primary, contenders, jammed
+from .disputes import contenders
 from .lineage import can_follow, fork_point, highest_timeline, is_prefix
 from .names import listed
 from .policy import places_of, policy_of
@@ -21,11 +21,7 @@ def is_in_force(record: Optional[Record], seen: Sightings, name: str) -> bool:
     """It is the primary already, and nobody contests that."""
     if not (record and record.primary == name and seen[name].writable and seen[name].enrolled):
         return False
-    return not (has_lost_wal(record, seen) or contenders(record, seen))
-
-
-def has_lost_wal(record: Record, seen: Sightings) -> bool:
-    return bool(record.disputed or ahead_of_primary(record, seen) or jammed(record, seen))
+    return not (record.disputed or contenders(record, seen))
 
 
 def base_record(shard: Shard, record: Optional[Record], seen: Sightings, name: str) -> Record:
@@ -65,7 +61,7 @@ def _why_unable(truth: Sighting) -> Optional[str]:
 def able_to_follow(record: Record, seen: Sightings, name: str) -> set[str]:
     """The standbys whose WAL is all in the truth's."""
     truth = seen[name]
-    if name == record.primary and truth.writable and has_lost_wal(record, seen):
+    if name == record.primary and record.disputed:
         return set()  # It has written other WAL at the same positions.
     return {
         other
@@ -79,7 +75,8 @@ def able_to_follow(record: Record, seen: Sightings, name: str) -> set[str]:
 
 def given_up(record: Record, seen: Sightings, name: str) -> Iterator[str]:
     truth, following = seen[name], able_to_follow(record, seen, name)
-    for other in sorted(set(record.roster) - following - record.kept_out - {name}):
+    given_up_before = {other for other in record.kept_out if other != record.primary and not seen[other].writable}
+    for other in sorted(set(record.roster) - following - given_up_before - {name}):
         member = seen[other]
         if not member.ok:
             yield f"whatever {other} has that {name} lacks (it cannot be reached)"
@@ -102,7 +99,7 @@ def declared_record(shard: Shard, record: Record, seen: Sightings, name: str, cl
     request = replace(shard.request, allow_degraded=shard.request.allow_degraded or serving_alone)
     rule = plan_rule(replace(shard, request=request), name, voting, record.acks)
     before = (alone(name, rule.members, truth.standby_list),) if truth.writable and record.acks else ()
-    rewritten = truth.writable and (not truth.marked or (name == record.primary and has_lost_wal(record, seen)))
+    rewritten = (truth.writable and not truth.marked) or (name == record.primary and record.disputed)
     out = [
         Teardown(other, needs_clone=rewritten or (seen[other].ok and seen[other].timelines[-1] not in truth.timelines))
         for other in set(record.roster) - following - record.kept_out - {name}

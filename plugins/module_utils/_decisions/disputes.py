@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from .lineage import fork_point, on_history
 from .names import listed
@@ -79,32 +79,34 @@ def explain_rivalry(shard: Shard, record: Record, seen: Sightings, names: Collec
 
 
 def ahead_of_primary(record: Record, seen: Sightings) -> set[str]:
-    """Replicas that have replayed the shard's WAL past what its primary has. The primary must be asked after them."""
+    """Replicas that show the primary to have lost WAL, by having replayed more. It must be asked after them."""
     primary = seen[record.primary]
-    return {
-        name
-        for name in record.replicas
-        if primary.writable
-        and seen[name].enrolled
-        and seen[name].standby
-        and seen[name].timelines[-1] in record.timelines
-        and (
-            seen[name].replayed > primary.lsn
-            if seen[name].timelines[-1] == primary.timelines[-1]
-            else primary.timelines[-1] in seen[name].timelines
-        )
-    }
+
+    def is_ahead(member: Sighting) -> bool:
+        if member.timelines[-1] == primary.timelines[-1]:
+            return member.replayed > primary.lsn
+        return primary.timelines[-1] in member.timelines
+
+    return _accusers(record, seen, is_ahead)
 
 
 def jammed(record: Record, seen: Sightings) -> set[str]:
-    """Replicas whose next record, from their primary, does not continue the WAL that they have replayed."""
+    """Replicas that show the same once it has written past them: its next record does not continue their WAL."""
+    timeline = seen[record.primary].timelines[-1:]
+    return _accusers(record, seen, lambda member: member.jammed and member.timelines[-1:] == timeline)
+
+
+def _accusers(record: Record, seen: Sightings, disagrees: Callable[[Sighting], bool]) -> set[str]:
+    """One that was restarted while the primary went on feeding another may itself be the one that strayed."""
     primary = seen[record.primary]
-    return {
-        name
-        for name in record.replicas
-        if primary.writable and seen[name].enrolled and seen[name].jammed
-        if seen[name].timelines[-1] == primary.timelines[-1]
+    if not primary.writable:
+        return set()
+    standbys = {name: seen[name] for name in record.replicas if seen[name].enrolled and seen[name].standby}
+    names = {
+        name for name, member in standbys.items() if member.timelines[-1] in record.timelines and disagrees(member)
     }
+    fed = any(member.message_age is not None for name, member in standbys.items() if name not in names)
+    return {name for name in names if not fed or standbys[name].uptime > primary.uptime}
 
 
 def explain_dispute(shard: Shard, record: Record, seen: Sightings) -> str:

@@ -35,6 +35,7 @@ class Audit:
     helpers: tuple[str, ...] = ()  # The application names of its guard, routers and watches.
     helpers_had_time: bool = True  # To connect, since the primary changed.
     turns_guards_away: bool = False
+    tells_password: bool = False  # Its WAL receiver would give its password to a server that asks for it in clear.
     blind_to_archive: bool = False  # It archives, and has no restore_command.
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
+from typing import Optional
 
 from .names import listed
 from .record import Kind, Place, Policy, Record
@@ -92,7 +93,18 @@ def conflicts(inventory: Shard, record: Record) -> Iterator[str]:
         yield f"The shard has a {hook} hook, and this inventory lacks pgha_{hook}_hook. Set it here."
 
 
+def describe_policy_change(before: Optional[Policy], after: Policy) -> str:
+    if before is None:
+        return "record the shard's policy, in format 2"
+    changed = [name for name, value in vars(after).items() if value != getattr(before, name)]
+    return ", ".join(
+        f"change {'the hooks' if name == 'hooks' else f'pgha_{name}'} "
+        f"from {_shown(getattr(before, name))} to {_shown(getattr(after, name))}"
+        for name in changed
+    )
+
+
 def _shown(value: object) -> str:
     if isinstance(value, tuple):
-        return listed(value) if value else "empty"
+        return listed(value) if value else "none"
     return str(value).lower() if isinstance(value, (bool, str)) else f"{value:g}"

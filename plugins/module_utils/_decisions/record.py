@@ -235,6 +235,9 @@ class Record:
         by_member = {entry.member: entry for entry in (*self.teardown, *entries)}
         return replace(self, teardown=tuple(by_member[name] for name in sorted(by_member)))
 
+    def with_dispute(self) -> Record:
+        return self.with_teardown([Teardown(self.primary, needs_clone=True)])
+
     def without_teardown(self, members: Iterable[str]) -> Record:
         back = set(members)
         return replace(self, teardown=tuple(entry for entry in self.teardown if entry.member not in back))

@@ -87,6 +87,11 @@ def build_report(
         )
     if blind := [name for name in record.replicas if name in audits and audits[name].blind_to_archive]:
         notes.append(f"Without a restore_command, {listed(blind)} cannot see which timelines the archive has.")
+    if careless := [name for name, audit in audits.items() if audit.tells_password and name != record.primary]:
+        notes.append(
+            f"A stranger at the primary's address could get the replication password from {listed(careless)}. "
+            "With libpq 15, require TLS in pgha_replication_tls; then run setup."
+        )
     notes.append(_how_to_connect(shard))
     notes += [
         f"{name} needs a restart for {', '.join(audit.pending_restart)}: "

@@ -13,6 +13,7 @@ from .disputes import commits, rivals, strays
 from .followers import astray, followers_back
 from .lineage import can_follow
 from .names import listed
+from .policy import describe_policy_change
 from .record import Phase, Place, Policy, Record, Teardown
 from .rules import plan_rule, standby_list
 from .shard import GuardPolicy, Shard
@@ -195,8 +196,8 @@ def describe_change(before: Record, after: Record) -> list[str]:
             if new.acks
             else f"commit without waiting; streaming: {listed(new.ackers)}"
         )
-    if before.policy != after.policy:
-        lines.append("record the shard's variables")
+    if after.policy and before.policy != after.policy:
+        lines.append(describe_policy_change(before.policy, after.policy))
     if before.guard != after.guard:
         lines.append(f"give the guards a ttl of {after.guard.seconds:g} s" if after.guard.seconds else "end the guard")
     return lines

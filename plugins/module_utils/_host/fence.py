@@ -7,10 +7,11 @@ import shutil
 from collections.abc import Mapping
 from typing import Optional
 
+from .._decisions.names import marker_name
 from .._decisions.record import Record
 from .._postgres import stored
 from . import auto_conf, custody, jobs
-from .files import write_durably
+from .files import remove, write_durably
 from .host import Host
 
 _FULL_BYTES = 16 << 20  # Not one more WAL segment.
@@ -32,7 +33,11 @@ def keep_out(host: Host, record: Record) -> None:
     write_durably(host.data_dir / "standby.signal", "")
     host.stop_at_once()
     told = {stored.PROMISE: stored.dump_promise(record.ballot, 0), stored.RECORD: stored.dump_record(record)}
-    make_inert(host, told)
+    try:
+        make_inert(host, told)
+    except OSError:
+        remove(host.data_dir / "pg_replslot" / marker_name(host.name))  # On a full disk, it loses its vote instead.
+        raise
 
 
 def fence(host: Host, record: Record, check_mode: bool) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from .._decisions.health import Audit
 from .._decisions.names import GUARD_SESSION, REPLICATION_ROLE, ROUTER_ROLE, WATCH_SESSION
 from .._decisions.setup import DELAYED
@@ -45,6 +47,7 @@ probe=pgsql_tmp.pgha.$$; head -c 131072 /dev/zero >$probe; written=$?; rm -f $pr
 [ $written = 0 ] && [ "$(df -Pk pg_wal/ | awk 'NR == 2 {{ print $4 }}')" -ge {kilobytes} ]
 """
 
+_CAREFUL_LOGIN = r"require_auth=|channel_binding='?require|^$"
 _DURABLE_COMMIT = ("on", "true", "yes", "1", "remote_apply")
 _STEERED = ("primary_conninfo", "primary_slot_name", "restore_command", "synchronous_standby_names")
 
@@ -65,6 +68,7 @@ def audit(session: Session) -> Audit:
         tuple(name for name, entry in settings.items() if entry["pending"]),
         helpers(session),
         turns_guards_away=not session.value(_ADMITS_GUARDS),
+        tells_password=not re.search(_CAREFUL_LOGIN, value["primary_conninfo"]),
         blind_to_archive=value["archive_mode"] != "off" and not value["restore_command"],
     )
 

@@ -11,7 +11,7 @@ from .._decisions.guard import commits_alone, needs_fencing_first
 from .._decisions.intent import Work
 from .._decisions.names import listed
 from .._decisions.quorum import missing_for_quorum
-from .._decisions.record import Ballot, Event, Phase, Record, Teardown
+from .._decisions.record import Ballot, Event, Phase, Record
 from .._decisions.rules import standby_list
 from .._decisions.shard import Refusal
 from .._decisions.sighting import Sighting, Sightings
@@ -68,7 +68,7 @@ def _disputed(ctx: Context, record: Record) -> Record:
     """Recorded, since the primary will write on past the replicas, and then no look could tell."""
     why = f"{record.primary} lacks WAL that its replicas have."
     event = Event(ctx.state.attempt.now, "lost WAL", ctx.state.operator, None, record.primary, why)
-    return record if record.disputed else record.with_teardown([Teardown(record.primary, True)]).with_event(event)
+    return record if record.disputed else record.with_dispute().with_event(event)
 
 
 def _fail_over(ctx: Context, ballot: Ballot, record: Record) -> Record:

@@ -22,6 +22,7 @@ def declare_primary(ctx: Context, name: str, seconds: float) -> None:
     found, seen, intent = ctx.looked()
     if any(member.incompatible for member in seen.values()) or (found and found.leaving):
         raise Stop(intent.judgement.verdict, intent.judgement.reason)
+    found = found.with_dispute() if found and intent.judgement.rolled_back else found
     if not is_in_force(found, seen, name):
         record = base_record(ctx.shard, found, seen, name)
         losses = "; ".join(given_up(record, seen, name)) or "nothing that any member has"

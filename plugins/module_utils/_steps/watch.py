@@ -18,6 +18,9 @@ _CALM_TICKS = 5
 
 
 def watch(ctx: Context, seconds: float) -> None:
+    if truth := ctx.shard.request.declare_primary:
+        ctx.say(f"A watch declares no primary. To do that, run {ctx.shard.declaring(truth)}.")
+        ctx.amend_request(declare_primary=None)
     watcher = _Watcher(ctx, ctx.now() + seconds)
     while not watcher.over():
         try:
