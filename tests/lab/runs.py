@@ -1,11 +1,9 @@
 """Runs of the real ansible-playbook."""
 
-import contextlib
 import json
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -84,16 +82,6 @@ class Run:
     def resume(self):
         (self._directory / "paused").unlink()
         return self
-
-    @contextlib.contextmanager
-    def suspended(self, machine):
-        """As a laptop's lid would, in the middle of a task."""
-        processes = machine.processes(str(self._report))
-        for pid in processes:
-            os.kill(pid, signal.SIGSTOP)
-        yield
-        for pid in (*processes, self._process.pid):  # nsenter stops with its child.
-            os.kill(pid, signal.SIGCONT)
 
     def kill(self):
         """Only ansible-playbook itself, as an operator would."""

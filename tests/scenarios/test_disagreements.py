@@ -4,8 +4,6 @@ import time
 
 import pytest
 
-from lab.network import until
-
 TTL = 6
 ASYNC = {"pgha_durability": "async", "pgha_guard_seconds": TTL}
 
@@ -35,17 +33,11 @@ def test_a_controller_whose_clock_is_ahead_does_not_end_a_pause_early(lab):
 
 def test_a_stalled_switchovers_candidate_counts_only_for_its_own_demotion(lab):
     p, a, b = lab.shard(pgha_grace_seconds=0)
-    lab.hostvars["db1"]["pgha_bin_dir"] = p.stall_program("pg_ctl", "start")
-    stalled = lab.start("switchover", pgha_candidate="db3", pgha_switchover_seconds=600)
-    until(lambda: p.processes("stalled-pg_ctl"), "the demotion")
-    with stalled.suspended(lab.controller):
-        p.path("/run/go").touch()
-        until(p.answers)
-        assert lab.play("failover").ok().verdict == "rolled_back"
-        lab.play("pause", pgha_pause_reason="mine").ok()
-        p.stop()
-        time.sleep(1)
-    assert stalled.failed().verdict == "paused" and not (a.writable or b.writable)
+    stalled = lab.start("switchover", pause_before="freeze", pgha_candidate="db3", pgha_switchover_seconds=600).paused()
+    assert lab.play("failover").ok().verdict == "rolled_back"
+    lab.play("pause", pgha_pause_reason="mine").ok()
+    p.stop()
+    assert stalled.resume().failed().verdict == "paused" and not (a.writable or b.writable)
 
 
 @pytest.mark.soak

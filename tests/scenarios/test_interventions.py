@@ -1,6 +1,7 @@
 """People who promote, force and restore by hand. Nothing that may have been acknowledged is given up unasked."""
 
 import shutil
+import time
 
 import pytest
 
@@ -84,9 +85,41 @@ def test_a_second_primary_beside_one_that_commits_is_fenced_and_its_commits_are_
         lab.play("setup").ok()
     a.promote_by_hand()
     a.sql("INSERT INTO ledger VALUES (1)")
-    run = lab.play("failover").ok()
+    status = lab.play("status").failed()
+    assert f"{a.name} runs as a second primary, beside db1" in status.problems
+    run = lab.paste(status, "failover").ok()
     assert f"{a.name} has WAL of its own from 0/" in run.shard["outcomes"][a.name] and a.fenced
     assert run.shard["history"][-1]["kind"] == "second primary" and p.writable
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("how", ["list put back", "local commits"])
+def test_a_second_primary_that_has_its_old_standby_list_may_have_acknowledged_all_the_same(lab, how):
+    p, a, b = lab.shard()
+    p.kill()
+    unmeetable = a.show("synchronous_standby_names")
+    if how == "local commits":
+        a.set(synchronous_commit="local")
+    a.sql("SELECT pg_promote()")
+    if how == "list put back":
+        a.set(synchronous_standby_names="")
+        time.sleep(2)  # The time of a promotion is known only to the second.
+        a.set(synchronous_standby_names=unmeetable)
+    until(lambda: lab.ledger.sent_to("db2"), "a commit on it")
+    run = lab.play("failover").failed()
+    assert run.verdict == "refused" and "pgha_declare_primary=db2" in run.suggestions[0] and not a.fenced
+
+
+@pytest.mark.soak
+def test_a_declaration_can_be_vetoed_and_says_what_nothing_stops(lab):
+    p, a, b = lab.shard(pgha_durability="async", pgha_guard_seconds=6)
+    preview = lab.play("failover", "--check", pgha_declare_primary="db2").ok().shard["reason"]
+    assert "which runs as a primary and is stopped" in preview and "A switchover would give up nothing" in preview
+    run = lab.play("failover", pgha_declare_primary="db2", pgha_before_promote_hook="false").failed()
+    assert "That is a veto" in run.shard["reason"] and p.writable and not a.frozen
+    lab.play("pause", pgha_pause_reason="racks").ok()
+    p.cut_from()
+    assert "make sure that it is down" in lab.play("failover", "--check", pgha_declare_primary="db2").shard["reason"]
 
 
 @pytest.mark.soak

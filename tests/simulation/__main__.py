@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import multiprocessing
 import sys
 from collections import Counter
@@ -31,7 +32,7 @@ def main():
     parser.add_argument("--without", choices=REMOVALS, help="a safeguard to take out")
     options, totals = parser.parse_args(), Counter()
     tasks = ((seed, options.without) for seed in range(options.first, options.first + options.count))
-    with multiprocessing.Pool() as pool:
+    with multiprocessing.Pool(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
         for result in pool.imap(_one, tasks, chunksize=10):
             if isinstance(result, str):
                 sys.exit(result)

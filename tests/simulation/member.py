@@ -192,6 +192,7 @@ class SimulatedMember:
             wired=bool(node.standby and node.upstream),
             message_age=now - node.heard if node.source else None,
             standby_list=node.standby_list,
+            reconfigured=node.reconfigured,
             senders=senders,
             slots=_slots(frozenset(node.slots)),
         )
@@ -258,9 +259,9 @@ class SimulatedMember:
         self._world.promises.proposed(self._run, node, record)
         if record.guard.seconds and record.phase is Phase.SETTLED:
             node.confirmed_at = self._world.now
-        if record.phase is Phase.SETTLED and node.name == record.primary:
-            self._world.weakened.discard(node.name)
         node.record = record
+        if record.phase is Phase.SETTLED and node.name == record.primary:
+            self._world.promises.settled_on(node)
 
     def freeze(self, ballot, seconds):
         node = self._holding("freeze", ballot)

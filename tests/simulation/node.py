@@ -35,6 +35,7 @@ class Node:
         self.host_ballot = None
         self.skew = 0  # Of its clock.
         self.full = False  # Its disk has room for WAL, and for no new file.
+        self.reconfigured = False
         self.busy = False  # It turns guards away.
         self.jammed = False
         self.peers_skew, self.kept_record = {}, None
@@ -78,7 +79,7 @@ class Node:
 
     def promote(self, taken):
         number = max(taken, self.timelines[-1].number) + 1
-        self.standby, self.source = False, None
+        self.standby, self.source, self.reconfigured = False, None, False
         self.timelines = (*self.timelines, Timeline(number, len(self.wal)))
 
     @property

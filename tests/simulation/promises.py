@@ -4,6 +4,8 @@ An operator's consent excuses only what it was given for. Force begins a new era
 go on in the old one, for as long as no run has fenced them or seen the new era.
 """
 
+from dataclasses import replace
+
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase
 
 _FORCED = ("forced failover", "forced change", "declaration")
@@ -49,7 +51,7 @@ class Promises:
 
     def promoted(self, node):
         self._world.note(f"{node.name} is promoted")
-        if node.timelines[-1].number in self._timelines and not (self.forked or self._era):
+        if node.timelines[-1].number in self._timelines and not (self.forked or self.era_of(node.record)):
             raise Violation(f"timeline {node.timelines[-1].number} is used twice")
         self._timelines.add(node.timelines[-1].number)
         self._reign(node)
@@ -93,7 +95,7 @@ class Promises:
         """At the first write under each ballot."""
         if record.ballot in self._eras:
             return
-        base = run.state.newest or record
+        base = run.state.newest or replace(record, history=())
         event = record.history[-1] if record.history[-1:] != base.history[-1:] else None
         forced = event and event.kind in _FORCED
         self._eras[record.ballot] = self._world.serial() if forced else self.era_of(base)
@@ -116,6 +118,12 @@ class Promises:
             self._era = self.era_of(record)
         elif event.kind == "forced change":
             self.forked = True
+
+    def settled_on(self, node):
+        """The chosen candidate, if someone has promoted it by hand before a run did."""
+        self._world.weakened.discard(node.name)
+        if node.name in self.by_hand:
+            self._reign(node)
 
     def declared(self, node):
         if not node.standby:

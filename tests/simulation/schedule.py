@@ -7,6 +7,7 @@ take a certain kind of operation, it stalls or dies there, and something befalls
 import random
 from dataclasses import replace
 
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import UNMEETABLE_LIST
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Member, Shard
 
 from . import jobs
@@ -169,7 +170,7 @@ class Schedule:
         return (self._promote, self._lose_marker, self._lose_settings, self._weaken, self._fill, self._crowd)
 
     def _promote(self):
-        """By hand. The operator may also clear its standby list, and point another standby at it."""
+        """By hand. The operator may also clear its standby list, if only briefly, and point a standby at it."""
         node, other, world = self._any(), self._any(), self.world
         if not (node.up and node.standby) or (node.record and node.record.primary == node.name):
             return None
@@ -179,6 +180,9 @@ class Schedule:
             node.standby_list = ""
         if other.standby and self.random.random() < 0.4:
             other.upstream = node.name
+        if self.random.random() < 0.3:
+            world.flow()
+            node.standby_list, node.reconfigured = UNMEETABLE_LIST, True
         return node.name, node.standby_list, other.name, other.upstream
 
     def _lose_marker(self):

@@ -50,7 +50,13 @@ def test_a_chosen_candidate_is_never_picked_again_unless_forced():
     assert election.forced and election.source == "c"
 
 
-@pytest.mark.parametrize("changes", [{"standby": False, "standby_list": ""}, {"standby": True}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"standby": True},
+        *({"standby": False, **more} for more in ({"standby_list": ""}, {"reconfigured": True}, {"hasty": True})),
+    ],
+)
 def test_a_member_that_may_have_acknowledged_on_a_timeline_of_its_own_stops_even_force(changes):
     with pytest.raises(Refusal, match="pgha_declare_primary=a"):
         hold(shard(request=FORCE), record(), a=standby(900, timelines=SECOND, **changes), b=standby(50))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Optional
 
-from .disputes import contenders
-from .lineage import can_follow, fork_point, highest_timeline, is_prefix
+from .disputes import commits, contenders
+from .guard import commits_alone, needs_fencing_first
+from .lineage import can_follow, fork_point, highest_timeline
 from .names import listed
 from .policy import places_of, policy_of
 from .record import Ballot, CarriedSlot, Kind, Phase, Record, Rule, SlotState, Teardown
@@ -73,19 +74,39 @@ def able_to_follow(record: Record, seen: Sightings, name: str) -> set[str]:
     }
 
 
-def given_up(record: Record, seen: Sightings, name: str) -> Iterator[str]:
-    truth, following = seen[name], able_to_follow(record, seen, name)
+def given_up(record: Record, seen: Sightings, name: str) -> str:
+    following = able_to_follow(record, seen, name)
     given_up_before = {other for other in record.kept_out if other != record.primary and not seen[other].writable}
-    for other in sorted(set(record.roster) - following - given_up_before - {name}):
-        member = seen[other]
-        if not member.ok:
-            yield f"whatever {other} has that {name} lacks (it cannot be reached)"
-        elif member.system_id == truth.system_id:
-            fork = fork_point(member, truth.timelines)
-            if member.timelines[-1] == truth.timelines[-1] and is_prefix(member, truth.timelines):
-                fork = truth.position if truth.standby else None
-            if fork != member.position:
-                yield f"the WAL of {other} {f'from {fork} ' if fork else ''}up to {member.position}"
+    others = sorted(set(record.roster) - following - given_up_before - {name})
+    return "; ".join(filter(None, (_loss(other, seen[other], name, seen[name]) for other in others))) or "nothing"
+
+
+def _loss(other: str, member: Sighting, name: str, truth: Sighting) -> Optional[str]:
+    if not member.ok:
+        return f"whatever {other} has that {name} lacks (it cannot be reached)"
+    if member.system_id != truth.system_id:
+        return None
+    same_timeline = member.timelines[-1] == truth.timelines[-1]
+    if same_timeline and truth.standby and member.writable:
+        return f"whatever {other}, which runs as a primary and is stopped, commits past what {name} has received"
+    fork = (truth.position if truth.standby else None) if same_timeline else fork_point(member, truth.timelines)
+    if fork == member.position:
+        return None
+    return f"the WAL of {other} {f'from {fork} ' if fork else ''}up to {member.position}"
+
+
+def preview(shard: Shard, record: Record, seen: Sightings, name: str, now: float) -> str:
+    """What the operator is told before anything changes."""
+    old, truth = record.primary, seen[name]
+    text = f"Declaring {name} the primary, at {truth.position}, gives up {given_up(record, seen, name)}."
+    if truth.standby and any(each.standby and each.position > truth.position for each in seen.values()):
+        text += f" {name} first takes what it can of that from the standbys."
+    if truth.standby and old in seen and commits(record, seen[old]) and name in record.target.members:
+        text += f" A switchover would give up nothing: {shard.command('switchover', f'pgha_candidate={name}')}."
+    unguarded = not record.guard.seconds or needs_fencing_first(record, now)
+    if old != name and old in seen and not seen[old].ok and commits_alone(record) and unguarded:
+        text += f" If {old} is only cut off, nothing stops it from committing beside {name}: make sure that it is down."
+    return text
 
 
 def declared_record(shard: Shard, record: Record, seen: Sightings, name: str, claimed: Collection[str]) -> Record:

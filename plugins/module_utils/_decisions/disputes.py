@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from .lineage import fork_point, on_history
 from .names import listed
-from .record import Record
+from .record import Phase, Record
 from .rules import UNMEETABLE_LIST
 from .shard import Shard
 from .sighting import Sighting, Sightings
@@ -31,6 +31,8 @@ def rivals(record: Record, seen: Sightings) -> set[str]:
     being_deposed = {rule.primary for rule in record.rules}
     revived = {name for name in record.kept_out if _is_ours(record, seen[name]) and seen[name].writable}
     suspects = strays(record, seen) | (revived - being_deposed)
+    if seen[record.primary].standby and _on_foreign_timeline(record.primary, record, seen):
+        suspects.add(record.primary)  # Someone promoted it by hand, and it has stepped down since.
     mute = {name for name in suspects if seen[name].writable and _is_mute(name, record, seen[name])}
     harmless = {seen[name].timelines[-1] for name in mute}
     return {name for name in suspects - mute if seen[name].writable or seen[name].timelines[-1] not in harmless}
@@ -46,15 +48,19 @@ def _is_ours(record: Record, member: Sighting) -> bool:
 
 
 def _on_foreign_timeline(name: str, record: Record, seen: Sightings) -> bool:
-    timeline = seen[name].timelines[-1]
-    known = timeline in (*record.timelines, *seen[record.primary].timelines)
+    timeline, primary = seen[name].timelines[-1], seen[record.primary]
+    leading = primary.writable or record.phase is Phase.PROMOTE
+    known = timeline in record.timelines or (leading and timeline in primary.timelines)
     return not (known or timeline.number <= record.abandoned_timeline or on_history(name, record, seen))
 
 
 def _is_mute(name: str, record: Record, member: Sighting) -> bool:
-    """Its commits still wait by a list of ours, for a standby that it does not have."""
-    ours = member.standby_list == UNMEETABLE_LIST or (name in record.kept_out and '"pgha_' in member.standby_list)
-    return ours and not any(sender.acknowledges for sender in member.senders)
+    """Its commits have waited all along, by a list of ours, for a standby that it does not have."""
+    as_promoted = member.standby_list == UNMEETABLE_LIST and not member.reconfigured
+    as_deposed = name in record.kept_out and '"pgha_' in member.standby_list
+    return (
+        (as_promoted or as_deposed) and not member.hasty and not any(sender.acknowledges for sender in member.senders)
+    )
 
 
 def describe_branch(name: str, record: Record, member: Sighting) -> str:
@@ -63,13 +69,22 @@ def describe_branch(name: str, record: Record, member: Sighting) -> str:
     return f"{name} has WAL of its own{f' from {fork}' if shared else ''} up to {member.position}"
 
 
+def describe_second_primary(shard: Shard, record: Record, seen: Sightings, name: str) -> str:
+    return (
+        f"{name} runs as a second primary, beside {record.primary}. {describe_branch(name, record, seen[name])}. "
+        f"To fence it, and keep its data as evidence: {shard.command('failover')}. To make it the primary instead, and "
+        f"give up the commits of {record.primary}: {shard.declaring(name)}."
+    )
+
+
 def explain_rivalry(shard: Shard, record: Record, seen: Sightings, names: Collection[str]) -> str:
     name = max(sorted(names), key=lambda each: (seen[each].writable, seen[each].position))
-    role = "runs as a primary" if seen[name].writable else "has followed a primary"
+    role = "runs as a primary" if seen[name].writable else "has the WAL of a primary"
     text = (
         f"{record.primary} is the recorded primary and commits nothing, while {name} {role} that no run promoted. "
-        f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. Nothing was changed. "
-        f"To keep those, and make {name} the primary: {shard.declaring(name)}."
+        f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. Nothing was changed, "
+        f"but if {record.primary} commits again, a pass fences {name}. "
+        f"To keep those commits, and make {name} the primary: {shard.declaring(name)}."
     )
     loyal = [each for each in (record.primary, *record.replicas) if on_history(each, record, seen)]
     if loyal := [each for each in loyal if each not in names]:

@@ -8,7 +8,7 @@ from typing import Optional
 
 from .disputes import explain_rivalry, rivals, strays
 from .guard import counts_on_guard
-from .lineage import fork_point, highest_timeline, on_history
+from .lineage import fork_point, highest_timeline, is_prefix, on_history
 from .names import listed
 from .quorum import missing_for_quorum, missing_for_silence
 from .record import Phase, Record, Teardown
@@ -167,10 +167,14 @@ def _explain_shortfall(
 
 def last_resort(shard: Shard, record: Optional[Record], seen: Sightings) -> str:
     """Where no standby that counts is left: the offer to go on from one that does not."""
-    left = [name for name in seen if seen[name].standby and (record is None or on_history(name, record, seen))]
+    left = [
+        name for name in seen if seen[name].standby and (record is None or seen[name].system_id == record.system_id)
+    ]
     if not left:
         return ""
-    best = max(left, key=lambda name: seen[name].position)
+    out = record.kept_out if record else ()
+    best = max(left, key=lambda name: (name not in out, seen[name].position))
+    left = [name for name in left if name not in out and is_prefix(seen[name], seen[best].timelines)]
     command = shard.declaring(
         best, *_consent_to_degrade(shard, record, len(set(left) & set(shard.electorate) - {best}))
     )

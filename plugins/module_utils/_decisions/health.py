@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Optional
 
+from .disputes import describe_second_primary, rivals, strays
 from .election import forecast, voters
 from .followers import feeder, is_fed
 from .guard import commits_alone, unasked_peers
@@ -77,6 +78,8 @@ def readiness(shard: Shard, record: Record, seen: Sightings, audits: Mapping[str
     if election is None or election.forced:
         missing = [name for name in record.target.members if name in without or not seen[name].enrolled]
         cause = f"it would need {listed(missing)}" if missing else "it has no standby that may be promoted"
+        if others := rivals(record, seen):
+            cause = f"{listed(others)} may have commits that the shard lacks"
         if record.phase is Phase.PROMOTE:
             cause = "the last promotion is not finished"
         return False, f"It could not fail over now: {cause}."
@@ -169,6 +172,8 @@ def _member_problems(shard: Shard, record: Record, seen: Sightings) -> Iterator[
         rejoin, rebuild = shard.command("rejoin", limit=[name]), shard.command("rebuild", limit=[name])
         if name not in record.roster:
             yield f"{name} is not part of the shard. Run {shard.command('setup')}, or if it was retired, remove it."
+        elif member.writable and name in strays(record, seen) | rivals(record, seen):
+            yield describe_second_primary(shard, record, seen, name)
         elif name in teardown:
             unfenced = f" It is not fenced yet: {shard.command('failover')} does that." if member.writable else ""
             yield f"{name} is in teardown.{unfenced} Run {rebuild if teardown[name].needs_clone else rejoin}."

@@ -10,7 +10,7 @@ from typing import Optional
 
 from .disputes import contenders, explain_dispute, explain_rivalry
 from .election import forecast, last_resort, voters
-from .guard import needs_fencing_first
+from .guard import commits_alone, needs_fencing_first
 from .names import listed
 from .quorum import missing_for_quorum
 from .record import Phase, Record
@@ -113,7 +113,9 @@ def intend(
     if held_back and record.paused(now) and not shard.request.candidate:
         lost = f"{record.primary} cannot be reached ({seen[record.primary].error})."
         paused = Verdict.STOPPED if record.stopped else Verdict.PAUSED
-        return Intent(Work.NONE, Judgement(paused, f"{lost} {describe_pause(shard, record)}"))
+        unguarded = f" First make sure that {record.primary} is down: in a pause, nothing else stops its commits."
+        warning = unguarded if commits_alone(record) and not record.stopped else ""
+        return Intent(Work.NONE, Judgement(paused, f"{lost} {describe_pause(shard, record)}{warning}"))
     if verdict not in (Verdict.DEAD, Verdict.DEMOTED) and not (verdict in AILING and shard.request.candidate):
         if verdict is Verdict.UNKNOWN and (others := contenders(record, seen)):
             return Intent(Work.NONE, Judgement(Verdict.REFUSED, explain_rivalry(shard, record, seen, others)))
@@ -150,9 +152,10 @@ def intend(
 
 
 def why_veto_lacks(shard: Shard, playbook: str) -> str:
-    without = shard.command(
-        playbook, "pgha_before_promote_hook=true", f"pgha_candidate={shard.request.candidate or ''}"
-    )
+    request = shard.request
+    variable = "pgha_declare_primary" if request.declare_primary else "pgha_candidate"
+    aim = f"{variable}={request.declare_primary or request.candidate or ''}"
+    without = shard.command(playbook, aim, "pgha_before_promote_hook=true")
     return (
         "The shard has a before_promote hook, which may veto a change of primary, and this inventory lacks it. "
         f"Set pgha_before_promote_hook, or use a controller that has it. To go on without asking it: {without}."

@@ -90,7 +90,7 @@ def conflicts(inventory: Shard, record: Record) -> Iterator[str]:
         if (own.kind, own.upstream) != (place.kind, place.upstream):
             yield f"{name} has another pgha_follower or pgha_upstream than is recorded. Correct that, or run {setup}."
     for hook in governed(inventory, record).lacking_hooks:
-        yield f"The shard has a {hook} hook, and this inventory lacks pgha_{hook}_hook. Set it here."
+        yield f"The shard's hooks include {hook}, and this inventory lacks pgha_{hook}_hook. Set it here."
 
 
 def describe_policy_change(before: Optional[Policy], after: Policy) -> str:

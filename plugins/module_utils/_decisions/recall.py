@@ -36,7 +36,7 @@ def why_no_rewind(shard: Shard, record: Record, name: str) -> Optional[str]:
     if not any(entry.member == name and entry.needs_clone for entry in record.teardown):
         return None
     return (
-        "It cannot be rewound: it was promoted by hand, was left out by force, or is part way through a rebuild. "
+        "It cannot be rewound: it has a history of its own, was left out by force, or is part way through a rebuild. "
         f"Run {shard.command('rebuild', limit=[name])}."
     )
 

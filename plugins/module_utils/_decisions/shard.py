@@ -136,7 +136,9 @@ class Shard:
             words += ["-i", source]
         words += [f"pgha.shard.{playbook}", "--limit", ",".join(sorted(limit)) or next(iter(self.members))]
         added = dict(variable.split("=", 1) for variable in variables)
-        given = self._given(playbook) if added and "pgha_declare_primary" not in added else {}
+        given = self._given(playbook) if added else {}
+        if "pgha_declare_primary" in added:
+            given = {"pgha_allow_degraded": given["pgha_allow_degraded"]}  # The declaration replaces the rest.
         for name, value in {**self.request.reach, **given, **added}.items():
             words += ["-e", f"{name}={shlex.quote(value)}"] if value else []
         return f"`{shlex.join(words)}`"

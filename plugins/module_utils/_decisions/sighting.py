@@ -134,6 +134,8 @@ class Sighting:
     replaced_slot: Optional[str] = None
 
     standby_list: str = ""
+    reconfigured: bool = False  # As a primary, it has read its settings again since its promotion.
+    hasty: bool = False  # Its synchronous_commit lets commits return without a standby.
     senders: tuple[Sender, ...] = ()
     slots: tuple[Slot, ...] = ()
     waiting_on_wal: bool = False

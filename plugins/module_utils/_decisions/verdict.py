@@ -141,5 +141,5 @@ def _judge_silent(shard: Shard, lost: str, primary: Sighting, replicas: Sighting
     timed_out = primary.contact in (Contact.SILENT, Contact.HUNG)
     if elapsed.streams_broken < (_SILENCE_CONFIRMATION if timed_out else DEATH_CONFIRMATION):
         return Judgement(Verdict.SUSPECT, f"{lost}; waiting for word from its replicas.")
-    overdue = f"; {excuse}, and is not back in time" if excuse else ""
+    overdue = f"; {excuse}, but it is not back in time" if excuse else ""
     return Judgement(Verdict.DEAD, f"{lost}, and its stream to {listed(replicas)} is broken{overdue}.")

@@ -92,6 +92,9 @@ SELECT json_build_object(
       coalesce((SELECT setting FROM files WHERE lower(files.name) = s.name ORDER BY seqno DESC LIMIT 1), boot_val) END))
     FROM pg_settings s WHERE name = ANY ('{{{",".join(CAPACITY)}}}')),
   'outgrown', {OUTGROWN},
+  'reconfigured', CASE WHEN NOT standby THEN pg_conf_load_time() > interval '1 s' + (pg_stat_file(
+    concat('pg_wal/', left(pg_walfile_name(pg_current_wal_lsn()), 8), '.history'), true)).modification END,
+  'hasty', (SELECT reset_val NOT IN ('on', 'remote_apply') FROM pg_settings WHERE name = 'synchronous_commit'),
   'awaits_wal', EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event = 'RecoveryRetrieveRetryInterval'),
   'confirmed', pg_read_file('{stored.CONFIRMED}', 0, 32, true),
   'waiting_on_wal', EXISTS (
@@ -150,6 +153,8 @@ class Observer:
             password_staged_for=files.get(stored.STAGED_FOR, ""),
             replaced_slot=files.get(stored.REPLACED_SLOT),
             standby_list=row["standby_list"],
+            reconfigured=bool(row["reconfigured"]),
+            hasty=row["hasty"],
             senders=tuple(Sender(**sender) for sender in row["senders"] or ()),
             slots=slots,
             waiting_on_wal=row["waiting_on_wal"],

@@ -86,7 +86,11 @@ def _outwait_guard(ctx: Context, record: Record) -> None:
     holders = {name: member for name, member in ctx.sight(attempt.frozen).items() if member.record == record}
     need_quorum(record, holders, "ask a quorum when the old primary was last confirmed")
     seconds = seconds_to_wait(record, holders)
-    doubt = ", unless a member that was not reached still confirms it" if attempt.forced else ""
+    doubt = ""
+    if record.paused(attempt.now) or not record.guard.automatic:
+        doubt = ", unless it knows of the pause or of manual mode"
+    elif attempt.forced or ctx.shard.request.declare_primary:
+        doubt = ", unless it had only one standby, or one that was not reached still confirms it"
     ctx.say(f"Waiting {seconds:.1f} s, until the old primary's guard has made it step down{doubt}.")
     over = ctx.now() + seconds
     if not keeping_claim(ctx, holders, lambda: ctx.now() >= over, seconds + 1):

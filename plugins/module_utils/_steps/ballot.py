@@ -92,25 +92,22 @@ def settle(ctx: Context) -> None:
     name, rule = record.primary, record.target
     primary = Sighting()
 
-    def holds(condition: bool) -> bool:
-        if not primary.writable:
-            raise Stop(Verdict.UNFINISHED, f"{name} does not run as the primary.", retry=True)
-        return condition
-
     def look_at_primary() -> Sighting:
         nonlocal primary
         primary = ctx.sight([name])[name]
+        if not primary.writable:
+            raise Stop(Verdict.UNFINISHED, f"{name} does not run as the primary.", retry=True)
         return primary
 
     def rule_in_force() -> bool:
         # Each WAL sender reads the list for itself, and releases commits by the one it has.
         wanted = {standby_name(acker) for acker in rule.ackers} if rule.acks else set()
         lagging = [sender for sender in look_at_primary().senders if sender.acknowledges and sender.name not in wanted]
-        return holds(primary.standby_list == standby_list(rule, name) and not lagging)
+        return primary.standby_list == standby_list(rule, name) and not lagging
 
     def flushed_by(names: Collection[str]) -> int:
         senders = map(look_at_primary().sender_to, names)
-        return sum(holds(sender is not None and sender.flushed >= mark) for sender in senders)
+        return sum(sender is not None and sender.flushed >= mark for sender in senders)
 
     if not ctx.wait_until(rule_in_force, _SETTLE_SECONDS):
         raise Stop(Verdict.UNFINISHED, f"{name} still takes acknowledgements by its old list.", retry=True)

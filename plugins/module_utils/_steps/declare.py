@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._decisions.declaration import base_record, declared_record, given_up, is_in_force
+from .._decisions.declaration import base_record, declared_record, given_up, is_in_force, preview
 from .._decisions.followers import Lead
+from .._decisions.intent import why_veto_lacks
 from .._decisions.record import Ballot, Event, Record
 from .._decisions.sighting import Sighting, outranking_number
 from .._decisions.verdict import Verdict
 from .ballot import held_ballot
 from .context import Context, describe
 from .decide import CATCH_UP_SECONDS, FREEZE_SECONDS, take_from
+from .hooks import run_hook
 from .look import inspect
 from .passes import converge
 from .state import Stop
@@ -25,11 +27,12 @@ def declare_primary(ctx: Context, name: str, seconds: float) -> None:
     found = found.with_dispute() if found and intent.judgement.rolled_back else found
     if not is_in_force(found, seen, name):
         record = base_record(ctx.shard, found, seen, name)
-        losses = "; ".join(given_up(record, seen, name)) or "nothing that any member has"
-        ctx.say(f"Declaring {name} the primary, at {seen[name].position}, gives up {losses}.")
+        if "before_promote" in ctx.shard.lacking_hooks and name != record.primary:
+            raise Stop(Verdict.REFUSED, why_veto_lacks(ctx.shard, "failover"))
+        ctx.say(losses := preview(ctx.shard, record, seen, name, ctx.state.attempt.now))
         if ctx.check_mode:
             ctx.did(f"Would declare {name} the primary.")
-            raise Stop(Verdict.WOULD_FAIL_OVER, f"Declaring {name} the primary would give up {losses}.")
+            raise Stop(Verdict.WOULD_FAIL_OVER, f"{losses} Nothing was changed.")
         _declare(ctx, record, name)
     converge(ctx, seconds)
 
@@ -43,15 +46,18 @@ def _declare(ctx: Context, record: Record, name: str) -> None:
         if seen[member].system_id == record.system_id and seen[member].ok
         if not seen[member].foreign_marker
     )
-    ctx.on(name, "claim", lambda server: server.claim(ballot, voting=False))
+    if errors := ctx.each([name], lambda _name: ctx.servers[name].claim(ballot, voting=False))[1]:
+        raise Stop(Verdict.REFUSED, f"{name} cannot store a promise ({errors[name]}). Mend that first.")
     others = [member for member in attempt.reachable if seen[member].enrolled and member != name]
     claimed = ctx.each(others, lambda member: ctx.servers[member].claim(ballot))[0]
     ctx.state.changes += 1
+    attempt.claimed, old = tuple(claimed), record.primary if record.primary in record.roster else None
+    event = Event(attempt.now, "declaration", ctx.state.operator, old, name, f"{name} is to be declared the primary.")
+    if name != old and (veto := run_hook(ctx, "before_promote", event)):
+        raise Stop(Verdict.REFUSED, f"{veto} That is a veto, so {name} was not declared the primary.")
     seen = _final_positions(ctx, name, list(claimed))
-    losses = "; ".join(given_up(record, seen, name)) or "nothing"
-    why = f"{name} was declared the primary, at {seen[name].position}. That gave up {losses}."
-    old = record.primary if record.primary in record.roster else None
-    event = Event(attempt.now, "declaration", ctx.state.operator, old, name, why[:400])
+    why = f"{name} was declared the primary, at {seen[name].position}. That gave up {given_up(record, seen, name)}."
+    event = replace(event, why=why[:400])
     record = replace(declared_record(ctx.shard, record, seen, name, claimed), ballot=ballot).with_event(event)
     ctx.on(name, "admit", lambda server: server.enrol(ballot, record, 0))
     ctx.remember(record)

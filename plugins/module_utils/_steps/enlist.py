@@ -125,6 +125,9 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: Sightings, highest: int) 
             guard=lost.guard,
             pause=lost.pause,
             history=lost.history,
+            hooks_due=lost.hooks_due,
+            slots=lost.slots,
+            abandoned_timeline=lost.abandoned_timeline,
         )
     event = Event(now, "adoption", ctx.state.operator, None, name, "Set up.")
     roster, policy = tuple(sorted({*record.roster, *seen})), lost.policy if lost else policy_of(shard)

@@ -25,7 +25,9 @@ def fence(ctx: Context) -> None:
     done, errors = ctx.each(names, lambda name: ctx.servers[name].fence(record))
     if done:
         ctx.did(f"Fenced {listed(done)}.")
-    for name in sorted(rivals(record, seen) & set(done) - set(ctx.state.outcomes)):
+    # The old primary of a synchronous shard has WAL of its own too, and has acknowledged none of it.
+    branched = rivals(record, seen) | {name for name in done if seen[name].timelines[-1] not in record.timelines}
+    for name in sorted(branched & set(done) - set(ctx.state.outcomes)):
         why = f"{describe_branch(name, record, seen[name])}. The shard lacks any commit in it."
         ctx.state.outcomes[name] = why
         ctx.say(why)

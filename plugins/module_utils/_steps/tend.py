@@ -43,7 +43,7 @@ def tend(ctx: Context, ballot: Ballot, found: Record) -> Record:
         why = f"Went on without {listed(missing)}."
         event = Event(attempt.now, "forced change", ctx.state.operator, None, record.primary, why)
         record = record.with_teardown(Teardown(name, needs_clone=True) for name in missing).with_event(event)
-    for name in sorted(rivals(record, seen) - record.kept_out):
+    for name in sorted(rivals(found, seen) - found.kept_out):
         why = f"{describe_branch(name, record, seen[name])}. The shard lacks any commit in it; rebuild keeps its data."
         record = record.with_event(Event(attempt.now, "second primary", ctx.state.operator, None, record.primary, why))
         ctx.say(why)
