@@ -96,7 +96,8 @@ class Promises:
         if record.ballot in self._eras:
             return
         base = run.state.newest or replace(record, history=())
-        event = record.history[-1] if record.history[-1:] != base.history[-1:] else None
+        events = [each for each in record.history if each not in base.history]
+        event = next((each for each in reversed(events) if each.kind != "second primary"), None)
         forced = event and event.kind in _FORCED
         self._eras[record.ballot] = self._world.serial() if forced else self.era_of(base)
         if forced:

@@ -11,6 +11,7 @@ from typing import Optional
 from .disputes import contenders, explain_dispute, explain_rivalry
 from .election import forecast, last_resort, voters
 from .guard import commits_alone, needs_fencing_first
+from .lineage import can_follow
 from .names import listed
 from .quorum import missing_for_quorum
 from .record import Phase, Record
@@ -48,11 +49,7 @@ def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optiona
             return Judgement(Verdict.INVALID, f"{name} {member.incompatible}")
     if record is None:
         if all(member.ok and not member.config_error for member in seen.values()):
-            cure = f"Run {shard.command('setup')}."
-            if any(member.marked for member in seen.values()) and sum(each.writable for each in seen.values()) != 1:
-                best = max(seen, key=lambda name: seen[name].position)
-                cure = f"Nor is exactly one the primary. To go on from {best}, the furthest: {shard.declaring(best)}."
-            return Judgement(Verdict.UNMANAGED, f"No member has a record. {cure}")
+            return Judgement(Verdict.UNMANAGED, f"No member has a record. {_way_back(shard, seen)}")
         causes = "; ".join(f"{name}: {why_no_vote(member)}" for name, member in seen.items())
         denied = any(member.contact is Contact.DENIED for member in seen.values())
         check = "pgha_admin_password and pgha_admin_networks" if denied else "the servers and the network"
@@ -78,6 +75,15 @@ def unusable(shard: Shard, record: Optional[Record], seen: Sightings) -> Optiona
             f"Correct their addresses in the inventory, then run {shard.command('status')}.",
         )
     return None
+
+
+def _way_back(shard: Shard, seen: Sightings) -> str:
+    """Setup adopts only one primary with standbys that can follow it."""
+    best = max(seen, key=lambda name: (seen[name].writable, seen[name].position))
+    adoptable = seen[best].writable and all(can_follow(seen[name], seen[best]) for name in seen if name != best)
+    if adoptable or not any(member.marked for member in seen.values()):
+        return f"Run {shard.command('setup')}."
+    return f"Nor do they all follow one primary. To go on from {best}: {shard.declaring(best)}."
 
 
 def rival(record: Record, seen: Sightings, run: str) -> Optional[str]:

@@ -55,7 +55,7 @@ def notify(ctx: Context) -> None:
     attempt, record = ctx.state.attempt, found_record(ctx)
     if not record.hooks_due or record.phase is not Phase.SETTLED or record.ballot != attempt.ballot:
         return
-    event = record.last_change
+    event = record.last_change or next(reversed(record.history), None)
     left = []
     for hook in record.hooks_due:
         # A member that is on its way back must not be switched off.
