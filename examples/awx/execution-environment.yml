@@ -13,10 +13,10 @@ dependencies:
   # The collection's own metadata brings psycopg2.
   galaxy:
     collections:
-      - name: files/pgha-shard-0.1.0.tar.gz
+      - name: files/pgha-shard-0.2.0.tar.gz
         type: file
 additional_build_files:
-  - src: pgha-shard-0.1.0.tar.gz
+  - src: pgha-shard-0.2.0.tar.gz
     dest: files
 additional_build_steps:
   prepend_galaxy:

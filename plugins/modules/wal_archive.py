@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: wal_archive
 short_description: Keep the WAL archive whole across a change of primary
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Has a new primary archive the files that the old one had not. The server does that by itself, and this does not
     wait for it.

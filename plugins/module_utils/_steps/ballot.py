@@ -127,7 +127,8 @@ def settle(ctx: Context) -> None:
     if record.phase is Phase.PROMOTE:
         event = record.history[-1]
         ctx.state.achieved = Judgement(_ACHIEVED.get(event.kind, Verdict.FAILED_OVER), event.why)
-        _report_lost_slots(ctx, slots, primary.timelines[-1].began)
+        if event.kind != "declaration":  # That was consent to lose them, and the report names them.
+            _report_lost_slots(ctx, slots, primary.timelines[-1].began)
         if left := set(noted_foreign_slots({name: primary})) - set(foreign_slots(record, primary)):
             ctx.state.outcomes[name] = f"It lacks the old primary's physical slots {listed(left)}. Create them here."
             ctx.say(f"{name}: {ctx.state.outcomes[name]}")

@@ -66,7 +66,7 @@ def hand_over(ctx: Context, seconds: float) -> None:
     # From here on the shard has no primary, and if the old one does not come back, a failover is right.
     ctx.amend_request(switchover=True, tend_only=False)
     converge(ctx, seconds)
-    if state.achieved is None and state.attempt.record and state.attempt.record.primary == old:
+    if state.achieved is None and not state.lapsed and state.attempt.record and state.attempt.record.primary == old:
         # Where no pass can claim it, its host makes it the primary again.
         ctx.wait_until(lambda: ctx.servers[old].sight().writable, 2 * seconds)
         converge(ctx, seconds)
