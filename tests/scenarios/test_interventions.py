@@ -21,6 +21,7 @@ def test_members_that_force_left_out_never_take_over_by_their_old_record(lab, fe
     p, a, b = lab.shard(pgha_grace_seconds=0)
     for host in (a, b):
         host.power_off() if fenced_by == "watch" else host.kill()
+    until(lambda: not p.sql("SELECT FROM pg_stat_replication"), "its senders to end")
     lab.paste(lab.play("status").failed(), "pgha_accept_data_loss").ok()
     lab.wait_for_commits(p)
     watcher = lab.watch()
@@ -224,6 +225,9 @@ def test_a_full_disk_fails_status_and_force_gets_past_it(lab):
     lab.start_writers([p, a, b])
     b.cut_from(p)
     lab.wait_for_commits(p, 10)
+    lab.ledger.stop()  # Or its replay would need a new page, and end it.
+    a.catch_up_with(p)
+    rows = ledger_of(a)
     a.fill_disk()
     run = lab.play("status").failed()
     assert "db2 could not be frozen or promoted: its disk is full" in run.problems and not run.shard["can_fail_over"]
@@ -231,7 +235,8 @@ def test_a_full_disk_fails_status_and_force_gets_past_it(lab):
     run = lab.play("failover").failed()
     assert run.verdict == "refused" and "db2: it cannot store a promise" in run.shard["reason"] and not b.frozen
     assert lab.paste(run, "pgha_accept_data_loss").ok().shard["primary"] == "db3"
-    lab.assert_serves(b)
+    assert ledger_of(b) == rows
+    lab.start_writers([b])
 
 
 @cases("setting", ["pgha.record", "pgha.promise", "pgha.slots", "pgha.enrolled_by"], quick=["pgha.record"])
