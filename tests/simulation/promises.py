@@ -98,7 +98,7 @@ class Promises:
         base = run.state.newest or replace(record, history=())
         events = [each for each in record.history if each not in base.history]
         event = next((each for each in reversed(events) if each.kind != "second primary"), None)
-        forced = event and event.kind in _FORCED
+        forced = event and (event.kind in _FORCED or (event.kind == "rollback" and run.state.attempt.forced))
         self._eras[record.ballot] = self._world.serial() if forced else self.era_of(base)
         if forced:
             self._forced(run, record, event)
