@@ -52,14 +52,16 @@ def _settle_wait():
 
 def _never_pick_again():
     """An unfinished promotion is forgotten, and the election held afresh by the rule before it."""
-    real = decide._fail_over
+    fail_over, forecast = decide._fail_over, intent.forecast
 
-    def fail_over(ctx, held, record):
-        if record.phase is Phase.PROMOTE and len(record.rules) > 1:
-            record = replace(record, phase=Phase.CHANGE, rules=record.rules[:-1])
-        return real(ctx, held, record)
+    def forgetting(record):
+        unfinished = record.phase is Phase.PROMOTE and len(record.rules) > 1
+        return replace(record, phase=Phase.CHANGE, rules=record.rules[:-1]) if unfinished else record
 
-    return patch.object(decide, "_fail_over", fail_over)
+    return (
+        patch.object(decide, "_fail_over", lambda ctx, held, record: fail_over(ctx, held, forgetting(record))),
+        patch.object(intent, "forecast", lambda shard, record, seen: forecast(shard, forgetting(record), seen)),
+    )
 
 
 def _rank_by_timeline():

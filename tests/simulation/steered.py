@@ -131,6 +131,31 @@ def timeline_skipping(story):
     story.fail_over(candidate="b")
 
 
+@plot("pabc", durability="async", guard=False)
+def never_pick_again(story):
+    """The chosen candidate is promoted, and is cut off before anyone follows it."""
+    story.crash("p")
+    story.stall("x", "follow")
+    story.cut("a", "bcxz")
+    story.world.sleep(6)
+    story.fail_over()
+
+
+@plot("pabcd", acks=2)
+def rank_by_timeline(story):
+    """An unsettled promotion must be finished, with a member in sight that has a longer dead end."""
+    story.cut("pd", "abcx")
+    story.world.sleep(60)
+    story.stall("x", "settle")
+    story.crash("pa")
+    story.nodes["a"].standby, story.world.cuts = True, set()
+    story.start("a")
+    story.world.sleep(6)
+    story.fail_over()
+    if not story.nodes["a"].writable:
+        raise Violation("the promotion is not finished")
+
+
 def _go_on_alone(story):
     story.crash("ab")
     story.fail_over(accept_data_loss=True, allow_degraded=True)
