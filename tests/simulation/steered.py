@@ -105,6 +105,28 @@ def freeze_count(story):
 
 
 @plot("pabc")
+def two_rule_record(story):
+    """A run that drops an acker stalls before the primary hears of it, and the acker comes back."""
+    story.crash("c")
+    story.stall("x", "set_standby_list")
+    story.start("c")
+    story.cut("pc", "abxz")
+    story.world.sleep(6)
+    story.fail_over()
+
+
+@plot("pabc")
+def settle_wait(story):
+    """The only acker that has the last commits dies and is dropped, and then the primary dies."""
+    story.nodes["a"].lagging = story.nodes["b"].lagging = True
+    story.world.sleep(2)
+    story.crash("c")
+    story.fail_over()
+    story.crash("p")
+    story.fail_over()
+
+
+@plot("pabc")
 def ballot_check_on_host(story):
     """A rebuild stalls before it touches the member, which is then admitted again, and promoted."""
     story.stall("x", "clone", jobs.rebuild, ("a",))

@@ -22,12 +22,7 @@ def test_steered_schedules_keep_them(plot):
     assert steered.tell(plot).guarantees.commits
 
 
-# settle_wait has no story, and no seed is known that catches its removal.
-@pytest.mark.parametrize("safeguard", [name for name in REMOVALS if name != "settle_wait"])
+@pytest.mark.parametrize("safeguard", REMOVALS)
 def test_it_fails_without(safeguard):
     with without(safeguard), pytest.raises(Violation):
-        if safeguard in steered.PLOTS:
-            steered.tell(safeguard)
-        else:
-            for seed in range(2000):
-                Schedule(seed).run()
+        steered.tell(safeguard)
