@@ -169,6 +169,14 @@ def test_a_wrong_variable_leaves_the_shard_protected(lab, mistake):
 
 
 @pytest.mark.soak
+def test_a_veto_that_cannot_be_read_is_not_skipped(lab):
+    p, a, b = lab.shard(writers=False)
+    p.kill()
+    run = lab.play("failover", pgha_before_promote_hook="check 'unclosed").failed()
+    assert run.verdict == "invalid" and "pgha_before_promote_hook" in run.output and not (a.frozen or b.frozen)
+
+
+@pytest.mark.soak
 def test_a_registered_variable_leaves_the_shard_protected(lab):
     p, a, b = lab.shard()
     playbook = lab.root / "mine.yml"

@@ -29,6 +29,17 @@ def test_it_passes_on_a_sound_shard_and_names_what_would_fail(lab):
 
 
 @pytest.mark.soak
+def test_a_member_in_teardown_is_not_missed_and_a_hook_with_crlf_is_named(lab):
+    p, a, b = lab.shard()
+    lab.fail_over(p)
+    hook = lab.root / "hook"
+    hook.write_bytes(b"#!/bin/sh\r\nexit 0\r\n")
+    hook.chmod(0o755)
+    problems = lab.play("rehearse", pgha_fence_hook=str(hook)).failed().problems
+    assert "pgha_fence_hook names no program" in problems and "could not follow" not in problems
+
+
+@pytest.mark.soak
 def test_the_only_acker_is_never_frozen(lab):
     p, a = lab.shard(2)
     run = lab.play("rehearse")

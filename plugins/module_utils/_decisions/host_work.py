@@ -51,6 +51,7 @@ class Order:
     slots: tuple[str, ...] = ()
     must_be_up: tuple[Endpoint, ...] = ()
     peers: dict[str, Endpoint] = field(default_factory=dict)  # That its guard asks.
+    kept_out: tuple[str, ...] = ()  # Those of them that nobody needs to reach.
     member_addresses: tuple[str, ...] = ()
     router_addresses: tuple[str, ...] = ()
     thorough: bool = False  # Also the checks that cost a server something.

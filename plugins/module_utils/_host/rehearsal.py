@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
 import shlex
 import shutil
@@ -13,19 +12,21 @@ from pathlib import Path
 
 from .._decisions.setup.drift import list_items
 from .._decisions.shard import Endpoint, Refusal
+from .._postgres import stored
 from .._postgres.session import Session
 from .._postgres.timelines import fetch_command
 from .._steps.member import MemberError
 from . import access
 from .host import Host
 from .repair import checks, data_files, source
-from .setup.build import is_loopback
+from .setup.build import hides_from_peers
 
 _PROGRAMS = ("pg_basebackup", "pg_controldata", "pg_isready", "pg_receivewal", "pg_rewind", "pg_waldump")
 _ARCHIVE_SECONDS = 10
 _FETCHED = "pg_stat_tmp/pgha.rehearsal"
-_WRONG_LINES = """
-    SELECT concat(sourcefile, ', line ', sourceline), error FROM pg_file_settings
+_STOPPED = "It would not start again"
+_WRONG_LINES = f"""
+    SELECT concat(sourcefile, ', line ', sourceline), error FROM {stored.FILES}
     WHERE error <> 'setting could not be applied' AND error !~ 'without restarting'
     UNION ALL SELECT concat(current_setting('hba_file'), ', line ', line_number), error
     FROM pg_hba_file_rules WHERE error IS NOT NULL
@@ -46,6 +47,7 @@ class Rehearsal:
     instead: str  # The command that mends what is setup's.
     thorough: bool
     clone_command: tuple[str, ...] = ()
+    kept_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,6 @@ def find_obstacles(host: Host, asked: Rehearsal) -> Found:
             _streams(host, asked),
             _programs(host, asked),
             _next_start(host, session),
-            _files(host, session),
             _boot(host, found),
         ]
         parts += [_way_back(host, asked, found), _archive(host, session)] if asked.thorough else []
@@ -77,70 +78,73 @@ def find_obstacles(host: Host, asked: Rehearsal) -> Found:
 
 
 def _streams(host: Host, asked: Rehearsal) -> Iterator[str]:
-    for name, peer in asked.peers.items():
+    for name in sorted(set(asked.peers) - set(asked.kept_out)):
         try:
-            if access.identify(host, asked.replication_tls, peer) != asked.system_id:
+            if access.identify(host, asked.replication_tls, asked.peers[name]) != asked.system_id:
                 yield f"From here, the address of {name} leads to another cluster. Check pgha_address."
         except Refusal as refusal:
             yield f"It could not follow {name}. {refusal} If pg_hba.conf is the cause, run {asked.instead}."
 
 
 def _programs(host: Host, asked: Rehearsal) -> Iterator[str]:
-    if missing := [name for name in _PROGRAMS if not os.access(host.layout.bin_dir / name, os.X_OK)]:
-        yield f"{host.layout.bin_dir} lacks {', '.join(missing)}, so it could not rejoin. Install that."
     if asked.clone_command and not shutil.which(asked.clone_command[0]):
         yield f"pgha_clone_command runs {asked.clone_command[0]}, which is not there. Install it."
+    host.require(*_PROGRAMS)
 
 
 def _next_start(host: Host, session: Session) -> Iterator[str]:
-    stopped = "It would not start again"
+    standby = session.value("SELECT pg_is_in_recovery()")
+    yield from _data_files(host, standby)
     if wrong := session.rows(_WRONG_LINES):
-        yield from (f"{stopped}: {where}: {error}. Correct that." for where, error in wrong)
+        yield from (f"{_STOPPED}: {where}: {error}. Correct that." for where, error in wrong)
         return
     try:
         port, listens, libraries = map(host.setting, ("port", "listen_addresses", "shared_preload_libraries"))
     except Refusal as refusal:
-        yield f"{stopped}: {refusal}. Correct that."
+        yield f"{_STOPPED}: {refusal}. Correct that."
         return
-    local = listens in ("", "localhost", "127.0.0.1") and not is_loopback(host.options.address)
-    if local or port != str(host.options.port):
+    if hides_from_peers(listens, host.options.address) or port != str(host.options.port):
         yield f"After a restart it would listen on '{listens}', port {port}, where its peers do not look. Correct that."
-    if session.value("SELECT pg_is_in_recovery()") and (lacking := host.capacity_lacking()):
-        yield f"{stopped}: its files have less {', '.join(lacking)} than its primary had. Raise that."
+    if standby and (lacking := host.capacity_lacking()):
+        yield f"{_STOPPED}: its files have less {', '.join(lacking)} than its primary had. Raise that."
     places = [session.value("SELECT setting FROM pg_config WHERE name = 'PKGLIBDIR'")]
     places += [place for place in host.setting("dynamic_library_path").split(":") if place != "$libdir"]
     for library in filter(None, list_items("shared_preload_libraries", libraries)):
         if not any(
             Path(place, library.removeprefix("$libdir/") + end).is_file() for place in places for end in ("", ".so")
         ):
-            yield f"{stopped}: shared_preload_libraries has {library}, which is not installed. Install it."
+            yield f"{_STOPPED}: shared_preload_libraries has {library}, which is not installed. Install it."
     for name in ("ssl_cert_file", "ssl_key_file") if host.setting("ssl") == "on" else ():
         # A key that only a group of the server's user may read is beyond this process, so it is only looked for.
         with host.as_root(), contextlib.suppress(PermissionError):
             if not (path := host.data_dir / host.setting(name)).exists():
-                yield f"{stopped}: its {name}, {path}, is not there. Put it back."
+                yield f"{_STOPPED}: its {name}, {path}, is not there. Put it back."
+    yield from _resources(host)
 
 
-def _files(host: Host, session: Session) -> Iterator[str]:
+def _data_files(host: Host, standby: bool) -> Iterator[str]:
     """What PostgreSQL looks at only when it starts."""
-    stopped, data_dir = "It would not start again", host.data_dir
-    if session.value("SELECT pg_is_in_recovery()") and not (data_dir / "standby.signal").exists():
+    data_dir = host.data_dir
+    if standby and not (data_dir / "standby.signal").exists():
         yield f"It would start as a second primary. Create the empty file {data_dir / 'standby.signal'}."
     if data_dir.stat().st_mode & 0o027:
-        yield f"{stopped}: {data_dir} must have the mode 0700 or 0750."
+        yield f"{_STOPPED}: {data_dir} must have the mode 0700 or 0750."
     if (data_dir / "recovery.conf").exists():
-        yield f"{stopped}: PostgreSQL refuses {data_dir / 'recovery.conf'}. Remove it."
-    if session.rows(_WRONG_LINES):
-        return
+        yield f"{_STOPPED}: PostgreSQL refuses {data_dir / 'recovery.conf'}. Remove it."
+
+
+def _resources(host: Host) -> Iterator[str]:
+    """What the settings take from the host."""
+    data_dir = host.data_dir
     places = list_items("unix_socket_directories", host.setting("unix_socket_directories"))
     if host.setting("logging_collector") == "on":
         logs = data_dir / host.setting("log_directory")
         places.append(str(logs if logs.exists() else logs.parent))
     for place in places:
         if place[:1] not in ("", "@") and not (data_dir / place).is_dir():
-            yield f"{stopped}: its settings name the directory {place}, which is not there. Create it."
+            yield f"{_STOPPED}: its settings name the directory {place}, which is not there. Create it."
     if host.setting("huge_pages") == "on" and re.search(r"Hugetlb:\s+0 kB", Path("/proc/meminfo").read_text()):
-        yield f"{stopped}: it has huge_pages = on, and the host has none. Correct that."
+        yield f"{_STOPPED}: it has huge_pages = on, and the host has none. Correct that."
 
 
 def _boot(host: Host, found: Found) -> Iterator[str]:

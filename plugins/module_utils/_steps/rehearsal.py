@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Optional
@@ -16,6 +15,7 @@ from .._decisions.verdict import MANAGED, Verdict
 from .ballot import claim
 from .context import Context
 from .failover.catch_up import FREEZE_SECONDS
+from .failover.command import can_run
 from .look import look_and_report, running_primary
 from .passes import await_admission, conclude
 from .state import Stop
@@ -64,11 +64,13 @@ def send_to_rehearse(ctx: Context, names: Iterable[str], thorough: bool) -> None
     state, record = ctx.state, ctx.state.attempt.record
     if record is None or state.report is None or state.report.verdict not in MANAGED:
         return
-    missing = [f"pgha_{hook}_hook" for hook, words in ctx.shard.hooks.items() if not shutil.which(words[0])]
+    missing = [f"pgha_{hook}_hook" for hook, words in ctx.shard.hooks.items() if not can_run(words[0])]
     if missing:
         state.report = with_problems(
-            state.report, [f"{listed(missing)} names no program that can be run here. Correct it."]
+            state.report,
+            [f"{listed(missing)} names no program that can be run here. Check its path, mode and line ends."],
         )
     primary = ctx.shard.members[record.primary].endpoint
-    order = Order(record.system_id, primary=primary, thorough=thorough, instead=ctx.shard.command("setup"))
+    setup, out = ctx.shard.command("setup"), tuple(sorted(record.kept_out))
+    order = Order(record.system_id, primary=primary, thorough=thorough, instead=setup, kept_out=out)
     state.send(Group.MEMBERS, dict.fromkeys(names, order))

@@ -80,6 +80,10 @@ def begin_staging(host: Host, progress: Progress) -> Progress:
     return progress
 
 
+def hides_from_peers(listen_addresses: str, address: str) -> bool:
+    return listen_addresses in ("", "localhost", "127.0.0.1") and not is_loopback(address)
+
+
 def is_loopback(address: str) -> bool:
     return address in ("localhost", "::1") or address.startswith("127.")
 

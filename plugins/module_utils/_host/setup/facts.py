@@ -15,7 +15,7 @@ from ..._steps.member import MemberError
 from .. import access
 from ..host import Host
 from ..repair.progress import read_progress
-from .build import is_empty, is_loopback
+from .build import hides_from_peers, is_empty
 
 _TOOL_FILES = {"patroni.dynamic.json": "Patroni", "postgresql-auto-failover.conf": "pg_auto_failover"}
 _TOOL_LIBRARIES = {"repmgr": "repmgr", "pgautofailover": "pg_auto_failover"}
@@ -75,7 +75,7 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
     obstacles += [f"another failover tool manages it: {sign}; stop the tool and remove that" for sign in signs]
     if seen.config_error:
         obstacles.append(f"its configuration cannot be changed: {seen.config_error}")
-    if listens in ("", "localhost", "127.0.0.1") and not is_loopback(host.options.address):
+    if hides_from_peers(listens, host.options.address):
         obstacles.append(f"peers cannot reach it, as listen_addresses is '{listens}'; change that and restart it")
     if port != host.options.port:
         obstacles.append(f"it listens on port {port}, and pgha_port is {host.options.port}")

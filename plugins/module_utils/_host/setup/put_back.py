@@ -18,9 +18,8 @@ def was_reset(data_dir: Path) -> bool:
 
 def put_back(data_dir: Path, hba_file: Path) -> None:
     owned = drift.load(read_text(data_dir / stored.OWNED).encode())
-    own, rules = auto_conf.read(data_dir), read_text(hba_file)
     if was_reset(data_dir):
-        auto_conf.update(data_dir, {**owned.settings, **own})
-    if rules and owned.hba not in rules:
+        auto_conf.update(data_dir, {**owned.settings, **auto_conf.read(data_dir)})
+    if (rules := read_text(hba_file)) and owned.hba not in rules:
         with contextlib.suppress(PermissionError):  # The file is root's. Status then advises setup.
             write_durably(hba_file, owned.hba + without_hba_block(rules))

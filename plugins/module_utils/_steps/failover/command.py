@@ -5,10 +5,22 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
+from pathlib import Path
 from typing import Optional
+
+
+def can_run(program: str) -> bool:
+    """A script also needs its interpreter, whose name is wrong if its lines end in CRLF."""
+    if not (path := shutil.which(program)):
+        return False
+    with contextlib.suppress(PermissionError), Path(path).open("rb") as file:
+        if (line := file.readline(256)).startswith(b"#!"):
+            return b"\r" not in line and any(map(shutil.which, map(os.fsdecode, line[2:].split()[:1])))
+    return True
 
 
 class Command:
