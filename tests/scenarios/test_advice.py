@@ -21,6 +21,12 @@ def trouble(verdict, **variables):
     return register
 
 
+def reset(*hosts):
+    for host in hosts:
+        host.sql("ALTER SYSTEM RESET ALL")
+        host.reload()
+
+
 @trouble("dead")
 def the_primary_crashed(lab, p, a, b):
     p.kill()
@@ -77,6 +83,47 @@ def the_primary_and_a_replica_crashed(lab, p, a, b):
 def every_server_crashed(lab, p, a, b):
     for host in (b, a, p):
         host.kill()
+
+
+@trouble("unknown")
+def the_replicas_were_reset_and_the_primary_crashed(lab, p, a, b):
+    reset(a, b)
+    p.kill()
+
+
+@trouble("unmanaged")
+def every_member_was_reset(lab, p, a, b):
+    reset(p, a, b)
+
+
+@trouble("unknown")
+def the_admin_role_was_locked_and_the_primary_crashed(lab, p, a, b):
+    p.sql("ALTER ROLE pgha_admin NOLOGIN")
+    a.catch_up_with(p)
+    b.catch_up_with(p)
+    p.kill()
+
+
+@trouble("dead")
+def the_replication_password_was_changed_and_the_primary_crashed(lab, p, a, b):
+    p.sql("ALTER ROLE pgha_replicator PASSWORD 'other'")
+    a.catch_up_with(p)
+    b.catch_up_with(p)
+    p.kill()
+
+
+@trouble("refused")
+def a_stopped_replica_lost_its_signal_file_and_the_primary_crashed(lab, p, a, b):
+    b.stop()
+    (b.data / "standby.signal").unlink()
+    p.kill()
+
+
+@trouble("refused")
+def a_replica_was_promoted_and_stopped_and_the_primary_crashed(lab, p, a, b):
+    b.promote_by_hand(standby_list="nobody")
+    b.stop()
+    p.kill()
 
 
 @trouble("no_ackers")

@@ -217,10 +217,8 @@ def test_one_shards_trouble_stops_no_other(lab):
 @pytest.mark.soak
 def test_the_sql_steps_run_on_a_control_host(lab):
     p, a, b = lab.shard()
-    for host in (p, a, b):
-        hba = host.data / "pg_hba.conf"
-        hba.write_text(hba.read_text().replace(lab.controller.address, b.address))
-        host.reload()
+    lab.vars["pgha_admin_networks"] = [b.address]
+    lab.play("setup", pgha_control_host="db3").ok()
     p.kill()
     assert lab.play("failover").failed().verdict == "unknown"
     run = lab.play("failover", pgha_control_host="db3").ok()

@@ -71,8 +71,8 @@ def unusable(shard: Shard, record: Optional[Record], seen: MemberStates) -> Opti
         denied = any(member.contact is Contact.DENIED for member in seen.values())
         check = "pgha_admin_password and pgha_admin_networks" if denied else "the servers and the network"
         cure = f"Then run {shard.command('status')}; a new shard needs {shard.command('setup')}"
-        if all(member.contact is Contact.DOWN for member in seen.values()):
-            cure = f"If all are stopped, run {shard.command('start')}. A new shard needs {shard.command('setup')}"
+        if any(member.contact is Contact.DOWN for member in seen.values()):
+            cure = f"To start those that are down: {shard.command('start')}. A new shard needs {shard.command('setup')}"
         if denied:
             cure = f"If those are right, pg_hba.conf or the roles have been changed: {shard.command('setup')}"
         return unknown(
@@ -106,8 +106,11 @@ def _way_back(shard: Shard, seen: MemberStates) -> str:
     """Setup adopts only one primary with standbys that can follow it."""
     best = max(seen, key=lambda name: (seen[name].writable, seen[name].position))
     adoptable = seen[best].writable and all(can_follow(seen[name], seen[best]) for name in seen if name != best)
-    if adoptable or not any(member.marked for member in seen.values()):
+    if not any(member.marked for member in seen.values()):
         return f"Run {shard.command('setup')}."
+    if adoptable:
+        alone = "" if seen[best].standby_list else f", and the commits of {best} wait for no replica"
+        return f"Their settings have been reset, so nothing fails it over{alone}. Run {shard.command('setup')}."
     return f"Nor do they all follow one primary. To go on from {best}: {shard.declaring(best)}."
 
 

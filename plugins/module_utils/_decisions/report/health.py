@@ -112,15 +112,18 @@ def readiness(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[
     return True, f"It could fail over now, to {winner}, losing nothing{wait}."
 
 
-def ackers_wanting(shard: Shard, record: Record, seen: MemberStates) -> Optional[str]:
+def ackers_wanting(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[str, Audit]) -> Optional[str]:
     """Why commits on the running primary wait, if they do."""
     rule, primary = record.target, seen[record.primary]
     connected = [name for name in rule.ackers if primary.sender_to(name)]
     if len(connected) >= rule.acks:
         return None
+    cure = f"Bring a replica back: {shard.command('rejoin', limit=shard.members)}"
+    if drifted(record, audits) or any(seen[name].standby and not seen[name].admitted for name in rule.ackers):
+        cure = f"Put back what setup gave the members: {shard.command('setup')}"
     text = (
         f"{rule.primary} is the primary, but its commits wait: they need {rule.acks} of its ackers, and "
-        f"{len(connected)} stream. Bring a replica back: {shard.command('rejoin', limit=shard.members)}."
+        f"{len(connected)} stream. {cure}."
     )
     variables = [f"pgha_allow_degraded={shard.name}"]
     if needed := missing_for_quorum(record.rules, voters(record, seen)):

@@ -69,7 +69,7 @@ def build_report(
     if record.paused(now):
         ready, reason = False, describe_pause(shard, record)
     verdict = Verdict.HEALTHY if ready and not found else Verdict.AT_RISK
-    if waiting := ackers_wanting(shard, record, seen):
+    if waiting := ackers_wanting(shard, record, seen, audits):
         verdict, reason = Verdict.NO_ACKERS, waiting
     notes = []
     if shard.request.candidate not in (None, record.primary) and shard.request.may_fail_over:

@@ -9,18 +9,26 @@ from ..._decisions.record import Record
 from ..._decisions.shard import Refusal
 from ..daemons.guard_service import remove_guard
 from ..failover.fence import keep_out
+from ..files import write_durably
 from ..host import Host, timeline_of
 from ..repair import checks
 from ..repair.progress import read_progress
 from ..server_log import blames_data
 from ..setup.put_back import was_reset
 
+_STANDBY_STATES = ("in archive recovery", "shut down in recovery")
+
 
 def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check_mode: bool) -> dict[str, Any]:
     """Never one that would come up writable, or is half built. Those are `stuck`, and left to a rewind."""
     checks.check_identity(host, system_id)
-    if host.is_busy() or read_progress(host).stage or not (host.data_dir / "standby.signal").exists():
+    if host.is_busy() or read_progress(host).stage:
         return {"changed": False, "stuck": True}
+    if not (signal_file := host.data_dir / "standby.signal").exists():
+        if not _was_a_standby(host):
+            return {"changed": False, "stuck": True}
+        if not check_mode:
+            write_durably(signal_file, "")
     stopped = not host.running() or was_reset(host.data_dir) or (host.accepts_connections() and host.is_outgrown())
     if stopped and not check_mode:
         with host.locked():
@@ -32,6 +40,11 @@ def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check
                     return {"changed": False, "stuck": True, "summary": str(cause)}
                 raise Refusal(f"{str(cause).rstrip('.')}. Mend that, and run this again.") from None
     return {"changed": stopped, "stuck": False}
+
+
+def _was_a_standby(host: Host) -> bool:
+    """It was never promoted, and has only lost the file that says so."""
+    return host.is_marked() and host.control_data()["Database cluster state"] in _STANDBY_STATES
 
 
 def _knows_a_later_timeline(host: Host) -> bool:

@@ -55,7 +55,7 @@ class Announcer:
 
     def _exposure(self, record: Record, seen: MemberStates) -> str:
         shard = self._ctx.shard
-        if waiting := ackers_wanting(shard, record, seen):
+        if waiting := ackers_wanting(shard, record, seen, {}):
             return waiting
         if record.paused(self._ctx.state.attempt.finding.now):
             return describe_pause(shard, record)

@@ -6,7 +6,7 @@ from ..context import Context
 from ..passes import conclude, converge, finish
 from .declare import declare_primary
 from .fence import send_to_fence
-from .needed import send_to_start
+from .needed import explain_unstarted, send_to_start
 from .watch import watch
 
 
@@ -26,6 +26,7 @@ def repeat_failover(ctx: Context) -> None:
     if ctx.state.chosen:
         converge(ctx, ctx.shard.request.timeout_seconds)
         conclude(ctx)
+        explain_unstarted(ctx)
     send_to_fence(ctx)
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._decisions.failover.election import startable
 from ..._decisions.host_work import Group, Order
+from ..._decisions.names import listed
 from ..._decisions.verdict import Verdict
 from ..context import Context
 from ..look import look_once
@@ -19,3 +22,14 @@ def send_to_start(ctx: Context) -> None:
         resting = record.rests(ctx.state.attempt.finding.now)
         ctx.state.chosen = tuple(name for name in record.replicas if startable(seen[name]) and name not in resting)
         ctx.state.send(Group.NEEDED, dict.fromkeys(ctx.state.chosen, Order(record.system_id)))
+
+
+def explain_unstarted(ctx: Context) -> None:
+    """Another failover would only try to start them again."""
+    state, report = ctx.state, ctx.state.report
+    if state.stuck and report and report.verdict in (Verdict.REFUSED, Verdict.UNKNOWN):
+        way_out = (
+            f"{listed(state.stuck)} cannot be started as a standby: it was promoted, is half built, or has damaged "
+            f"data. Start the primary instead: {ctx.shard.command('start')}."
+        )
+        state.report = replace(report, reason=f"{way_out} {report.reason}")

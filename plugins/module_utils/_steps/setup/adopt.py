@@ -8,7 +8,14 @@ from typing import Optional
 from ..._decisions.failover.election import voters
 from ..._decisions.failover.upkeep import Amendment
 from ..._decisions.lineage import can_follow
-from ..._decisions.member_state import MemberStates, clocks, highest_ballot, newest_record, outranking_number
+from ..._decisions.member_state import (
+    MemberStates,
+    clocks,
+    highest_ballot,
+    newest_record,
+    outranking_number,
+    why_no_vote,
+)
 from ..._decisions.names import STANDBY_PREFIX, listed, standby_name
 from ..._decisions.policy import places_of, policy_of
 from ..._decisions.quorum import missing_for_quorum
@@ -105,6 +112,8 @@ def _amend(ctx: Context) -> None:
     record = newest_record(seen)
     if record and record.absent_from(shard):
         return
+    if record is None and (on_hosts := ctx.state.attempt.record) and on_hosts.primary not in ctx.state.chosen:
+        raise Stop(Verdict.REFUSED, _needs_a_primary(ctx, on_hosts.primary, seen))
     out = record.kept_out if record else frozenset()
     inside = {name: member for name, member in seen.items() if name not in out}
     if shard.wanted_guard.seconds and not (record and record.guard.seconds) and not ctx.check_mode:
@@ -134,6 +143,15 @@ def _amend(ctx: Context) -> None:
     policy = policy_of(shard) if record.policy else None
     ctx.state.amendment = Amendment(
         shard.wanted_acks, shard.wanted_guard, tuple(standbys), places=places, policy=policy
+    )
+
+
+def _needs_a_primary(ctx: Context, primary: str, seen: MemberStates) -> str:
+    causes = describe({name: why_no_vote(member) for name, member in seen.items()})
+    return (
+        f"No member can take part in a failover ({causes}), and setup can mend that only on a primary. "
+        f"Start {primary}: {ctx.shard.command('start')}. If it is gone for good, promote the standby with the most "
+        "WAL by hand, and declare it."
     )
 
 
