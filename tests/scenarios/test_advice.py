@@ -126,6 +126,12 @@ def a_replica_was_promoted_and_stopped_and_the_primary_crashed(lab, p, a, b):
     p.kill()
 
 
+@trouble("refused")
+def a_replica_lost_its_vote_and_the_primary_crashed(lab, p, a, b):
+    a.sql("SELECT pg_drop_replication_slot('pghaself_db2')")
+    p.kill()
+
+
 @trouble("no_ackers")
 def both_replicas_crashed(lab, p, a, b):
     a.kill()

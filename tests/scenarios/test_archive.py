@@ -161,14 +161,13 @@ def test_a_run_that_dies_after_the_promotion_leaves_the_segments_held_for_the_ne
 
 @soak
 def test_a_watch_fails_over_again_while_the_archive_hangs(lab):
-    p, *others = hosts = lab.shard(count=4, writers=False)
+    p, *others = hosts = lab.shard(count=4, writers=False, pgha_cooldown_seconds=0)
     archive = Archive(lab, hosts, "cp")
     behind = archive.fall_behind(p)
     hang = f"while [ -e {archive.outage} ]; do sleep 0.1; done; "
     for host in others:
         host.set(archive_command=hang + host.show("archive_command"))
     archive.outage.touch()
-    lab.vars["pgha_cooldown_seconds"] = 0
     watcher = lab.watch()
     p.kill()
     second = lab.new_primary(*others)

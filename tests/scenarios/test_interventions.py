@@ -148,9 +148,11 @@ def test_the_last_standby_is_declared_though_it_does_not_count(lab, last):
     left.catch_up_with(p)
     rows = ledger_of(p)
     for host in {p, a, b} - {left}:
-        host.kill()
+        host.power_off()
     run = lab.paste(lab.play("failover").failed(), f"pgha_declare_primary={left.name}").ok()
     assert run.shard["primary"] == left.name and ledger_of(left) == rows
+    for host in {p, a, b} - {left}:
+        host.power_on()
     lab.start_writers([left])
     assert lab.play("rejoin").ok().roles["db1"] == "replica"
     lab.assert_serves(left, p, b)

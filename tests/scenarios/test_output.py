@@ -37,9 +37,8 @@ def test_a_fleet_has_a_line_for_each_healthy_shard_and_trouble_last(lab):
     p.kill()
     run = lab.play("failover").failed()
     commands = [shlex.split(line)[1:] for line in lines(run) if line.lstrip().startswith("ansible-playbook ")]
-    assert (
-        commands[0][-3:] == ["pgha.shard.failover", "--limit", "db1"] and "pgha_accept_data_loss=orders" in commands[1]
-    )
+    assert [words[2] for words in commands] == ["pgha.shard.start", "pgha.shard.failover", "pgha.shard.failover"]
+    assert commands[1][-2:] == ["--limit", "db1"] and "pgha_accept_data_loss=orders" in commands[2]
 
 
 def test_hosts_work_side_by_side_and_a_failure_is_red_on_its_own(lab):

@@ -124,7 +124,8 @@ def test_a_member_is_added_and_settings_are_applied(lab):
     assert "db4 is not part of the shard" in lab.play("status").failed().problems
     lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "search_path": "a, public", "cluster_name": "it's \\"}
     assert lab.play("setup").ok().verdict == "healthy"
-    assert c.show("search_path") == "a, public" and c.show("cluster_name") == "it's \\"
+    assert c.value("SELECT setting FROM pg_file_settings WHERE name = 'search_path'") == "a, public"
+    assert c.show("cluster_name") == "it's \\"
     assert p.record["rules"][0]["ackers"] == ["db2", "db3", "db4"]
     assert lab.play("setup").ok().changed == 0
     lab.assert_serves(p, a, b, c)

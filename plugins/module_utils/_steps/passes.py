@@ -122,7 +122,8 @@ def conclude(ctx: Context, with_copies: bool = False) -> None:
     found = ctx.state.report
     if setback is None or found is None:
         return
-    advice = f" Run {ctx.shard.command('failover')} again." if setback.verdict is Verdict.UNFINISHED else ""
+    again = setback.verdict is Verdict.UNFINISHED and found.verdict is not Verdict.NO_ACKERS
+    advice = f" Run {ctx.shard.command('failover')} again." if again else ""
     if found.verdict in SERVING or found.verdict is Verdict.NO_ACKERS:
         ctx.state.report = replace(found, notes=(*found.notes, setback.reason + advice))
     else:

@@ -156,6 +156,8 @@ def _explain_shortfall(
     cure = "Bring that back, or the primary, and run"
     if all(startable(seen[name]) for name in needed) and record.primary not in needed:
         cure = "To start that over SSH, and fail over, run"
+    elif seen[record.primary].contact is Contact.DOWN and not needed & strays(record, seen):
+        cure = f"The primary's host answers, so start it: {shard.command('start')}. Or bring that back, and run"
     text = f"A failover needs {listed(needed)} ({states}), because {danger}. {cure} {shard.command('failover')}."
     if promoted := sorted(needed & strays(record, seen)):
         text += f" To make {promoted[0]} the primary, as someone began to: {shard.declaring(promoted[0])}."

@@ -60,6 +60,7 @@ class HostFacts:
     guarded: bool = False
     stale_password: bool = False
     has_roles: bool = False
+    marked: bool = False
     old_passwords: tuple[str, ...] = ()  # The variables whose password has been replaced.
     foreign_marker: Optional[str] = None
 
@@ -171,7 +172,8 @@ def _find_primary(shard: Shard, record: Optional[Record], running: Mapping[str, 
         return record.primary
     if len(primaries) != 1:
         raise Refusal(f"Adoption needs exactly one primary, and found {listed(primaries)}. {again}")
-    if shard.durability is None and not running[primaries[0]].standby_list:
+    # One that is marked was set up by this inventory, and has only been reset.
+    if shard.durability is None and not (running[primaries[0]].standby_list or running[primaries[0]].marked):
         raise Refusal(
             f"{primaries[0]} commits without waiting for a replica. Say which you want: pgha_durability: sync adds "
             f"a round trip to each commit and loses none in a failover; async keeps it as it is. {again}"

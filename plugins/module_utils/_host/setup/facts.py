@@ -91,5 +91,6 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
         old_passwords=old_passwords,
         foreign_marker=seen.foreign_marker,
         has_roles=bool(seen.verifier),
+        marked=seen.marked,
         obstacles=tuple(obstacles),
     )
