@@ -255,7 +255,7 @@ def test_a_damaged_setting_costs_its_member_its_vote_at_most(lab, setting):
 
 @pytest.mark.soak
 def test_a_follower_of_a_version_that_is_not_supported_is_left_out(lab):
-    p, a, b = lab.shard()
+    p, a, b = lab.shard(plain=True)
     follower = lab.add_follower()
     lab.play("setup").ok()
     follower.stop()

@@ -22,6 +22,7 @@ KEPT = 32  # For each role, with the present one.
 _NAME = "pgha_past_passwords"
 FORGET = f"DROP FOREIGN DATA WRAPPER IF EXISTS {_NAME} CASCADE"
 _VERIFIER = re.compile(r"SCRAM-SHA-256\$(\d+):(.+)\$(.+):.+")
+_PASSWORDS = "SELECT rolname, rolpassword FROM pg_authid WHERE starts_with(rolname, 'pgha_') AND rolpassword <> ''"
 _READ = f"""
     SELECT option_name, option_value
     FROM pg_user_mapping JOIN pg_foreign_server s ON s.oid = umserver, pg_options_to_table(umoptions)
@@ -43,8 +44,7 @@ def read(session: Session) -> History:
 
 def present(session: Session) -> dict[str, str]:
     """Of the roles that have a SCRAM password."""
-    rows = session.rows("SELECT rolname, rolpassword FROM pg_authid WHERE starts_with(rolname, 'pgha_')")
-    return {role: verifier for role, verifier in rows if _VERIFIER.fullmatch(verifier or "")}
+    return {role: verifier for role, verifier in session.rows(_PASSWORDS) if _VERIFIER.fullmatch(verifier)}
 
 
 def statement(history: History) -> sql.Composable:
@@ -61,7 +61,7 @@ def extended(history: History, verifiers: Mapping[str, str]) -> History:
 
 def outdated(session: Session, passwords: Mapping[str, str]) -> tuple[str, ...]:
     """The variables whose password its role has had, and no longer has. Only the primary is sure to know."""
-    history = extended(read(session), present(session))
+    history = extended(read(session), dict(session.rows(_PASSWORDS)))  # One that was set by hand may be MD5.
     return tuple(VARIABLES[role] for role in history if role in passwords and is_past(history[role], passwords[role]))
 
 
