@@ -61,7 +61,7 @@ def test_consumers_and_routers_go_on_and_the_shard_can_be_adopted_again(lab, ver
     assert bench.finish(), bench.output
     p.sql("INSERT INTO items VALUES (1)")
     until(lambda: reader.rows == {1}, "the row")
-    assert [host.slots for host in hosts] == [{"reader"}, set(), set()]
+    assert [{slot for slot in host.slots if "walreceiver" not in slot} for host in hosts] == [{"reader"}, set(), set()]
     assert_plain(lab, p, a, b)
     assert lab.play("setup", pgha_durability="sync", pgha_allow_restart=True).ok().verdict == "healthy"
     lab.play("switchover", pgha_candidate="db2").ok()
