@@ -63,6 +63,7 @@ def test_a_restore_crosses_a_change_of_primary_whose_archiver_lagged(lab, case):
     assert lab.play("failover").ok().changed == 0
 
 
+@pytest.mark.soak
 def test_a_gap_fails_status_under_every_later_primary_until_a_backup_is_taken(lab):
     p, a, b = hosts = lab.shard(writers=False)
     archive = Archive(lab, hosts, "cp")

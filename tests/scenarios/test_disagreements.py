@@ -8,6 +8,7 @@ TTL = 6
 ASYNC = {"pgha_durability": "async", "pgha_guard_seconds": TTL}
 
 
+@pytest.mark.soak
 def test_a_pause_is_not_shortened_behind_the_back_of_a_guard(lab):
     p, a, b = lab.shard(**ASYNC)
     lab.play("pause", pgha_pause_reason="racks", pgha_pause_seconds=3600).ok()

@@ -75,12 +75,13 @@ def test_rights_and_settings_that_were_taken_away(lab):
     assert lab.follow_advice(lab.play("failover").ok()) == ["setup"]
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize(
     ("renamed", "variables"),
     [
         (["db1", "db3"], {}),
-        pytest.param(["db2"], {}, marks=pytest.mark.soak),
-        pytest.param(["db1", "db2", "db3"], {"pgha_guard": True}, marks=pytest.mark.soak),
+        (["db2"], {}),
+        (["db1", "db2", "db3"], {"pgha_guard": True}),
     ],
 )
 def test_a_host_is_renamed(lab, renamed, variables):
@@ -125,6 +126,7 @@ def test_a_watch_says_that_commits_hang_and_how_to_go_on(lab):
     lab.wait_for_commits(p)
 
 
+@pytest.mark.soak
 def test_the_advice_works_with_a_vault(lab):
     p, a, b = lab.shard()
     secret, vault = lab.root / "vault password", lab.root / "vault.yml"

@@ -41,7 +41,7 @@ def test_a_dead_primary_is_replaced_and_acknowledges_nothing_when_it_wakes(lab, 
     lab.assert_serves(winner, other)
 
 
-@cases("version", [16, 17], quick=[17])
+@cases("version", [16, 17], quick=[])
 def test_the_other_versions_fail_over(lab, version):
     p, *_ = lab.shard(version=version)
     p.kill()
@@ -182,7 +182,7 @@ def test_a_segment_that_the_old_primary_archives_forks_nobody(lab):
     assert "restore_command" not in (b.data / "postgresql.auto.conf").read_text()
 
 
-@cases("ailment", ["no_connections", "cannot_commit"], quick=["no_connections"])
+@cases("ailment", ["no_connections", "cannot_commit"], quick=[])
 def test_a_primary_that_is_up_but_useless_is_replaced_when_asked(lab, ailment):
     p, a, b = lab.shard(writers=False)
     if ailment == "cannot_commit":

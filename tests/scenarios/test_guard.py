@@ -24,6 +24,7 @@ def assert_never_two_primaries(lab, old, new):
     assert lab.ledger.sent_to(old.name)[-1].acknowledged < lab.ledger.sent_to(new.name)[0].sent
 
 
+@pytest.mark.soak
 def test_it_needs_no_controller_nor_every_replica_and_is_restored_after_stepping_down(lab):
     p, a, b = lab.shard(**ASYNC)
     assert lab.play("setup").ok().changed == 0
@@ -58,6 +59,7 @@ def test_an_isolated_primary_is_read_only_before_its_successor_takes_a_write(lab
     assert lab.play("rejoin").ok().verdict == "healthy" and p.processes("program.pyz")
 
 
+@pytest.mark.soak
 def test_a_primary_that_has_been_replaced_steps_down_at_once(lab):
     """With a ttl that outlasts the test, and a synchronous shard, which does not wait for it."""
     p, a, b = lab.shard(pgha_guard=True, pgha_guard_seconds=600)

@@ -16,7 +16,7 @@ def ledger_of(host):
     return {row[0] for row in host.sql("SELECT id FROM ledger")}
 
 
-@cases("fenced_by", ["watch", "ssh"], quick=["watch"])
+@cases("fenced_by", ["watch", "ssh"], quick=[])
 def test_members_that_force_left_out_never_take_over_by_their_old_record(lab, fenced_by):
     p, a, b = lab.shard(pgha_grace_seconds=0)
     for host in (a, b):
@@ -135,7 +135,7 @@ def test_a_deposed_primary_that_someone_revives_is_not_given_up_when_its_success
     assert run.verdict == "refused" and "pgha_declare_primary=db1" in run.suggestions[0] and p.writable
 
 
-@cases("last", ["follower", "no vote"], quick=["follower"])
+@cases("last", ["follower", "no vote"], quick=[])
 def test_the_last_standby_is_declared_though_it_does_not_count(lab, last):
     p, a, b = lab.shard()
     if last == "follower":
@@ -185,7 +185,7 @@ def start_from_a_copy(lab, primary, replicas, work):
     return rows
 
 
-@cases("segments", [0, 2], quick=[0])
+@cases("segments", [0, 2], quick=[])
 def test_a_primary_that_is_started_from_an_older_copy_is_noticed_and_the_replicas_history_is_kept(lab, segments):
     p, a, b = lab.shard(writers=False)
 
@@ -241,7 +241,7 @@ def test_a_full_disk_fails_status_and_force_gets_past_it(lab):
     lab.start_writers([b])
 
 
-@cases("setting", ["pgha.record", "pgha.promise", "pgha.slots", "pgha.enrolled_by"], quick=["pgha.record"])
+@cases("setting", ["pgha.record", "pgha.promise", "pgha.slots", "pgha.enrolled_by"], quick=[])
 def test_a_damaged_setting_costs_its_member_its_vote_at_most(lab, setting):
     p, a, b, c = lab.shard(4, pgha_acks=2)
     a.sql(f"SET {setting} = ''", f"""ALTER SYSTEM SET {setting} = '{{"format": 2, "ball'""")

@@ -27,7 +27,7 @@ def logical_slots(host):
     return {name for (name,) in host.sql("SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'logical'")}
 
 
-@cases("version", VERSIONS, quick=[15])
+@cases("version", VERSIONS, quick=[])
 def test_a_stopped_subscriber_gets_its_rows_from_a_member_that_was_not_promotable(lab, version):
     p, a = hosts = lab.shard(2, version, writers=False, pgha_durability="async", pgha_guard=False)
     lab.hostvars["db2"]["pgha_promotable"] = False
@@ -291,6 +291,7 @@ def test_a_switchover_hands_slots_over_exactly_there_and_back(lab, version):
     assert not a.sql("SELECT FROM pg_replication_slots WHERE slot_type = 'physical' AND catalog_xmin IS NOT NULL")
 
 
+@pytest.mark.soak
 def test_a_consumer_that_is_back_before_the_handover_sees_nothing_twice(lab):
     p, a, b = hosts = lab.shard(version=18)
     p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")

@@ -132,7 +132,7 @@ def test_start_leaves_a_deposed_primary_down_and_needs_a_quorum(lab):
     lab.assert_serves(winner)
 
 
-@cases("order", list(itertools.permutations(range(3))), quick=[(1, 0, 2)])
+@cases("order", list(itertools.permutations(range(3))), quick=[])
 def test_after_a_power_cut_members_boot_in_any_order(lab, order):
     p, a, b = hosts = lab.shard(pgha_grace_seconds=20)
     watcher = lab.watch()

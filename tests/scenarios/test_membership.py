@@ -10,6 +10,7 @@ def no_slot_for(name, *hosts):
     until(lambda: not any(f"pgha_{name}" in host.slots for host in hosts), f"the slots of {name} to go")
 
 
+@pytest.mark.soak
 def test_a_watch_takes_in_a_member_that_is_added_and_lets_go_of_those_that_are_retired(lab):
     p, a, b = lab.shard()
     watcher = lab.watch()

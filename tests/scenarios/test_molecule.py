@@ -4,7 +4,7 @@ from lab.marks import cases
 from lab.runs import PROJECT
 
 
-@cases("scenario", ["failover", "logical_slot", "rebuild"], quick=["failover"])
+@cases("scenario", ["failover", "logical_slot", "rebuild"], quick=[])
 def test_molecule(lab, scenario):
     lab.add_hosts()
     lab.hostvars["db1"]["pgha_priority"], lab.hostvars["db2"]["pgha_priority"] = 300, 200

@@ -38,6 +38,7 @@ def hang_a_hook(lab):
     return p, replicas, watchers, log
 
 
+@pytest.mark.soak
 def test_a_hook_that_hangs_does_not_keep_the_next_failover_waiting(lab):
     p, replicas, watchers, log = hang_a_hook(lab)
     first = lab.new_primary(*replicas)

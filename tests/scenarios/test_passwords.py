@@ -11,6 +11,7 @@ from lab.marks import cases
 NEW = {"pgha_admin_password": "new: admin", "pgha_replication_password": "new\\ replication"}
 
 
+@pytest.mark.soak
 def test_the_watch_with_the_new_passwords_takes_over_and_the_other_says_that_it_protects_nothing(lab):
     p, a, b = lab.shard()
     senders = p.sql("SELECT pid FROM pg_stat_replication ORDER BY pid")

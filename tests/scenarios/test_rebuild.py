@@ -84,6 +84,7 @@ def test_it_cannot_be_talked_into_touching_anything_else(lab):
     assert started == [host.value("SELECT pg_postmaster_start_time()") for host in (p, a, b)]
 
 
+@pytest.mark.soak
 def test_a_stalled_rebuild_leaves_a_member_alone_that_has_since_been_promoted(lab):
     p, a, b = lab.shard()
     lab.fail_over(p)
