@@ -91,7 +91,7 @@ def test_a_stale_inventory_overrides_no_manual_mode_and_skips_no_hook(lab):
 @pytest.mark.soak
 def test_one_inventory_cannot_force_every_failover(lab):
     p, a, b = lab.shard()
-    a.kill()
+    a.power_off()
     p.kill()
     assert lab.play("failover", pgha_failover_policy="corroborated").failed().verdict == "refused"
     assert not b.writable
