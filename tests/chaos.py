@@ -28,7 +28,7 @@ _OVERLAP_SECONDS = 7
 
 class Chaos:
     def __init__(self, lab, version, members, seed):
-        self.lab, self.random, self.counts, self.missed = lab, random.Random(seed), Counter(), set()
+        self.lab, self.random, self.counts = lab, random.Random(seed), Counter()
         lab.vars.update(pgha_cooldown_seconds=0, pgha_grace_seconds=5)
         lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "wal_keep_size": "160MB"}
         self.primary, *_replicas = self.hosts = lab.shard(members, version, writers=False)
@@ -124,7 +124,7 @@ class Chaos:
                 shutil.rmtree(directory)
 
     def _check_subscriber(self):
-        """It has every row, or has been stopped where status shows it."""
+        """It has every row, or status says that it is stopped or unverified."""
 
         def state():
             return next((slot["state"] for slot in self.primary.record["slots"]), "served")
@@ -136,8 +136,16 @@ class Chaos:
         if (found := state()) in ("ahead", "lost"):
             self.counts[f"subscriber stopped as {found}"] += 1
             self._start_subscriber_over()
-        self.missed |= rows - self.subscriber.rows
-        self.counts["rows missed"] = len(self.missed)
+        has = self.subscriber.rows
+        missing, extra = rows - has, has - {row[0] for row in self.primary.sql("SELECT id FROM items")}
+        if self.lab.play("failover").shard["slots"]["sub"]["state"] != "unverified":
+            self.counts.update({"rows missed": len(missing), "lost rows kept": len(extra)})
+        elif missing or extra:
+            self.counts["subscriber left unverified, and wrong"] += 1
+            self._start_subscriber_over()
+        else:
+            self.counts["subscriber left unverified, and right"] += 1
+            self.lab.play("failover", pgha_release_slots="sub")
         until(
             lambda: (
                 self.lab.play("status").succeeded
@@ -148,11 +156,12 @@ class Chaos:
 
     def _start_subscriber_over(self):
         """The manual's way back."""
+        self.subscriber.sql("ALTER SUBSCRIPTION sub DISABLE")
+        until(lambda: not self.primary.sql("SELECT FROM pg_replication_slots WHERE slot_name = 'sub' AND active"))
         self.primary.sql("SELECT pg_drop_replication_slot('sub')")
         until(lambda: not self.primary.record["slots"], "the slot to be forgotten")
         source = conninfo(self.hosts).replace("'", "''")
         self.subscriber.sql(
-            "ALTER SUBSCRIPTION sub DISABLE",
             "ALTER SUBSCRIPTION sub SET (slot_name = NONE)",
             "DROP SUBSCRIPTION sub",
             "TRUNCATE items",
@@ -191,7 +200,7 @@ def main():
         for shard in [pool.submit(_shard, *shard, -(-failovers // len(SHARDS)), seed) for shard in SHARDS]:
             totals.update(shard.result())
     print(f"In all: {_words(totals)}")
-    sys.exit(any(totals[bad] for bad in ("commits lost", "rows missed", "shards that broke down")))
+    sys.exit(any(totals[bad] for bad in ("commits lost", "rows missed", "lost rows kept", "shards that broke down")))
 
 
 if __name__ == "__main__":

@@ -141,7 +141,6 @@ def main():
         outage = ledger.longest_gap(killed)
         print("\nStarting the subscriber.")
         demo.start_subscriber()
-        until(lambda: demo.play("watch", "pgha_watch_seconds=4")["slots"]["sub"]["state"] == "served", "its release")
         demo.play("rejoin")
         ledger.stop()
         rows = demo.sql(new, "SELECT id FROM ledger ORDER BY id")

@@ -31,7 +31,7 @@ class ActionModule(RemoteAction):
         number = run.shard_of[name]
         self.prepare_connection(impatient=state in _BEST_EFFORT)
         try:
-            arguments = self._arguments(name, to_plain(order_for(_store.load(number), name)))
+            arguments = self._arguments(name, run.playbook, to_plain(order_for(_store.load(number), name)))
             with _deadline(_FENCE_SECONDS if state == "fenced" else 0):
                 result = self.execute({**arguments, **given})
         except Refusal as error:
@@ -42,13 +42,14 @@ class ActionModule(RemoteAction):
             note_result(shard, name, result, essential=state not in _BEST_EFFORT)
             _store.save(run, [number], [shard])
         result.pop("facts", None)
+        result.pop("leftovers", None)
         if result.get("findings") and run.playbook == "rehearse":
             return {**result, "failed": True, "msg": " ".join(result.pop("findings"))}
         return result
 
-    def _arguments(self, name: str, order: dict[str, Any]) -> dict[str, Any]:
+    def _arguments(self, name: str, playbook: str, order: dict[str, Any]) -> dict[str, Any]:
         """Filled in here, so that passwords pass through no template and no registered result."""
-        values = {**self.read_member(name, lenient=_store.current().playbook in LENIENT_PLAYBOOKS).values, **order}
+        values = {**self.read_member(name, lenient=playbook in LENIENT_PLAYBOOKS).values, **order}
         passwords = {role: values.pop(f"{role}_password") for role in ("admin", "replication")}
         if values["follower"]:
             values["exclude_slots"] = ["*"]  # It is never promoted, so nothing would advance its copies.

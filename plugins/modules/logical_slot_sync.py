@@ -9,18 +9,19 @@ module: logical_slot_sync
 short_description: Keep a copy of every logical slot on every replica
 version_added: 0.1.0
 description:
-  - From PostgreSQL 17 on it turns on the server's own synchronisation. On 15 and 16 it advances the copies, and
-    proves them ready. It drops the copies of slots that are gone. Advancing is not reported as a change.
-  - On 15 and 16 a first copy takes a restart of the replica, which only C(setup -e pgha_allow_restart=true) does.
-    Until then RV(ready) is false. It fails if the primary does not run.
+  - It makes and advances the copies, and proves them ready. From PostgreSQL 17 on it hands each idle slot to the
+    server's own synchronisation. It drops the copies of slots that are gone. Advancing is not reported as a change.
+  - On 15, or for a consumer that is stopped, a first copy takes a restart of the replica, which only
+    C(setup -e pgha_allow_restart=true) does. Until then RV(ready) is false.
+  - It also makes the shard's own subscriptions wait for the standbys. It fails if the primary does not run.
 options:
   state:
     description: What the slots should be.
     type: str
     choices:
       synced: Their copies are current.
-      held: Placeholders keep the consumers off until a promotion is over. Only in a failover, without O(shard).
-      released: Those that are safe are served again. Only in a failover, without O(shard).
+      held: They have their consumers' names before the promotion. Only in a failover, without O(shard).
+      released: What had to wait for the promotion is done. Only in a failover, without O(shard).
     default: synced
 extends_documentation_fragment:
   - pgha.shard.common

@@ -37,11 +37,12 @@ EXAMPLES = r"""
     state: started
 """
 
-from ..module_utils._codec import from_plain
+from ..module_utils._codec import from_plain, to_plain
 from ..module_utils._decisions.record import Record
 from ..module_utils._host.access import take_password
 from ..module_utils._host.failover.fence import fence, full_disks
 from ..module_utils._host.host import Host
+from ..module_utils._host.logical.leftovers import read_leftovers
 from ..module_utils._host.maintenance.demote import check_primary, stand_by_to_demote
 from ..module_utils._host.maintenance.lifecycle import retire, start_primary, start_replica, stop
 from ..module_utils._host.setup.restart import restart_if_pending
@@ -77,9 +78,11 @@ def demotable(host: Host, task: Task) -> Result:
 
 
 def fenced(host: Host, task: Task) -> Result:
-    changed = fence(host, from_plain(Record, task.values["record"]), task.check_mode)
+    record, fork = from_plain(Record, task.values["record"]), task.order.fork
+    changed = fence(host, record, task.check_mode)
     done = ["Fenced on disk."] if changed and not task.check_mode else []
-    return {"changed": changed, "summary": " ".join(done + full_disks(host))}
+    leftovers = read_leftovers(host, record.system_id, fork) if fork and not task.check_mode else None
+    return {"changed": changed, "summary": " ".join(done + full_disks(host)), "leftovers": to_plain(leftovers)}
 
 
 def retired(host: Host, task: Task) -> Result:

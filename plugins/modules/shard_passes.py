@@ -17,6 +17,7 @@ options:
     choices:
       finished: Each shard has had its upkeep, and any pass that it was not ready for.
       repeated: Those whose standbys were restarted have had another.
+      verified: Those whose deposed primary's WAL was read have had another, for their logical slots.
       watched: They have gone on for C(pgha_watch_seconds), with a line for each event.
     required: true
 extends_documentation_fragment:
@@ -34,8 +35,11 @@ EXAMPLES = r"""
 
 from ..module_utils._shard_module import ShardModule
 from ..module_utils._steps.failover.finish import finish_failover, repeat_failover, watch_and_finish
+from ..module_utils._steps.logical.verification import verify_slots
 
-MODULE = ShardModule({"finished": finish_failover, "repeated": repeat_failover, "watched": watch_and_finish})
+MODULE = ShardModule(
+    {"finished": finish_failover, "repeated": repeat_failover, "verified": verify_slots, "watched": watch_and_finish}
+)
 
 
 def main() -> None:

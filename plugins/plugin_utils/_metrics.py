@@ -21,7 +21,7 @@ _HELP = {
     "member_up": "1 if the member answers.",
     "member_denied": "1 if the member turns the controller away.",
     "member_lag_bytes": "How far its replay is behind the primary.",
-    "slot_served": "1 unless the logical slot's consumer is held off, or the slot is lost.",
+    "slot_served": "1 unless the logical slot is unverified or lost, or its consumer is ahead.",
     "slot_ready": "1 if the member's copy of the logical slot is ready.",
     "slot_wal_bytes": "The WAL that the logical slot holds.",
 }

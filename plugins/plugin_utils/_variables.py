@@ -113,7 +113,7 @@ SHARD_VARIABLES = {
         "The WAL that is kept for a replica that is away.", "int", otherwise="`max_wal_size`", limits=(0, _ENDLESS)
     ),
     "waive": Variable(
-        "Weakened settings that `status` accepts: `server`, `fsync`, `role:NAME`, `database:NAME`.", "list", []
+        "Weakened settings to accept: `server`, `fsync`, `role:NAME`, `database:NAME`, `subscription:NAME`.", "list", []
     ),
     "exclude_slots": Variable("Shell patterns of logical slots to leave unprotected.", "list", []),
     "require_slots": Variable("Whether to refuse a failover that would lose a logical slot.", "bool", False),
@@ -121,7 +121,9 @@ SHARD_VARIABLES = {
     "after_promote_hook": Variable("A hook for when a new primary has settled.", "raw"),
     "fence_hook": Variable("A hook that switches the old primary off.", "raw"),
     "hook_seconds": Variable("Each hook's deadline.", "float", 30, limits=(0.1, _ENDLESS)),
-    "guard": Variable("Whether to run the [guard](protocol.md#the-guard).", "bool", otherwise="true if `async`"),
+    "guard": Variable(
+        "Whether to run the [guard](protocol.md#the-guard).", "bool", otherwise="true if `async` or subscribing"
+    ),
     "guard_seconds": Variable("The guard's ttl.", "float", 10, limits=(5, 600)),
     "write_port": Variable("Where the [routers](routers.md) lead to the primary.", "int", limits=(1024, 65535)),
     "read_port": Variable("Where they lead to the replicas.", "int", limits=(1024, 65535)),
@@ -178,7 +180,9 @@ RUN_VARIABLES = {
     "accept_data_loss": _names("The shards that may go on without proof that nothing is lost.", "shards", _FORCIBLE),
     "allow_degraded": _names("The shards that may commit with too few replicas.", "shards", _FORCIBLE),
     "give_up_slots": _names("The logical slots that a change of primary may lose.", "slots", "failover switchover"),
-    "release_slots": _names("The logical slots whose held consumers are let in.", "slots", "failover"),
+    "release_slots": _names(
+        "The logical slots, unverified or ahead, whose consumers you vouch for.", "slots", "failover"
+    ),
     "backup_taken": _names("The shards that have a base backup from after their archive's gap.", "shards", "failover"),
     "allow_restart": Variable("Whether serving members may be restarted.", "bool", False, playbooks="setup"),
     "allow_stall": _names("The shards whose only acker may be restarted.", "shards", "setup restart"),

@@ -1,30 +1,19 @@
-"""Logical consumers cross every change of primary with no row lost, or are stopped loudly."""
+"""Every standby has a copy of each logical slot, and it serves after any change of primary."""
 
+import contextlib
+import itertools
 import re
 
 import pytest
 from psycopg2.extensions import make_dsn
 
 from lab.clients import login, route
-from lab.consumers import Consumers, Reader, Subscriber, conninfo
+from lab.consumers import Consumers, Reader, Subscriber, insert, logical_slots, protect, states
 from lab.marks import cases
 from lab.network import until
 
 VERSIONS = [15, 16, 17, 18]
-
-
-def insert(primary, *ids):
-    primary.sql(*(f"INSERT INTO items VALUES ({number})" for number in ids))
-
-
-def protect(lab, **variables):
-    run = lab.play("setup", pgha_allow_restart=True, **variables).ok()
-    assert {why for slot in run.shard["slots"].values() for why in slot["members"].values()} == {"ready"}
-    return run
-
-
-def logical_slots(host):
-    return {name for (name,) in host.sql("SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'logical'")}
+ENABLED = "SELECT subenabled FROM pg_subscription"
 
 
 @cases("version", VERSIONS, quick=[])
@@ -52,8 +41,8 @@ def test_lagging_consumers_cross_a_failover_a_rejoin_and_a_failback(lab, version
     p, a, b = hosts = lab.shard(version=version)
     lab.hostvars["db1"]["pgha_priority"] = 200
     consumers = Consumers(lab, hosts)
-    protect(lab)
     consumers.stop()
+    protect(lab)
     insert(p, 1)
     second = lab.fail_over(p)
     insert(second, 2)
@@ -65,109 +54,6 @@ def test_lagging_consumers_cross_a_failover_a_rejoin_and_a_failback(lab, version
     consumers.start()
     consumers.get(1, 2, 3, 4)
     lab.assert_serves(p)
-
-
-@cases("version", VERSIONS, quick=[15])
-def test_a_consumer_is_never_silently_ahead_of_the_new_primary(lab, version):
-    p, a, b = hosts = lab.shard(version=version, writers=False)
-    consumers = Consumers(lab, hosts)
-    protect(lab)
-    insert(p, 1)
-    consumers.get(1)
-    p.cut_from(a, b)
-    p.sql("SET synchronous_commit = local", "INSERT INTO items VALUES (666)")
-    if version < 17:
-        consumers.get(1, 666)
-    else:
-        waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'WaitForStandbyConfirmation'"
-        until(lambda: p.value(waiting) == 2, "the senders to wait for the standbys")
-    p.kill()
-    winner = lab.primary_of(lab.play("failover").ok())
-    insert(winner, 2)
-    if version >= 17:
-        consumers.get(1, 2)
-        return
-    watcher = lab.watch()
-    until(lambda: [slot["state"] for slot in winner.record["slots"]] == ["ahead", "ahead"], "both to be seen")
-    watcher.kill()
-    problems = lab.play("status").failed().problems
-    assert re.search(r"slot sub is held off: it has changes from 0/\w+ to 0/\w+", problems)
-    assert consumers.subscriber.rows == consumers.reader.rows == {1, 666}
-    fork = re.search(r"back to (0/\w+),", problems)[1]
-    origin = "(SELECT roname FROM pg_replication_origin)"
-    consumers.subscriber.sql("ALTER SUBSCRIPTION sub DISABLE", "DELETE FROM items WHERE id = 666")
-    until(
-        lambda: (
-            not consumers.subscriber.processes("replication worker")
-            and not consumers.subscriber.processes("apply worker")
-        )
-    )
-    consumers.subscriber.sql(
-        f"SELECT pg_replication_origin_advance({origin}, '{fork}')", "ALTER SUBSCRIPTION sub ENABLE"
-    )
-    lab.play("failover", pgha_release_slots="sub").ok()
-    until(lambda: consumers.subscriber.rows == {1, 2}, "the released subscriber")
-    assert 2 not in consumers.reader.rows
-    # An operator may also accept what a consumer skips.
-    lab.play("failover", pgha_release_slots="reader").ok()
-    winner.write_segments(1)
-    insert(winner, 3)
-    until(lambda: 3 in consumers.reader.rows, "the released reader")
-    assert logical_slots(winner) == {"reader", "sub"}
-
-
-@cases("moment", ["while held", "once released", "once served"], quick=["once released"])
-def test_a_consumer_that_goes_back_to_the_deposed_primary_is_stopped(lab, moment):
-    p, a, b = hosts = lab.shard(writers=False)
-    consumers = Consumers(lab, hosts)
-    protect(lab)
-    insert(p, 1)
-    consumers.get(1)
-    consumers.stop()
-    p.cut_from()
-    winner = lab.primary_of(lab.play("failover").ok())
-    consumers.subscriber.start()
-    until(lambda: any(path.read_text() for path in winner.data.glob("pg_stat_tmp/pgha.asked.sub.*")), "its request")
-    if moment != "once served":
-        consumers.subscriber.stop()
-    if moment != "while held":
-        assert lab.play("failover").ok().shard["slots"]["sub"]["state"] == "served"
-    if moment == "once served":
-        insert(winner, 2)
-        until(lambda: 2 in consumers.subscriber.rows, "it to be served")
-        consumers.subscriber.stop()
-        until(lambda: not winner.sql("SELECT FROM pg_replication_slots WHERE slot_name = 'sub' AND active"))
-
-    # The old primary is first in the subscriber's list, and only the subscriber reaches it.
-    p.heal()
-    p.cut_from(a, b, lab.controller)
-    p.sql("SET synchronous_commit = local", "SELECT pg_switch_wal()", "INSERT INTO items VALUES (666)")
-    consumers.subscriber.start()
-    until(lambda: 666 in consumers.subscriber.rows, "the row that the shard lacks")
-    insert(winner, 3)
-    p.power_off()
-    lab.watch()
-    until(lambda: {slot["name"]: slot["state"] for slot in winner.record["slots"]}.get("sub") in ("ahead", "lost"))
-    problems = lab.play("status").failed().problems
-    assert re.search("slot sub is held off: it has changes|Slot sub was lost: its consumer took changes", problems)
-    assert "sub" not in logical_slots(winner) and "sub" in winner.slots
-
-
-@pytest.mark.soak
-def test_the_listener_lets_consumers_reconnect_and_leaves_once_the_shard_is_whole(lab):
-    p, a, b = hosts = lab.shard(writers=False)
-    consumers = Consumers(lab, hosts)
-    protect(lab)
-    winner = lab.fail_over(p, diverge=False)
-    lab.watch()
-    listeners = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgha-listener'"
-    for number in range(1, 21):
-        insert(winner, number)
-        consumers.get(*range(1, number + 1))
-        winner.sql("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_type = 'logical'")
-    assert winner.value(listeners) == 1
-    assert lab.play("rejoin").ok().verdict == "healthy"
-    until(lambda: not winner.value(listeners), "the listener to leave")
 
 
 @cases("version", VERSIONS, quick=[])
@@ -203,7 +89,7 @@ def test_overlapping_transactions_ddl_and_rewritten_catalogs(lab, version):
     needed = p.value("SELECT pg_walfile_name(min(restart_lsn)) FROM pg_replication_slots")
     assert not (a.data / "pg_wal" / needed).exists()
     run = lab.play("status").failed()
-    assert not run.shard["can_fail_over"] or version >= 17
+    assert not run.shard["can_fail_over"]
     protect(lab)
     winner = lab.fail_over(p, diverge=False)
     winner.sql("INSERT INTO items VALUES (6, 'six')")
@@ -223,7 +109,7 @@ def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, ver
     consumers = Consumers(lab, hosts)
     p.sql("SELECT pg_create_logical_replication_slot('idle', 'test_decoding')", dbname="template1")
     insert(p, 1)
-    assert "pgha_allow_restart=true" in lab.play("status").failed().problems or version >= 17
+    assert "pgha_allow_restart=true" in lab.play("status").failed().problems
     protect(lab)
     lab.assert_serves(p, a, b)
     a.set(hot_standby_feedback="off")
@@ -240,8 +126,6 @@ def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, ver
     insert(primary, 2)
     consumers.get(1, 2)
     lab.runs[-1].kill()
-    if version < 17:
-        lab.play("failover", pgha_release_slots="idle").ok()
     primary.sql("CREATE TABLE elsewhere AS SELECT 42", dbname="template1")
     changes = primary.sql("SELECT data FROM pg_logical_slot_get_changes('idle', NULL, NULL)", dbname="template1")
     assert any("elsewhere" in change for (change,) in changes)
@@ -297,7 +181,9 @@ def test_a_consumer_that_is_back_before_the_handover_sees_nothing_twice(lab):
     p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")
     reader = Reader(lab, hosts)
     reader.resumes = False
+    reader.stop()
     protect(lab)
+    reader.start()
     a.set(sync_replication_slots="off")  # So that its copy lags.
     p.sql("INSERT INTO items VALUES (1)")
     until(lambda: reader.rows, "the row")
@@ -344,7 +230,7 @@ def test_a_prepared_transaction_crosses_on_a_two_phase_slot(lab, version):
     p, a, b = hosts = lab.shard(version=version, writers=False)
     lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "max_prepared_transactions": 5}
     p.sql("CREATE TABLE items (id bigint PRIMARY KEY)", "CREATE PUBLICATION items FOR TABLE items")
-    subscriber = Subscriber(lab, hosts, ", two_phase = true")
+    subscriber = Subscriber(lab, hosts, "copy_data = false, two_phase = true")
     until(lambda: p.value("SELECT two_phase FROM pg_replication_slots WHERE slot_name = 'sub'"), "two_phase")
     protect(lab)
     p.sql("BEGIN", "INSERT INTO items VALUES (1)", "PREPARE TRANSACTION 'one'")
@@ -387,8 +273,8 @@ def test_a_slot_is_given_up_by_name(lab, playbook):
 def test_a_dead_standby_does_not_stall_delivery(lab):
     p, a, b = hosts = lab.shard(version=18)
     consumers = Consumers(lab, hosts)
+    consumers.mark(lab, p)
     lab.watch()
-    until(lambda: len(logical_slots(b)) == 2, "the slots to be synchronised")
     b.kill()
     insert(p, 1)
     consumers.get(1)
@@ -396,16 +282,18 @@ def test_a_dead_standby_does_not_stall_delivery(lab):
 
 
 @pytest.mark.soak
-def test_a_forced_failover_holds_a_consumer_that_only_a_lost_acker_kept_up_with(lab):
+def test_a_forced_failover_stops_a_consumer_that_only_a_lost_acker_kept_up_with(lab):
     p, neighbour, acker = hosts = lab.shard(version=18, zones="aab", writers=False)
     p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")
     reader = Reader(lab, hosts)
+    reader.stop()
     protect(lab)
+    reader.start()
     neighbour.cut_from(p)
     insert(p, 666)
     until(lambda: reader.rows, "the row")
-    p.kill()
-    acker.kill()
+    p.power_off()
+    acker.power_off()
     lab.play("failover", pgha_accept_data_loss="orders", pgha_allow_degraded="orders").ok()
     lab.watch()
     until(lambda: [slot["state"] for slot in neighbour.record["slots"]] == ["ahead"], "it to be seen")
@@ -434,33 +322,83 @@ def test_a_killed_failover_leaves_the_slots_to_the_next_run(lab, task):
     until(lambda: reader.rows == {1}, "the row")
 
 
-@cases("version", VERSIONS, quick=[])
-def test_three_failovers_under_load_leave_identical_tables_and_no_gap(lab, version):
-    hosts = lab.shard(version=version, writers=False)
-    primary = hosts[0]
+@cases("version", [16, 17, 18], quick=[17])
+def test_a_new_slot_is_protected_with_no_restart_and_no_harm_to_its_consumer(lab, version):
+    p, a, b = hosts = lab.shard(version=version, writers=False)
+    p.sql("CREATE TABLE items (id bigint PRIMARY KEY)", "CREATE PUBLICATION items FOR TABLE items")
+    subscriber = Subscriber(lab, hosts, "copy_data = false, disable_on_error = true")
+    sender = "SELECT active_pid FROM pg_replication_slots WHERE slot_name = 'sub' AND active"
+    before = until(lambda: p.sql(sender), "the subscriber"), a.value("SELECT pg_postmaster_start_time()")
+    watcher = lab.watch()
+    note = "SELECT setting FROM pg_file_settings WHERE name = 'pgha.slots'"
+    until(lambda: '"ready":["db2","db3"]' in str(a.sql(note)) or not subscriber.value(ENABLED), "the copies")
+    assert (p.sql(sender), a.value("SELECT pg_postmaster_start_time()")) == before and subscriber.value(ENABLED)
+    watcher.kill()
+    assert lab.play("status").ok().verdict == "healthy"
+    subscriber.stop()
+    insert(p, 1)
+    winner = lab.fail_over(p, diverge=False)
+    insert(winner, 2)
+    subscriber.start()
+    until(lambda: subscriber.rows == {1, 2}, "both rows")
+
+
+@cases("occasion", ["idle", "switchover"], quick=[])
+def test_a_slot_is_marked_for_synchronisation_when_that_costs_nothing(lab, occasion):
+    p, a, b = hosts = lab.shard(version=18, writers=False)
     consumers = Consumers(lab, hosts)
-    primary.sql(
-        "SELECT pg_create_logical_replication_slot('stream', 'test_decoding')",
-        "CREATE RULE copy AS ON INSERT TO ledger DO ALSO INSERT INTO items VALUES (NEW.id)",
-    )
-    stream = lab.root / "stream"
-    receive = f'{primary.bin}/pg_recvlogical -d "{conninfo(hosts)}" -S stream --start -n -F 1 -s 1 -f {stream}'
-    command = f"while :; do {receive}; sleep 0.3; done"
-    consumers.subscriber.run("setsid", "--fork", "sh", "-c", f"exec >/dev/null 2>&1; {command}")
     protect(lab)
-    lab.start_writers(hosts)
+    assert not p.sql("SELECT FROM pg_replication_slots WHERE failover")
+    if occasion == "idle":
+        consumers.mark(lab, p)
+    else:
+        assert lab.play("switchover", pgha_candidate="db2").ok().verdict == "switched_over"
+    primary = p if occasion == "idle" else a
     lab.watch()
-    for playbook in ("rejoin", "rebuild", "rejoin"):
-        lab.wait_for_commits(primary, 30)
-        primary.kill()
-        primary = lab.new_primary(*(set(hosts) - {primary}))
-        lab.wait_for_commits(primary)
-        until(lambda primary=primary: not primary.record["slots"], "the consumers to be released")
-        lab.play(playbook).ok()
-    lab.assert_serves(primary)
-    lab.ledger.stop()
     insert(primary, 1)
-    rows = [row[0] for row in primary.sql("SELECT id FROM items ORDER BY id DESC")]
-    consumers.get(*rows)
-    until(lambda: "items: INSERT: id[bigint]:1\n" in stream.read_text(), "the end of the stream")
-    assert set(map(int, re.findall(r"items: INSERT: id\[bigint\]:(\d+)", stream.read_text()))) == set(rows)
+    consumers.get(1)
+    ids = itertools.count(2)
+    until(lambda: insert(primary, next(ids)) or logical_slots(b) == {"reader", "sub"}, "PostgreSQL to take over")
+
+
+@pytest.mark.soak
+def test_a_table_s_first_copy_raises_no_alarm(lab):
+    p, a, b = hosts = lab.shard(writers=False)
+    p.sql("CREATE TABLE items AS SELECT generate_series(1, 100)::int8 id", "CREATE PUBLICATION items FOR TABLE items")
+    subscriber = Subscriber(lab, hosts, "enabled = false")
+    protect(lab)
+    subscriber.sql(
+        "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS "
+        "'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END'",
+        "CREATE TRIGGER slow BEFORE INSERT ON items FOR EACH ROW EXECUTE FUNCTION slow()",
+        "ALTER TABLE items ENABLE ALWAYS TRIGGER slow",
+    )
+    with contextlib.closing(subscriber.connect()) as holder:
+        holder.cursor().execute("SELECT pg_advisory_lock(1); ALTER SUBSCRIPTION sub ENABLE")
+        until(lambda: subscriber.sql("SELECT FROM pg_stat_activity WHERE wait_event = 'advisory'"), "the copy")
+        assert len(logical_slots(p)) == 2 and states(lab.play("failover").ok()) == {"sub": "served"}
+        lab.play("status").ok()
+        winner = lab.fail_over(p, diverge=False)
+    insert(winner, 101)
+    until(lambda: subscriber.rows == set(range(1, 102)), "every row")
+
+
+@pytest.mark.soak
+def test_pg_failover_slots_is_refused(lab):
+    p, a, b = lab.shard(writers=False)
+    a.set(shared_preload_libraries="pg_failover_slots")
+    run = lab.play("setup").failed()
+    assert "db2: pg_failover_slots drops the copies" in run.shard["reason"] and run.changed == 0
+
+
+@pytest.mark.soak
+def test_synchronisation_is_not_turned_on_where_it_would_stop_a_standby(lab):
+    p, a, b = lab.shard(version=17, writers=False)
+    for standby in (a, b):
+        standby.set(wal_level="replica")
+        standby.stop()
+        standby.start()
+    p.sql("SELECT pg_create_logical_replication_slot('new', 'pgoutput')")
+    run = lab.play("failover").ok()
+    assert a.show("sync_replication_slots") == b.show("sync_replication_slots") == "off"
+    assert lab.follow_advice(run) == ["setup"] and a.show("sync_replication_slots") == "on"

@@ -5,17 +5,26 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.logical impo
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.logical.handover import (
     after_settling,
     carried,
-    needs_placeholder,
-    reviewed,
+    to_serve,
 )
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.logical.verification import reviewed, to_examine
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.member_state import (
+    Conduct,
+    Heard,
+    Leftovers,
     LogicalSlot,
     NotedSlot,
     Position,
     Slot,
     SlotNote,
 )
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import CarriedSlot, SlotState
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import (
+    CarriedSlot,
+    Event,
+    SlotState,
+    Teardown,
+    Timeline,
+)
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Request
 from ansible_collections.pgha.shard.plugins.module_utils._host.logical.seed import crc32c
 from ansible_collections.pgha.shard.plugins.module_utils._postgres import stored
@@ -26,7 +35,13 @@ ORIGINAL = LogicalSlot("s", confirmed=80, catalog_xmin=700)
 COPY = replace(ORIGINAL, name="pghacopy_s")
 NOTED = NotedSlot("s", "postgres", "pgoutput", False)
 NOTE = SlotNote(Position(1, 90), (replace(NOTED, ready=("a", "b")),))
-HELD = CarriedSlot("s", "postgres", SlotState.HELD, fork=100, confirmed=80, placed=True)
+UNVERIFIED = CarriedSlot("s", "postgres", SlotState.UNVERIFIED, fork=100, placed=True)
+FAILED_OVER = {
+    "slots": (UNVERIFIED,),
+    "timelines": (Timeline(1, 0), Timeline(2, 100)),
+    "teardown": (Teardown("old"),),
+    "history": (Event(0, "failover", "", "old", "p", ""),),
+}
 
 
 @pytest.mark.parametrize(
@@ -39,7 +54,7 @@ HELD = CarriedSlot("s", "postgres", SlotState.HELD, fork=100, confirmed=80, plac
         ({}, {}, 701, True, "does not hold"),
         ({}, {}, None, True, "does not hold"),
         ({"catalog_xmin": 2**32 - 5}, {}, 3, True, "does not hold"),
-        ({"confirmed": 90}, {}, 700, False, "ahead"),
+        ({"confirmed": 90}, {}, 700, False, "has not passed"),
         ({}, {"replayed": 79}, 700, True, "not replayed"),
         ({}, {"feedback": False}, 700, True, "feedback"),
         ({"invalid": True}, {}, 700, True, "invalid"),
@@ -56,10 +71,14 @@ def test_the_proof_that_a_copy_is_ready(copy, member, held, was_ready, complaint
 @pytest.mark.parametrize(
     ("winner", "ackers", "frozen", "state"),
     [
-        ({"logical": (COPY,)}, "ab", "ab", SlotState.HELD),
+        ({"logical": (COPY,)}, "ab", "ab", SlotState.UNVERIFIED),
+        ({"logical": (ORIGINAL,)}, "ab", "ab", SlotState.UNVERIFIED),
+        ({"logical": (ORIGINAL,), "decodes_in_recovery": True}, "ab", "ab", SlotState.LOST),
+        ({"native": True, "logical": (COPY,)}, "ab", "ab", SlotState.UNVERIFIED),
+        ({"standby": False, "decodes_in_recovery": True, "logical": (COPY, ORIGINAL)}, "ab", "a", SlotState.LOST),
         ({"logical": ()}, "ab", "ab", SlotState.LOST),
         ({"native": True, "logical": (replace(ORIGINAL, synced=True),)}, "ab", "ab", SlotState.DUE),
-        ({"native": True, "logical": (replace(ORIGINAL, synced=True),)}, "b", "a", SlotState.HELD),
+        ({"native": True, "logical": (replace(ORIGINAL, synced=True),)}, "b", "a", SlotState.UNVERIFIED),
         ({"native": True, "logical": (replace(ORIGINAL, synced=True, temporary=True),)}, "ab", "ab", SlotState.LOST),
     ],
 )
@@ -69,44 +88,96 @@ def test_what_a_failover_does_with_a_slot(winner, ackers, frozen, state):
     assert (entry.state, entry.fork) == (state, 100)
 
 
-def test_a_held_slot_keeps_its_earliest_fork():
-    for lsn, fork in ((200, 100), (90, 90)):
+def test_an_unverified_slot_keeps_its_earliest_fork_and_no_one_primary_can_settle_it():
+    for lsn, checked, fork in ((200, False, 100), (90, False, 90), (200, True, 100)):
         seen = {"p": DOWN, "a": standby(lsn, note=NOTE, feedback=True, logical=(COPY,)), "b": DOWN}
-        assert carried(shard(), record(slots=(HELD,)), seen, "a", "a")[0].fork == fork
+        (entry,) = carried(shard(), record(slots=(replace(UNVERIFIED, checked=checked),)), seen, "a", "a")
+        assert (entry.fork, entry.asked) == (fork, lsn)
+        assert not to_examine(record(**{**FAILED_OVER, "slots": (entry,)}), primary())
+    assert to_examine(record(**FAILED_OVER), primary()) == {"old": Position(1, 100)}
+
+
+NOTHING, WAL, CHANGES = Leftovers(100, False, False), Leftovers(100, True, False), Leftovers(100, True, True)
 
 
 @pytest.mark.parametrize(
-    ("asked", "placeholder", "release", "states"),
+    ("conduct", "active", "leftovers", "outcome"),
     [
-        ({}, True, (), ["held"]),
-        ({"s.100": 100}, True, (), ["due"]),
-        ({"s.100": 101}, True, (), ["ahead"]),
-        ({"s.50": 0}, True, (), ["held"]),
-        ({"s.100": 101}, True, ("s",), ["due"]),
-        ({}, False, (), []),
+        ("none", False, None, "unverified"),
+        ("none", False, NOTHING, "settled"),
+        ("none", False, replace(NOTHING, fork=50), "unverified"),
+        ("none", False, WAL, "unverified"),
+        ("in_order", True, None, "checked"),
+        ("in_order", True, CHANGES, "settled"),
+        ("in_order", False, CHANGES, "checked"),
+        ("in_order", True, replace(CHANGES, confirmed={"s": 120}), "ahead"),
+        ("blind", True, None, "unverified"),
+        ("blind", True, replace(WAL, confirmed={"s": 120}), "settled"),
+        ("blind", True, CHANGES, "unverified"),
+        ("doubt", True, WAL, "unverified"),
+        ("doubt", True, NOTHING, "settled"),
+        ("ahead", False, NOTHING, "ahead"),
+        ("fresh", True, None, "settled"),
     ],
 )
-def test_a_held_consumer_is_released_only_on_evidence_or_by_hand(asked, placeholder, release, states):
-    p = primary(asked=asked, listening=True, slots=(Slot("s"),) * placeholder)
-    entries = reviewed(shard(request=Request(release_slots=release)), record(slots=(HELD,)), p)
-    assert [entry.state for entry in entries] == states
+def test_what_settles_an_unverified_slot(conduct, active, leftovers, outcome):
+    heard = {"s": Heard(100, Conduct(conduct), 100, 120)}
+    p = primary(heard=heard, listening=("postgres",), logical=(replace(ORIGINAL, active=active),), leftovers=leftovers)
+    entries = reviewed(shard(), record(**FAILED_OVER), p)
+    assert [("checked" if entry.checked else entry.state.name.lower()) for entry in entries] == (
+        [] if outcome == "settled" else [outcome]
+    )
 
 
-def test_no_consumer_is_released_unless_the_listener_goes_on_checking_it():
-    p = primary(asked={"s.100": 90}, slots=(Slot("s"),))
-    assert reviewed(shard(), record(slots=(HELD,)), p) == (HELD,)
+def test_a_finding_counts_only_while_its_listener_runs_and_for_its_own_fork():
+    checked = record(**{**FAILED_OVER, "slots": (replace(UNVERIFIED, checked=True),)})
+    p = primary(heard={"s": Heard(100, Conduct.IN_ORDER, 100, 90)}, logical=(ORIGINAL,))
+    assert reviewed(shard(), checked, p) == (UNVERIFIED,)
+    stale = replace(p, heard={"s": Heard(50, Conduct.AHEAD, 50, 90)}, listening=("postgres",))
+    assert reviewed(shard(), record(**FAILED_OVER), stale) == (UNVERIFIED,)
 
 
-def test_a_slot_that_the_listener_dropped_is_lost_until_its_placeholder_goes():
-    p = primary(asked={"s.100": 90, "s.150.strayed": 170}, slots=(Slot("s"),), note=NOTE)
-    lost = CarriedSlot("s", "postgres", SlotState.LOST, 150, asked=170, placed=True)
-    assert reviewed(shard(), record(), p) == reviewed(shard(), record(slots=(lost,)), p) == (lost,)
-    assert reviewed(shard(), record(slots=(lost,)), replace(p, slots=())) == ()
+def test_the_operator_settles_a_slot_or_starts_its_consumer_over():
+    ahead = replace(UNVERIFIED, state=SlotState.AHEAD, asked=120)
+    for entry in (UNVERIFIED, ahead):
+        released = reviewed(shard(request=Request(release_slots=("s",))), record(slots=(entry,)), primary())
+        assert [each.state for each in released] == [SlotState.DUE]
+        assert reviewed(shard(), record(slots=(entry,)), primary()) == ()
 
 
-def test_a_release_that_failed_holds_the_name_again():
-    due, p = replace(HELD, state=SlotState.DUE), primary(logical=(replace(COPY, invalid=True),))
-    assert needs_placeholder(due, p) and after_settling((due,), p)[0].state is SlotState.LOST
+def test_a_slot_that_an_earlier_release_held_is_served():
+    held, p = record(**FAILED_OVER), primary(slots=(Slot("s"),), logical=(COPY,))
+    assert '"state":"held"' in stored.dump(UNVERIFIED)
+    assert reviewed(shard(), held, p) == (UNVERIFIED,) and to_serve(held, p) == [UNVERIFIED]
+
+
+def test_a_slot_whose_copy_is_invalid_is_lost():
+    due, p = replace(UNVERIFIED, state=SlotState.DUE), primary(logical=(replace(COPY, invalid=True),))
+    assert after_settling((due,), p)[0].state is SlotState.LOST
+
+
+def test_a_copy_at_the_fork_holds_no_more_than_its_allowance():
+    p = primary(logical=(replace(ORIGINAL, restart=500), replace(COPY, restart=100)))
+    assert slot_copies.needless_shadows(record(**FAILED_OVER), p, 400) == []
+    assert slot_copies.needless_shadows(record(**FAILED_OVER), p, 399) == ["pghacopy_s"]
+
+
+@pytest.mark.parametrize(
+    ("member", "original", "was_ready", "created"),
+    [
+        ({}, {}, False, ["pghacopy_s"]),
+        ({}, {"two_phase": True}, False, ["s"]),
+        ({}, {}, True, []),
+        ({}, {"failover": True}, False, []),
+        ({"spare_slots": 1}, {}, False, []),
+        ({"wal_is_logical": False}, {}, False, []),
+        ({"decodes_in_recovery": False}, {}, False, []),
+    ],
+)
+def test_which_copies_a_standby_makes_for_itself(member, original, was_ready, created):
+    a = standby(**{"decodes_in_recovery": True, "spare_slots": 2, **member})
+    slots, found = {"s": replace(NOTED, ready=("a",) * was_ready)}, {"s": replace(ORIGINAL, **original)}
+    assert [copy.name for copy in slot_copies.plan_copies("a", a, slots, found, ()).create] == created
 
 
 def test_format_1_of_the_note():

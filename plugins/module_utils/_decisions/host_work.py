@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Optional
 
+from .member_state import Position
 from .record import Ballot, Record, Timeline
 from .shard import Endpoint, Shard
 
@@ -36,6 +37,7 @@ class Order:
     system_id: str = ""  # A data directory that has another is never touched.
     ballot: Optional[Ballot] = None  # That took the member out. It refuses if it has promised a later one.
     record: Optional[Record] = None  # That keeps it out.
+    fork: Optional[Position] = None  # Past which its WAL is to be read, once it is fenced.
     primary: Optional[Endpoint] = None  # None on the primary itself.
     source: Optional[Endpoint] = None
     timelines: tuple[Timeline, ...] = ()

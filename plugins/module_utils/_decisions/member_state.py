@@ -97,6 +97,35 @@ class SlotNote:
     format: int = 1
 
 
+class Conduct(str, Enum):
+    """What the listener makes of a consumer's requests."""
+
+    NONE = "none"  # It has not come yet.
+    IN_ORDER = "in_order"
+    BLIND = "blind"  # It reads without naming a position, and so skips nothing.
+    DOUBT = "doubt"  # It named one that either primary could have given it, or came while nothing listened.
+    AHEAD = "ahead"
+    FRESH = "fresh"  # Someone has dropped its slot, to start it over.
+
+
+@dataclass(frozen=True)
+class Heard:
+    fork: int
+    conduct: Conduct
+    safe: int  # The furthest that the consumer is known to have from the shard.
+    asked: int
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    """What a deposed primary has past the fork, now that it is fenced."""
+
+    fork: int
+    wal: bool
+    changes: bool  # That a consumer could have been sent.
+    confirmed: dict[str, int] = field(default_factory=dict)  # By slot, if past the fork.
+
+
 @dataclass(frozen=True)
 class MemberState:
     contact: Contact = Contact.OK
@@ -148,13 +177,19 @@ class MemberState:
     outgrown: tuple[str, ...] = ()  # Its WAL needs more of these than it runs with. Resuming its replay would end it.
 
     native: bool = False  # PostgreSQL synchronises logical slots itself, from 17 on.
+    decodes_in_recovery: bool = False  # From 16 on.
+    wal_is_logical: bool = True
+    spare_slots: int = 0
     logical: tuple[LogicalSlot, ...] = ()
     note: Optional[SlotNote] = None
     feedback: bool = False
     syncs_slots: bool = False
     delivery_list: str = ""
-    listening: bool = False
-    asked: dict[str, int] = field(default_factory=dict)  # The positions that held consumers were seen to ask for.
+    listening: tuple[str, ...] = ()  # The databases that have a listener.
+    heard: dict[str, Heard] = field(default_factory=dict)  # By slot.
+    leftovers: Optional[Leftovers] = None
+    subscriptions: dict[str, bool] = field(default_factory=dict)  # Whether each waits for the standbys.
+    has_standby_timeout: bool = False  # Our wal_receiver_timeout, which its subscriptions would obey too.
 
     @property
     def ok(self) -> bool:

@@ -68,7 +68,7 @@ class Teardown:
 
 
 class SlotState(str, Enum):
-    HELD = "held"  # Until its consumer is seen not to be ahead.
+    UNVERIFIED = "held"  # It is served, and its consumer may yet turn out to be ahead. Every format stores it so.
     AHEAD = "ahead"
     DUE = "due"  # To be given to its consumer.
     LOST = "lost"
@@ -76,16 +76,16 @@ class SlotState(str, Enum):
 
 @dataclass(frozen=True)
 class CarriedSlot:
-    """A logical slot that is not served as usual, since a change of primary."""
+    """A logical slot that a change of primary has left something to do for."""
 
     name: str
     database: str
     state: SlotState
     fork: int
-    confirmed: int = 0  # The furthest that its consumer is known to have confirmed.
-    asked: int = 0
-    placed: bool = False  # Its placeholder was seen on the primary.
-    checked: bool = False  # It is released on the listener's word, and not on an operator's.
+    confirmed: int = 0  # It is advanced to here before it is served.
+    asked: int = 0  # How far its consumer is ahead. While it is unverified: the latest fork, if there were several.
+    placed: bool = False  # The slot, or its placeholder, was seen on the primary.
+    checked: bool = False  # The listener has found each of its consumer's requests in order.
 
 
 @dataclass(frozen=True)

@@ -21,5 +21,10 @@ def unsupported(version: int, any_minor: bool = False) -> Optional[str]:
     return None
 
 
+def decodes_in_recovery(version: int) -> bool:
+    """A standby can also create and copy logical slots then."""
+    return version >= 160000
+
+
 def synchronises_slots(version: int) -> bool:
     return version >= 170000

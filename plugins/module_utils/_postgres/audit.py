@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .._decisions.logical.subscriptions import WAIVER
 from .._decisions.member_state import Contact
 from .._decisions.names import GUARD_SESSION, REPLICATION_ROLE, ROUTER_ROLE, WATCH_SESSION
 from .._decisions.report.health import Audit
@@ -11,6 +12,7 @@ from .._decisions.setup.plan import DELAYED
 from .._steps.member import MemberError
 from . import drift
 from .session import Session
+from .subscriptions import DURABLE_COMMIT, SUBSCRIPTIONS
 
 _SETTINGS = """
 SELECT json_object_agg(name, json_build_object('value', reset_val, 'source', source, 'pending', pending_restart))
@@ -50,7 +52,6 @@ probe=pgsql_tmp.pgha.$$; head -c 131072 /dev/zero >$probe; written=$?; rm -f $pr
 
 _OLDEST_SEGMENT = "SELECT min(substr(name, 9)) FROM pg_ls_dir('pg_wal') name WHERE name ~ '^[0-9A-F]{24}$'"
 _CAREFUL_LOGIN = r"require_auth=|channel_binding='?require|^$"
-_DURABLE_COMMIT = ("on", "true", "yes", "1", "remote_apply")
 _STEERED = ("primary_conninfo", "primary_slot_name", "restore_command", "synchronous_standby_names")
 
 
@@ -64,9 +65,11 @@ def audit(session: Session) -> Audit:
         obstacles.append(DELAYED)
     if not _has_room(session, int(value["wal_segment_size"])):
         obstacles.append("its disk is full, or cannot be written")
+    standby = session.value("SELECT pg_is_in_recovery()")
     drifted, oldest = drift.read(session), session.value(_OLDEST_SEGMENT) or "0" * 16
     return Audit(
-        weakened(session),
+        # A standby only echoes its primary's subscriptions, and late.
+        {name: why for name, why in weakened(session).items() if not (standby and name.startswith(WAIVER))},
         tuple(obstacles),
         tuple(name for name, entry in settings.items() if entry["pending"]),
         helpers(session),
@@ -75,6 +78,7 @@ def audit(session: Session) -> Audit:
         overridden=tuple(drifted.overridden),
         turns_guards_away=not session.value(_ADMITS_GUARDS),
         tells_password=not re.search(_CAREFUL_LOGIN, value["primary_conninfo"]),
+        has_rival_slot_keeper="pg_failover_slots" in session.value("SHOW shared_preload_libraries"),
         blind_to_archive=value["archive_mode"] != "off" and not value["restore_command"],
     )
 
@@ -82,14 +86,17 @@ def audit(session: Session) -> Audit:
 def weakened(session: Session) -> dict[str, str]:
     """By the name that waives each."""
     commit, fsync, overrides = session.rows(_DURABILITY)[0]
-    found = {} if commit in _DURABLE_COMMIT else {"server": f"synchronous_commit={commit}"}
+    found = {} if commit in DURABLE_COMMIT else {"server": f"synchronous_commit={commit}"}
     if fsync != "on":
         found["fsync"] = "fsync=off"
     for role, database, setting in overrides or ():
-        if setting.partition("=")[2].lower() not in _DURABLE_COMMIT:
+        if setting.partition("=")[2].lower() not in DURABLE_COMMIT:
             found[f"role:{role}" if role else f"database:{database}" if database else "server"] = setting
             if database == "postgres" and not role and found.get("server") == setting:
                 del found["server"]
+    for name, waits in (session.value(SUBSCRIPTIONS) or {}).items():
+        if not waits:
+            found[WAIVER + name] = "synchronous_commit=off"
     return found
 
 

@@ -50,7 +50,7 @@ def read(session: Session) -> Drift:
     owned, lines = load(bytes(kept or b"")), bytes(hba or b"").decode(errors="replace")
     in_files = {name: value for name, value, _own in rows or ()}
     auto_conf = {name: value for name, value, own in rows or () if own}
-    settings = to_put_back(owned, auto_conf, in_files, timeout_ms)
+    settings = to_put_back(owned, auto_conf, in_files, timeout_ms if standby else None)
     beyond_sql = [] if stored.CONNINFO in {**auto_conf, **settings} else [stored.CONNINFO]
     if shadows_hba_block(lines):
         beyond_sql.append("the first place in pg_hba.conf")

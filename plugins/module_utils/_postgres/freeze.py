@@ -31,7 +31,8 @@ SELECT CASE
     WHEN cardinality({OUTGROWN}) = 0 THEN pg_wal_replay_resume()
   END, (
   SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
-  WHERE backend_type = 'slotsync worker' OR (
+  WHERE backend_type = 'slotsync worker' OR pid IN (
+    SELECT active_pid FROM pg_replication_slots WHERE slot_type = 'logical' AND confirmed_flush_lsn IS NULL) OR (
     backend_type = 'client backend' AND xact_start IS NOT NULL AND usename <> current_user AND EXISTS (
       SELECT FROM pg_stat_activity WHERE backend_type = 'startup'
         AND (wait_event_type IN ('Lock', 'BufferPin') OR starts_with(wait_event, 'RecoveryConflict')))))

@@ -1,122 +1,144 @@
-"""The session that checks, in the new primary, which positions held consumers ask for.
+"""The session that checks, in a new primary, which position each consumer of one database asks for.
 
-A request shows for well under a millisecond before the placeholder refuses it, too briefly for a pass to see. And a
-consumer that was in order then can be served by the deposed primary afterwards. So this runs on in the server, until
-nobody is in teardown and each consumer has been served.
+It is started before the promotion, and runs on in the server for as long as the record calls a slot unverified.
 """
 
-# `bounds` has, by slot, the furthest position that its consumer can have from the shard. It begins at the fork.
-LISTEN = """
+from . import stored
+
+LISTENERS = f"FROM pg_stat_activity WHERE application_name = '{stored.LISTENER}' AND usename = current_user"
+
+# For each slot, a request up to `safe` skips nothing, and one past `bounds` cannot have come from the shard.
+LISTEN = f"""
 DECLARE
-    keys constant jsonb := {keys};
-    bounds jsonb := {bounds};
-    prefix constant text := current_setting('data_directory') || {prefix};
-    pattern constant text := '^START_REPLICATION\\s+SLOT\\s+"?(\\w+)"?\\s+LOGICAL\\s+(\\w+/\\w+)';
-    heard jsonb := '{{}}';
-    senders jsonb := '{{}}';
-    sent jsonb := '{{}}';
-    held text[] := '{{}}';
-    served text[] := '{{}}';
-    whole boolean := false;
-    slots_due timestamptz := '-infinity';
+    request constant text := '^\\s*START_REPLICATION\\s+SLOT\\s+\\S+\\s+LOGICAL\\s+([[:xdigit:]]+/[[:xdigit:]]+)';
+    names constant text[] := {{names}};
+    shadows constant text[] := {{shadows}};
+    forks constant numeric[] := {{forks}};
+    bounds numeric[] := {{bounds}};
+    safe numeric[] := forks;
+    asks numeric[] := forks;
+    conducts text[] := array_fill('none'::text, ARRAY[cardinality(names)]);
+    senders int[] := array_fill(NULL::int, ARRAY[cardinality(names)]);
+    progress text[] := array_fill(NULL::text, ARRAY[cardinality(names)]);
+    late constant boolean := NOT pg_is_in_recovery();
+    copied boolean := late;
+    promoted boolean;
+    record_is_fresh boolean;
     record_due timestamptz := '-infinity';
-    request text[];
-    fresh boolean;
+    unverified text[];
+    counts bigint[];
+    written text[];
     slot record;
+    i int;
     command text;
     asked numeric;
-    bound numeric;
 BEGIN
     IF NOT pg_try_advisory_lock(1885825121, 1) THEN RETURN; END IF;
-    WHILE bounds <> '{{}}' LOOP
-        -- Note what held consumers ask for. It spins while a WAL sender is new.
-        fresh := false;
-        IF held <> '{{}}' AND EXISTS (SELECT FROM pg_stat_get_wal_senders() WHERE state = 'startup') THEN
-            FOR request, fresh IN
-                SELECT regexp_match(query, pattern), bool_or(backend_start > clock_timestamp() - interval '1 s') OVER ()
-                FROM pg_stat_get_activity(NULL) WHERE backend_type = 'walsender' AND application_name !~ '^pgha[-_]'
-            LOOP
-                CONTINUE WHEN (request[1] = ANY (held)) IS NOT TRUE;
-                asked := request[2]::pg_lsn - '0/0';
-                CONTINUE WHEN asked <= (heard -> request[1])::numeric;
-                EXECUTE format('COPY (SELECT %s) TO %L', asked, prefix || (keys ->> request[1]));
-                heard := heard || jsonb_build_object(request[1], asked);
-            END LOOP;
-        END IF;
-        IF fresh IS NOT TRUE THEN PERFORM pg_sleep(CASE WHEN held = '{{}}' THEN 0.01 ELSE 0.001 END); END IF;
-        COMMIT;
-        CONTINUE WHEN clock_timestamp() < slots_due;
-        slots_due := clock_timestamp() + interval '10 ms';
-
-        IF clock_timestamp() > record_due THEN
+    LOOP
+        record_is_fresh := clock_timestamp() > record_due;
+        IF record_is_fresh THEN
             record_due := clock_timestamp() + interval '1 s';
-            whole := position('"teardown":[]' IN pg_read_binary_file('postgresql.auto.conf')) > 0;
-            bounds := bounds - array(SELECT name FROM jsonb_object_keys(bounds) name WHERE NOT EXISTS (
-                SELECT FROM pg_replication_slots WHERE slot_name IN (name, {shadows}::jsonb ->> name)));
+            unverified := array(
+                SELECT entry.name
+                FROM (SELECT setting::jsonb FROM {stored.FILES} WHERE name = '{stored.RECORD}') own,
+                    jsonb_to_recordset(setting -> 'slots') AS entry (name text, state text, fork numeric)
+                WHERE setting -> 'rules' -> -1 ->> 'primary' = {{member}} AND state = {{state}}
+                    AND fork = forks[array_position(names, entry.name)]);
+            EXIT WHEN cardinality(unverified) = 0;
         END IF;
-
-        -- Check each new connection of a consumer that has been released.
-        held := '{{}}';
+        promoted := NOT pg_is_in_recovery();
+        -- Before the slots, so that a sender which is counted here is seen there, unless it has gone again.
+        counts := array(SELECT (pg_stat_get_replication_slot(name)).total_txns FROM unnest(names) name);
         FOR slot IN
-            SELECT name, slot_type, active_pid AS pid, confirmed_flush_lsn - '0/0' AS confirmed,
-                (pg_stat_get_replication_slot(name)).total_txns AS txns
-            FROM jsonb_object_keys(bounds) name LEFT JOIN pg_replication_slots ON slot_name = name
+            SELECT number, name, slot_type, active_pid AS pid, confirmed_flush_lsn - '0/0' AS confirmed,
+                counts[number] AS txns
+            FROM unnest(names) WITH ORDINALITY AS each (name, number) LEFT JOIN pg_replication_slots ON slot_name = name
+            WHERE name = ANY (unverified)
         LOOP
-            IF slot.slot_type = 'physical' THEN
-                -- One that is ahead has been heard enough, and would keep this spinning.
-                CONTINUE WHEN (heard -> slot.name)::numeric > (bounds -> slot.name)::numeric;
-                held := held || slot.name;
+            i := slot.number;
+            CONTINUE WHEN slot.slot_type = 'physical' OR conducts[i] = 'fresh';
+            IF slot.confirmed IS NULL THEN
+                IF progress[i] IS NOT NULL AND promoted THEN conducts[i] := 'fresh'; END IF;
                 CONTINUE;
-            ELSIF slot.slot_type IS NULL THEN
-                -- It is being renamed; or it was served, and someone has dropped it.
-                IF slot.name = ANY (served) THEN bounds := bounds - slot.name; END IF;
+            ELSIF pg_is_in_recovery() THEN
+                progress[i] := concat(slot.txns, ' ', slot.confirmed);
                 CONTINUE;
-            ELSIF slot.name <> ALL (served) THEN
-                served := served || slot.name;
-                IF pg_read_file(prefix || (keys ->> slot.name) || {released}, 0, 1, true) IS NULL THEN
-                    bounds := bounds - slot.name;  -- An operator has released it, or started it over.
-                    CONTINUE;
+            ELSIF conducts[i] = 'ahead' AND NOT record_is_fresh THEN
+                record_due := '-infinity';  -- An operator may have released it.
+                CONTINUE;
+            END IF;
+
+            IF conducts[i] = 'ahead' OR NOT copied THEN
+                BEGIN
+                    PERFORM pg_copy_logical_replication_slot(slot.name, shadows[i])
+                    WHERE NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = shadows[i]);
+                EXCEPTION WHEN configuration_limit_exceeded OR duplicate_object OR disk_full THEN
+                    NULL;  -- Without it, a consumer that is ahead has to start over.
+                END;
+            END IF;
+            -- Only now, so that the finding is on disk before the name is free.
+            IF conducts[i] = 'ahead' THEN
+                LOOP
+                    BEGIN
+                        PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots
+                        WHERE slot_name = slot.name AND active;
+                        PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots
+                        WHERE slot_name = slot.name;
+                        PERFORM pg_create_physical_replication_slot(slot.name);
+                        EXIT;
+                    EXCEPTION WHEN duplicate_object OR object_in_use OR undefined_object THEN
+                        PERFORM pg_sleep(0.001);
+                    END;
+                END LOOP;
+                CONTINUE;
+            END IF;
+
+            command := (
+                SELECT query FROM pg_stat_get_activity(slot.pid)
+                WHERE slot.pid > 0 AND backend_type = 'walsender' AND pg_get_userbyid(usesysid) <> current_user);
+            IF senders[i] IS NOT NULL THEN
+                bounds[i] := pg_current_wal_flush_lsn() - '0/0';
+                IF conducts[i] <> 'doubt' AND (command IS NULL OR slot.pid = senders[i]) THEN
+                    safe[i] := greatest(safe[i], slot.confirmed);
                 END IF;
+            ELSIF progress[i] IS NULL AND late AND (slot.txns > 0 OR slot.confirmed > bounds[i] OR command <> '') THEN
+                bounds[i] := pg_current_wal_flush_lsn() - '0/0';
+                conducts[i] := 'doubt';
+            ELSIF command IS NULL AND progress[i] <> concat(slot.txns, ' ', slot.confirmed) THEN
+                -- It has read with SQL functions, or came and went between two turns.
+                bounds[i] := pg_current_wal_flush_lsn() - '0/0';
+                conducts[i] := CASE conducts[i] WHEN 'doubt' THEN 'doubt' ELSE 'blind' END;
             END IF;
-            bound := (bounds -> slot.name)::numeric;
-            -- The count shows a connection that came and went between two turns.
-            IF senders ? slot.name OR (slot.pid IS NULL AND slot.txns <> coalesce((sent -> slot.name)::int8, 0)) THEN
-                bound := pg_current_wal_flush_lsn() - '0/0';
-                sent := sent || jsonb_build_object(slot.name, slot.txns);
+            IF command IS NOT NULL AND slot.pid IS DISTINCT FROM senders[i] THEN
+                -- Records begin at multiples of 8, and some consumers ask for their position plus one.
+                asked := substring(command, request)::pg_lsn - '0/0';
+                asked := asked - mod(asked, 8);
+                asks[i] := coalesce(asked, 0);
+                conducts[i] := CASE
+                    WHEN asked = 0 THEN 'blind'
+                    WHEN asked <= forks[i] THEN 'in_order'
+                    WHEN asked <= safe[i] THEN conducts[i]
+                    WHEN asked > bounds[i] THEN 'ahead'
+                    ELSE 'doubt' END;
             END IF;
-            IF slot.pid IS NULL THEN
-                senders := senders - slot.name;
-                bound := greatest(bound, slot.confirmed);
-            ELSIF slot.pid IS DISTINCT FROM (senders -> slot.name)::int THEN
-                senders := senders - slot.name;
-                command := (SELECT query FROM pg_stat_get_activity(slot.pid));
-                asked := (regexp_match(command, pattern))[2]::pg_lsn - '0/0';
-                IF asked <= bound THEN
-                    senders := senders || jsonb_build_object(slot.name, slot.pid);
-                ELSIF starts_with(command, 'CREATE_REPLICATION_SLOT') THEN
-                    bounds := bounds - slot.name;
-                    CONTINUE;
-                ELSIF asked > bound THEN
-                    EXECUTE format('COPY (SELECT %s) TO %L', asked, concat(prefix, slot.name, '.', bound, {strayed}));
-                    LOOP
-                        BEGIN
-                            PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots
-                            WHERE slot_name = slot.name AND active;
-                            PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots
-                            WHERE slot_name = slot.name;
-                            PERFORM pg_create_physical_replication_slot(slot.name);
-                            EXIT;
-                        EXCEPTION WHEN duplicate_object OR object_in_use OR undefined_object THEN
-                            PERFORM pg_sleep(0.001);
-                        END;
-                    END LOOP;
-                    bounds := bounds - slot.name;
-                    CONTINUE;
-                END IF;
-            END IF;
-            bounds := CASE WHEN whole AND (senders ? slot.name OR bound > (bounds -> slot.name)::numeric)
-                THEN bounds - slot.name ELSE bounds || jsonb_build_object(slot.name, bound) END;
+            senders[i] := CASE WHEN command IS NOT NULL THEN slot.pid END;
+            progress[i] := concat(slot.txns, ' ', slot.confirmed);
         END LOOP;
+        copied := copied OR promoted;
+
+        IF conducts IS DISTINCT FROM written THEN
+            EXECUTE format('COPY (SELECT %L) TO %L', (
+                SELECT jsonb_object_agg(
+                    name, jsonb_build_object('fork', fork, 'conduct', conduct, 'safe', so_far, 'asked', ask))
+                FROM unnest(names, forks, conducts, safe, asks) AS each (name, fork, conduct, so_far, ask)
+            ), concat(current_setting('data_directory'), '/{stored.HEARD_PREFIX}', md5(current_database())));
+            written := conducts;
+            record_due := '-infinity';
+            PERFORM set_config('application_name', '{stored.LISTENER}', false);
+        ELSE
+            PERFORM pg_sleep(CASE WHEN promoted THEN 0.01 + 0.0002 * cardinality(unverified) ELSE 0.002 END);
+        END IF;
+        COMMIT;
     END LOOP;
 END
 """

@@ -7,22 +7,28 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Optional
 
-from .._decisions.logical.copies import shadow_name
-from .._decisions.logical.handover import STRAYED, asked_key
-from .._decisions.member_state import Contact, LogicalSlot, SlotNote
+from .._decisions.logical.copies import copy_on, shadow_name
+from .._decisions.member_state import Contact, Leftovers, LogicalSlot, MemberState, SlotNote
 from .._decisions.record import Ballot, CarriedSlot, SlotState
 from .._steps.member import MemberError
 from . import stored
 from .driver import sql
-from .listener import LISTEN
+from .listener import LISTEN, LISTENERS
 from .promise import PromiseLock
 from .session import WRITE_SECONDS, Session
 
 # Decoding that takes longer goes on in the server without us, and a later pass finds it done.
 _DECODE_SECONDS = 1.0
+_START_SECONDS = 0.005
 
-_RELEASED = ".released"
 _END_USER = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = %s AND active"
+_IN_USE = "SELECT FROM pg_replication_slots WHERE slot_name = %s AND active"
+_HOLD_NAME = """
+    SELECT pg_create_physical_replication_slot(%s)
+    WHERE NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = %s)
+"""
+# It holds a snapshot while it waits for WAL, so it must not be able to hold replay up for ever.
+_CREATE = "SET statement_timeout = '1min'; SELECT pg_create_logical_replication_slot(%s, %s, false, %s)"
 _DROP = """
     SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
     WHERE slot_name = %s AND (slot_type = 'logical' OR restart_lsn IS NULL)
@@ -58,7 +64,7 @@ _TAKEN = """
 """
 
 # In the server, so that the name is free for no longer than one call. Whatever takes it meanwhile is dropped again.
-_RENAME = """
+_SERVE = """
 DECLARE
     shadow name := {shadow};
     wanted name := {name};
@@ -70,7 +76,6 @@ BEGIN
             PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = wanted AND active;
             PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = wanted;
             PERFORM pg_copy_logical_replication_slot(shadow, wanted);
-            PERFORM pg_drop_replication_slot(shadow);
             RETURN;
         EXCEPTION WHEN duplicate_object OR object_in_use THEN
             PERFORM pg_sleep(0.001);
@@ -86,7 +91,8 @@ END
 
 
 class PostgresLogicalSlots:
-    def __init__(self, lock: PromiseLock, connect_to: Callable[..., Session]) -> None:
+    def __init__(self, name: str, lock: PromiseLock, connect_to: Callable[..., Session]) -> None:
+        self._name = name
         self._lock = lock
         self._connect_to = connect_to
 
@@ -108,13 +114,22 @@ class PostgresLogicalSlots:
             "SELECT CASE WHEN pg_is_in_recovery() THEN pg_reload_conf()::text ELSE pg_log_standby_snapshot()::text END"
         )
 
-    def mark_for_failover(self, slot: LogicalSlot, marked: bool = True) -> None:
+    def mark_for_failover(self, slot: LogicalSlot, marked: bool, interrupt: bool) -> bool:
         with contextlib.closing(self._connect_to(slot.database, replication="database")) as sender:
-            _free(self._lock.session(), slot.name)
+            if interrupt:
+                _free(self._lock.session(), slot.name)
+            elif self._lock.session().rows(_IN_USE, slot.name):
+                return False
             command = sql.SQL("ALTER_REPLICATION_SLOT {} (FAILOVER {})").format(
                 sql.Identifier(slot.name), sql.Literal(marked)
             )
             sender.rows(command, seconds=WRITE_SECONDS)
+        return True
+
+    def create(self, copies: Iterable[LogicalSlot]) -> None:
+        for copy in copies:
+            with contextlib.closing(self._connect_to(copy.database)) as session:
+                _decode(session, _CREATE, copy.name, copy.plugin, copy.two_phase, seconds=_START_SECONDS)
 
     def advance(self, goals: Mapping[LogicalSlot, int], seconds: float) -> set[str]:
         deadline, broken = time.monotonic() + seconds, set()
@@ -141,40 +156,53 @@ class PostgresLogicalSlots:
             if member.note is None or member.note.as_of <= note.as_of:
                 session.alter_system(stored.SLOT_NOTE, stored.dump(note))
 
-    def hold_names(self, ballot: Ballot, entries: Collection[CarriedSlot]) -> dict[str, str]:
+    def stop(self, ballot: Ballot, entries: Collection[CarriedSlot]) -> dict[str, str]:
         with self._lock.holding(ballot) as (session, _files):
             here = self._lock.look()
 
-            def hold(entry: CarriedSlot) -> None:
+            def stop(entry: CarriedSlot) -> None:
                 if in_the_way := here.logical_slot(entry.name):
-                    if in_the_way.synced and here.standby:
-                        return  # It can be dropped only after the promotion.
-                    _free(session, entry.name)
-                    if in_the_way.synced and entry.state is SlotState.HELD:
+                    worth_keeping = entry.state is SlotState.AHEAD and not here.logical_slot(shadow_name(entry.name))
+                    if here.standby and (in_the_way.synced or (worth_keeping and not here.decodes_in_recovery)):
+                        return  # That can be done only after the promotion.
+                    if worth_keeping:
                         self.keep_copy(in_the_way, shadow_name(entry.name), native=True)
-                        _free(session, entry.name)
+                    _free(session, entry.name)
                 session.rows(f"{_DROP}; SELECT pg_create_physical_replication_slot(%s)", entry.name, entry.name)
 
-            return _failures(entries, hold)
+            return _failures(entries, stop)
 
-    def release(self, ballot: Ballot, entries: Collection[CarriedSlot]) -> dict[str, str]:
+    def serve(self, ballot: Ballot, entries: Collection[CarriedSlot]) -> dict[str, str]:
         with self._lock.holding(ballot) as (main, _files), self._sessions() as session_in:
             here = self._lock.look()
+            return _failures(entries, lambda entry: _serve(main, session_in, here, entry))
 
-            def release(entry: CarriedSlot) -> None:
-                shadow = shadow_name(entry.name)
-                if served := here.logical_slot(entry.name):
-                    if served.confirmed < entry.confirmed and (here.native or not served.active):
-                        _begin_advance(main, session_in(entry.database), entry)
-                elif (copy := here.logical_slot(shadow)) and not copy.active:
-                    if entry.checked:  # This file tells the listener to go on checking it.
-                        name = f"{stored.ASKED_PREFIX}{asked_key(entry)}{_RELEASED}"
-                        path = sql.Literal(f"{main.value('SHOW data_directory')}/{name}")
-                        main.rows(sql.SQL("COPY (SELECT WHERE false) TO {}").format(path))
-                    there = session_in(entry.database)
-                    _decode(there, _block(there, _RENAME, shadow=shadow, name=entry.name, goal=entry.confirmed))
+    def listen(self, entries: Collection[CarriedSlot], afresh: bool) -> None:
+        main, databases = self._lock.session(), {entry.database for entry in entries}
+        if afresh:
+            main.rows(f"SELECT pg_terminate_backend(pid, 1000) {LISTENERS}")
+        for database in databases:
+            own = [entry for entry in entries if entry.database == database]
+            values = {
+                "member": self._name,
+                "state": SlotState.UNVERIFIED.value,
+                "names": [entry.name for entry in own],
+                "shadows": [shadow_name(entry.name) for entry in own],
+                "forks": [entry.fork for entry in own],
+                "bounds": [max(entry.fork, entry.asked) for entry in own],
+            }
+            with contextlib.closing(self._connect_to(database)) as session:
+                _decode(session, _block(session, LISTEN, **values), seconds=_START_SECONDS)
+        deadline = time.monotonic() + _DECODE_SECONDS
+        while not databases <= {name for (name,) in main.rows(f"SELECT datname {LISTENERS}")}:
+            if time.monotonic() > deadline:
+                raise MemberError(Contact.OK, "its listener does not start; see its server log")
+            time.sleep(0.002)
 
-            return _failures(entries, release)
+    def note_leftovers(self, leftovers: Leftovers) -> None:
+        session = self._lock.session()
+        path = sql.Literal(f"{session.value('SHOW data_directory')}/{stored.LEFTOVERS}")
+        session.rows(sql.SQL("COPY (SELECT {}) TO {}").format(sql.Literal(stored.dump(leftovers)), path))
 
     @contextlib.contextmanager
     def _sessions(self) -> Iterator[Callable[[str], Session]]:
@@ -201,17 +229,20 @@ class PostgresLogicalSlots:
             if copy != slot.name:
                 session.rows(f"{_DROP}; SELECT pg_copy_logical_replication_slot(%s, %s)", copy, slot.name, copy)
 
-    def listen_for(self, held: Collection[CarriedSlot]) -> None:
-        values = {
-            "keys": stored.dump({entry.name: asked_key(entry) for entry in held}),
-            "bounds": stored.dump({entry.name: entry.fork for entry in held}),
-            "shadows": stored.dump({entry.name: shadow_name(entry.name) for entry in held}),
-            "prefix": f"/{stored.ASKED_PREFIX}",
-            "released": _RELEASED,
-            "strayed": STRAYED,
-        }
-        with contextlib.closing(self._connect_to("", application_name=stored.LISTENER)) as session:
-            _decode(session, _block(session, LISTEN, **values), seconds=0.1)
+
+def _serve(main: Session, session_in: Callable[[str], Session], here: MemberState, entry: CarriedSlot) -> None:
+    own, shadow = here.logical_slot(entry.name), here.logical_slot(shadow_name(entry.name))
+    if own and not own.invalid and (here.writable or copy_on(here, entry.name, own.two_phase) == own):
+        # A synchronised one can be advanced only after the promotion, and the delivery list covers it until then.
+        if own.confirmed < entry.confirmed and (here.writable if own.synced else not own.active):
+            _begin_advance(main, session_in(entry.database), entry)
+        return
+    can_copy = shadow and not shadow.active and (here.writable or here.decodes_in_recovery)
+    if not can_copy or entry.confirmed:
+        main.rows(_HOLD_NAME, entry.name, entry.name, seconds=WRITE_SECONDS)
+    if can_copy:
+        there = session_in(entry.database)
+        _decode(there, _block(there, _SERVE, shadow=shadow_name(entry.name), name=entry.name, goal=entry.confirmed))
 
 
 def _failures(entries: Iterable[CarriedSlot], work: Callable[[CarriedSlot], None]) -> dict[str, str]:

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Optional
+from typing import Any, Optional, TypeVar
 
+from .._codec import from_plain
 from .._decisions.failover.capacity import CAPACITY
 from .._decisions.lineage import Timelines, parse_history
-from .._decisions.member_state import Contact, LogicalSlot, MemberState, Sender, Slot
+from .._decisions.member_state import Contact, Heard, Leftovers, LogicalSlot, MemberState, Sender, Slot
 from .._decisions.names import MARKER_PREFIX, REPLICATION_ROLE, marker_name, standby_name
-from .._decisions.versions import synchronises_slots, unsupported
+from .._decisions.setup.plan import STANDBY_TIMEOUT
+from .._decisions.versions import decodes_in_recovery, synchronises_slots, unsupported
 from .._steps.member import MemberError
 from . import stored
 from .archive_state import ARCHIVING, read_archiving
 from .control import OUTGROWN
+from .listener import LISTENERS
 from .session import Session
+from .subscriptions import SUBSCRIPTIONS
 from .wal import ends_in_shutdown, holds_whole_record
+
+T = TypeVar("T")
 
 LOGICAL_SLOTS = """
     SELECT json_agg(json_build_object(
@@ -77,11 +84,17 @@ SELECT json_build_object(
   'feedback', current_setting('hot_standby_feedback')::bool,
   'syncs_slots', coalesce(current_setting('sync_replication_slots', true)::bool, false),
   'delivery_list', coalesce(current_setting('synchronized_standby_slots', true), ''),
-  'listening', EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE application_name = '{stored.LISTENER}'),
-  'asked', (
-    SELECT json_object_agg(path, pg_read_file(path, 0, 32, true))
+  'wal_is_logical', current_setting('wal_level') = 'logical',
+  'spare_slots', current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_get_replication_slots()),
+  'listening', array(SELECT datname {LISTENERS}),
+  'heard', array(
+    SELECT pg_read_file(path, 0, 1e7::int, true)
     FROM pg_ls_dir('pg_stat_tmp', true, false) name, concat('pg_stat_tmp/', name) path
-    WHERE starts_with(path, '{stored.ASKED_PREFIX}')),
+    WHERE starts_with(path, '{stored.HEARD_PREFIX}') ORDER BY (pg_stat_file(path, true)).modification),
+  'leftovers', pg_read_file('{stored.LEFTOVERS}', 0, 1e7::int, true),
+  'subscriptions', ({SUBSCRIPTIONS}),
+  'timeout', (SELECT setting FROM files WHERE name = 'wal_receiver_timeout' AND sourcefile ~ '/postgresql.auto.conf$'
+    ORDER BY seqno DESC LIMIT 1),
   'verifier', ({VERIFIER}),
   'archiving', {ARCHIVING},
   'delaying', current_setting('recovery_min_apply_delay') <> '0' AND EXISTS (
@@ -109,7 +122,7 @@ _PULSE = """
 SELECT md5(concat(
   pg_is_in_recovery(), pg_conf_load_time(), pg_read_binary_file('postgresql.auto.conf', 0, 1000000, true),
   (pg_stat_file(current_setting('hba_file'), true)).modification,
-  array(SELECT (pid, state) FROM pg_stat_get_wal_senders()),
+  array(SELECT (pid, state) FROM pg_stat_get_wal_senders()), array(SELECT subsynccommit FROM pg_subscription),
   array(SELECT (slot_name, active) FROM pg_get_replication_slots()))) || ' ' || (
   SELECT md5(concat(array_agg(rolpassword ORDER BY oid))) FROM pg_authid WHERE starts_with(rolname, 'pgha_'))
 """
@@ -170,12 +183,16 @@ class MemberReader:
             feedback=row["feedback"],
             syncs_slots=row["syncs_slots"],
             delivery_list=row["delivery_list"],
-            listening=row["listening"],
-            asked={
-                path.removeprefix(stored.ASKED_PREFIX): int(text)
-                for path, text in (row["asked"] or {}).items()
-                if text and text.endswith("\n")
+            decodes_in_recovery=decodes_in_recovery(self._session.connection.server_version),
+            wal_is_logical=row["wal_is_logical"],
+            spare_slots=row["spare_slots"],
+            listening=tuple(row["listening"]),
+            heard={
+                name: each for text in row["heard"] for name, each in (_whole(dict[str, Heard], text) or {}).items()
             },
+            leftovers=_whole(Leftovers, row["leftovers"]),
+            subscriptions=row["subscriptions"] or {},
+            has_standby_timeout=row["timeout"] == STANDBY_TIMEOUT != stored.own_timeout(files),
         )
         if member.standby:
             member = self._with_receiver(member, row, files)
@@ -246,6 +263,14 @@ def _with_stored(member: MemberState, files: dict[str, str]) -> MemberState:
     except stored.UnreadableRecord as complaint:
         return replace(member, incompatible=str(complaint))
     return replace(member, record=record)
+
+
+def _whole(kind: type[T], text: Optional[str]) -> Optional[T]:
+    """A file in pg_stat_tmp may be half written, or damaged by a power cut."""
+    try:
+        return from_plain(kind, json.loads(text or ""))
+    except (TypeError, ValueError):
+        return None
 
 
 def _number(text: Optional[str], otherwise: int) -> int:

@@ -24,6 +24,7 @@ from .logical import PostgresLogicalSlots
 from .look import MemberReader
 from .promise import PromiseLock
 from .session import WRITE_SECONDS, Blocked, Session, connect
+from .subscriptions import PostgresSubscriptions
 
 _RESTART_SECONDS = 30.0
 _HOOK_LOCK = 0x7067686168  # "pghah"
@@ -44,7 +45,8 @@ class PostgresMember:
         }
         self._open: Optional[tuple[Session, MemberReader]] = None
         self._lock = PromiseLock(lambda: self._connect()[0], lambda: self._connect()[1].look())
-        self.logical = PostgresLogicalSlots(self._lock, self._connect_to)
+        self.logical = PostgresLogicalSlots(self.name, self._lock, self._connect_to)
+        self.subscriptions = PostgresSubscriptions(self._lock, self._connect_to)
         self.archive = PostgresArchive(self._lock, self._connect_to)
 
     def close(self) -> None:

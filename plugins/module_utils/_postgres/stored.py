@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -29,8 +30,9 @@ STAGED_FOR = "pgha.password_staged_for"  # A digest of the verifier that the sta
 BEFORE = "pgha.before"  # The settings that the collection has changed, as they were. Clones inherit it.
 OWNED = "pgha.owned"  # A file in the data directory.
 STAGED_SUFFIX = ".next"  # Of the password file.
-LISTENER = "pgha-listener"  # The session that notes what held consumers ask for, in files with this prefix:
-ASKED_PREFIX = "pg_stat_tmp/pgha.asked."
+LISTENER = "pgha-listener"  # The sessions that check what consumers ask for. Each has a file with this prefix:
+HEARD_PREFIX = "pg_stat_tmp/pgha.heard."
+LEFTOVERS = "pg_stat_tmp/pgha.leftovers"  # What the deposed primary has past the fork.
 CONFIRMED = "pg_stat_tmp/pgha.confirmed"  # When it last confirmed its primary to a guard.
 NOTICE = "pg_stat_tmp/pgha.notice"  # For the routers.
 DEMOTION_ORDER = "pgha.demote"  # A file in the data directory, with a run and "go" or "cancel".
@@ -108,6 +110,13 @@ def unless_damaged(load: Callable[[Optional[str]], T], text: Optional[str]) -> T
         return load(text)
     except Damaged:
         return load(None)
+
+
+def own_timeout(files: Mapping[str, str]) -> Optional[str]:
+    """The wal_receiver_timeout that postgresql.auto.conf had before setup."""
+    with contextlib.suppress(ValueError):
+        return dict[str, Optional[str]](json.loads(files.get(BEFORE, "{}"))).get("wal_receiver_timeout")
+    return None
 
 
 def suspend_restore(own_command: Optional[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from .._codec import from_plain
 from .._decisions.host_work import Group, Order
+from .._decisions.member_state import Leftovers
 from .._decisions.report.report import with_problems
 from .._decisions.setup.plan import HostFacts
 from .._decisions.shard import Shard
@@ -61,5 +62,7 @@ def note_result(state: ShardRun, name: str, result: Mapping[str, Any], essential
         state.outcomes[name] = result["summary"]
     if (found := tuple(f"{name}: {text}" for text in result.get("findings", ()))) and (report := state.report):
         state.report = with_problems(report, found)
+    if result.get("leftovers"):
+        state.leftovers = from_plain(Leftovers, result["leftovers"])
     if "facts" in result:
         state.facts[name] = from_plain(HostFacts, result["facts"])

@@ -9,7 +9,7 @@ from .._decisions.archive.backlog import Backlog
 from .._decisions.archive.note import ArchiveNote
 from .._decisions.daemons.peer_state import Notice
 from .._decisions.failover.slots import SlotChanges
-from .._decisions.member_state import Contact, LogicalSlot, MemberState, Position, SlotNote
+from .._decisions.member_state import Contact, Leftovers, LogicalSlot, MemberState, Position, SlotNote
 from .._decisions.record import Ballot, CarriedSlot, Record
 from .._decisions.report.health import Audit
 from .._decisions.shard import Endpoint
@@ -44,8 +44,11 @@ class LogicalSlots(Protocol):
     def nudge(self) -> None:
         """Log a snapshot on a primary; wake the synchronisation on a standby."""
 
-    def mark_for_failover(self, slot: LogicalSlot, marked: bool = True) -> None:
-        """It ends the consumer's connection, once."""
+    def mark_for_failover(self, slot: LogicalSlot, marked: bool, interrupt: bool) -> bool:
+        """False if its consumer reads it. With `interrupt`, it ends that connection instead."""
+
+    def create(self, copies: Iterable[LogicalSlot]) -> None:
+        """On a standby. It returns at once, and the server goes on until the primary logs a snapshot."""
 
     def advance(self, goals: Mapping[LogicalSlot, int], seconds: float) -> set[str]:
         """As many as fit in that time, and no further than the member has replayed. Returns the broken copies."""
@@ -56,17 +59,31 @@ class LogicalSlots(Protocol):
     def write_note(self, promise: Optional[Ballot], note: SlotNote) -> None:
         """Unless it has a later one."""
 
-    def hold_names(self, ballot: Ballot, entries: Collection[CarriedSlot]) -> dict[str, str]:
+    def stop(self, ballot: Ballot, entries: Collection[CarriedSlot]) -> dict[str, str]:
         """Put placeholders there. Returns why not, for each slot where that failed."""
 
-    def release(self, ballot: Ballot, entries: Collection[CarriedSlot]) -> dict[str, str]:
-        """Advance each copy to what was confirmed, and give it the consumer's name. It returns the same."""
+    def serve(self, ballot: Ballot, entries: Collection[CarriedSlot]) -> dict[str, str]:
+        """Advance each copy, and give it the consumer's name; or hold that until it can. It returns the same."""
 
     def keep_copy(self, slot: LogicalSlot, copy: str, native: bool) -> None:
         """Copy the slot, and see that a shutdown saves its position."""
 
-    def listen_for(self, held: Collection[CarriedSlot]) -> None:
-        """Have the server note what their consumers ask for, and stop any that strays after its release."""
+    def listen(self, entries: Collection[CarriedSlot], afresh: bool) -> None:
+        """Have the server check what their consumers ask for, and stop any that is ahead."""
+
+    def note_leftovers(self, leftovers: Leftovers) -> None:
+        """For every later look."""
+
+
+class Subscriptions(Protocol):
+    def make_synchronous(self, names: Collection[str]) -> None:
+        """It remembers what they had."""
+
+    def restore(self, names: Collection[str]) -> list[str]:
+        """Undo that. Returns those for which there was anything to undo."""
+
+    def restore_timeout(self, promise: Optional[Ballot]) -> None:
+        """Give a primary the wal_receiver_timeout that it had before setup."""
 
 
 class Archive(Protocol):
@@ -83,6 +100,10 @@ class Server(Protocol):
     @property
     def logical(self) -> LogicalSlots:
         """Its logical slots."""
+
+    @property
+    def subscriptions(self) -> Subscriptions:
+        """Its own, to other servers."""
 
     @property
     def archive(self) -> Archive:

@@ -48,7 +48,8 @@ def finish(ctx: Context, seconds: float) -> None:
     if _run_due_hooks(ctx, seconds) or began:
         conclude(ctx)
     elif not ctx.check_mode and (state.changes or (state.report and state.report.slots and state.report.problems)):
-        conclude(ctx)  # Work that takes no ballot has outdated the first look.
+        # Work that takes no ballot has outdated the first look.
+        conclude(ctx, with_copies=bool(state.changes and state.report and state.report.slots))
     else:
         report(ctx)
     if ctx.check_mode and state.report and state.attempt.work is Work.FAIL_OVER:

@@ -10,6 +10,7 @@ from .._decisions.failover.consent import Occasion, without_consent
 from .._decisions.failover.upkeep import Amendment, amended
 from .._decisions.host_work import Group, Order
 from .._decisions.maintenance.switchover import Switchover
+from .._decisions.member_state import Leftovers
 from .._decisions.policy import governed
 from .._decisions.record import Record
 from .._decisions.report.report import Report
@@ -40,6 +41,7 @@ class ShardRun:
     # Work on the hosts.
     facts: dict[str, HostFacts] = field(default_factory=dict)
     chosen: tuple[str, ...] = ()  # The members that this playbook works on.
+    leftovers: Optional[Leftovers] = None  # As read on the deposed primary's host.
     renamed: dict[str, str] = field(default_factory=dict)  # With their old names.
     stuck: tuple[str, ...] = ()  # Those of them that cannot simply be started.
     old_primary: tuple[str, ...] = ()  # If a rolling restart is to end with it.

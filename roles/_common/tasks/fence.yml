@@ -7,3 +7,10 @@
   run_once: false
   delegate_to: "{{ item }}"
   ignore_errors: true
+
+- name: Verify the logical slots by what the old primary has
+  pgha.shard.shard_passes:
+    state: verified
+  run_once: true
+  delegate_to: "{{ _pgha_run.control_host }}"
+  become: false

@@ -41,7 +41,7 @@ argument_specs:
         type: list
         elements: str
       pgha_release_slots:
-        description: The logical slots whose held consumers are let in.
+        description: The logical slots, unverified or ahead, whose consumers you vouch for.
         type: list
         elements: str
       pgha_backup_taken:

@@ -27,7 +27,7 @@
     - name: Create and advance the slots
       pgha.shard.replication_slots:
 
-    - name: Hold the logical slots' names
+    - name: Prepare the logical slots for their consumers
       pgha.shard.logical_slot_sync:
         state: held
 

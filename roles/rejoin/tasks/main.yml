@@ -22,6 +22,13 @@
   delegate_to: "{{ item }}"
   ignore_errors: true
 
+- name: Read the old primary's WAL, if a logical slot is unverified
+  ansible.builtin.include_role:
+    name: pgha.shard._common
+    tasks_from: fence
+  when: not _pgha_step.idle.teardown
+  run_once: true
+
 - name: Take out those that need a rewind
   pgha.shard.shard_teardown:
     state: repairing

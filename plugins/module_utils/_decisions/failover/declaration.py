@@ -149,6 +149,4 @@ def _carried_slots(shard: Shard, record: Record, seen: MemberStates, name: str) 
     if truth.standby or name == record.primary:
         return carried(shard, record, seen, (name,), name)
     at_fork = replace(truth, lsn=truth.timelines[-1].began)
-    entries = carried(shard, record, {**seen, name: at_fork}, (name,), name)
-    # A slot that PostgreSQL had synchronised has served its consumer since the promotion.
-    return tuple(entry for entry in entries if not truth.native or entry.state is SlotState.LOST)
+    return carried(shard, record, {**seen, name: at_fork}, (name,), name)

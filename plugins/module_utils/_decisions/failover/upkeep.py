@@ -10,7 +10,8 @@ from typing import Optional
 from ..archive.backlog import archive_due
 from ..lineage import can_follow
 from ..logical.copies import delivery_list, newest_note
-from ..logical.handover import reviewed, slot_chores
+from ..logical.subscriptions import subscriptions_due
+from ..logical.verification import reviewed, slot_chores
 from ..member_state import Contact, MemberState, MemberStates, returned
 from ..names import listed
 from ..policy import describe_policy_change
@@ -261,6 +262,7 @@ def upkeep_due(
         Upkeep.ARCHIVE: archive_due(shard, record, seen),
         Upkeep.FENCE: to_fence(record, seen),
         Upkeep.LOGICAL_SLOTS: record.slots
+        or subscriptions_due(shard, record, seen[record.primary])
         or newest_note(seen)
         or any(member.logical for member in seen.values())
         or foreign_slots(record, seen[record.primary]) != noted_foreign_slots(seen),

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Optional
@@ -19,21 +20,24 @@ NO_COPY = "it has no copy"
 INVALID = "its copy is invalid"
 STUCK = "its copy cannot be advanced"
 PENDING = "PostgreSQL has not synchronised it yet"
+YOUNG = "its consumer has not passed the position at which its copy was made"
 UNHELD = "the primary does not hold catalog rows for its copy"
 UNCHECKED = "no pass has checked its copy"
-CURED_BY_SEEDING = (NO_COPY, INVALID, STUCK, PENDING)
+CURED_BY_SEEDING = (NO_COPY, INVALID, STUCK, PENDING, YOUNG)
+_MADE_AT_ONCE = 4  # Each takes a connection until the primary's running transactions have ended.
+_TABLE_SYNC = re.compile(r"pg_\d+_sync_\d+_\d+")  # A subscriber's, for as long as it copies one table.
 
 
 def shadow_name(slot: str) -> str:
-    """No consumer asks for this name, so the copy serves nobody until it is given the real one."""
+    """No consumer asks for this name, so the copy serves nobody."""
     name = SHADOW_PREFIX + slot
     return name if len(name) <= 63 else f"{name[:54]}_{hashlib.sha256(slot.encode()).hexdigest()[:8]}"
 
 
-def seed_name(slot: LogicalSlot, native: bool) -> str:
-    """Giving a copy its real name would lose two_phase, so before 17 those have it all along."""
-    keeps_name = slot.name.startswith(SHADOW_PREFIX) or (slot.two_phase and not native)
-    return slot.name if keeps_name else shadow_name(slot.name)
+def seed_name(slot: LogicalSlot, decodes_in_recovery: bool) -> str:
+    """A copy has its real name all along where it could not get it before a promotion, or would lose two_phase."""
+    keeps_name = not decodes_in_recovery or (slot.two_phase and not slot.failover)
+    return slot.name if keeps_name or slot.name.startswith(SHADOW_PREFIX) else shadow_name(slot.name)
 
 
 def is_excluded(name: str, patterns: Iterable[str]) -> bool:
@@ -41,11 +45,12 @@ def is_excluded(name: str, patterns: Iterable[str]) -> bool:
 
 
 def is_protected(slot: LogicalSlot, excluded: Iterable[str]) -> bool:
-    return bool(slot.confirmed) and not slot.temporary and not is_excluded(slot.name, excluded)
+    passing = slot.temporary or _TABLE_SYNC.fullmatch(slot.name)
+    return bool(slot.confirmed) and not passing and not is_excluded(slot.name, excluded)
 
 
 def originals(shard: Shard, record: Record, primary: MemberState) -> dict[str, LogicalSlot]:
-    """By the name that consumers use. While a consumer is held off, the original is the primary's shadow."""
+    """By the name that consumers use. While a consumer is stopped, the original is the primary's shadow."""
     found = {
         slot.name: slot
         for slot in primary.logical
@@ -68,17 +73,25 @@ def noted(name: str, original: LogicalSlot, before: Optional[NotedSlot]) -> Note
     return before if before and replace(before, unready={}, ready=()) == slot else slot
 
 
-def copy_on(member: MemberState, slot: NotedSlot) -> Optional[LogicalSlot]:
-    return member.logical_slot(slot.name if member.native or slot.two_phase else shadow_name(slot.name))
+def is_synchronised(copy: Optional[LogicalSlot]) -> bool:
+    return bool(copy and copy.synced and not copy.temporary and not copy.invalid)
+
+
+def copy_on(member: MemberState, name: str, two_phase: bool) -> Optional[LogicalSlot]:
+    """The one that would serve the consumer."""
+    own = member.logical_slot(name)
+    if is_synchronised(own) or (own and not own.synced and (two_phase or not member.decodes_in_recovery)):
+        return own
+    return None if two_phase else member.logical_slot(shadow_name(name))
 
 
 def why_unfit(member: MemberState, slot: NotedSlot) -> Optional[str]:
-    """All that can be told from the standby alone. From 17 on, that is enough."""
-    copy = copy_on(member, slot)
-    if member.native:
-        return None if copy and copy.synced and not copy.temporary and not copy.invalid else PENDING
-    if copy is None:
-        return NO_COPY
+    """All that can be told from the standby alone. For a copy that PostgreSQL synchronises, that is enough."""
+    copy = copy_on(member, slot.name, slot.two_phase)
+    if copy is None or copy.synced:
+        return None if copy else NO_COPY
+    if not copy.confirmed:
+        return YOUNG
     if copy.invalid or (copy.database, copy.plugin, copy.two_phase) != (slot.database, slot.plugin, slot.two_phase):
         return INVALID
     if not member.feedback:
@@ -90,7 +103,8 @@ def why_not_ready(name: str, member: MemberState, slot: NotedSlot) -> Optional[s
     """Without the primary: by what the standby shows, and what the last pass proved."""
     if unfit := why_unfit(member, slot):
         return unfit
-    return None if member.native or name in slot.ready else slot.unready.get(name, UNCHECKED)
+    proved = name in slot.ready or is_synchronised(member.logical_slot(slot.name))
+    return None if proved else slot.unready.get(name, UNCHECKED)
 
 
 def precedes(xid: int, other: int) -> bool:
@@ -100,19 +114,19 @@ def precedes(xid: int, other: int) -> bool:
 def why_unproved(
     name: str, member: MemberState, primary: MemberState, original: LogicalSlot, slot: NotedSlot
 ) -> Optional[str]:
-    """Before 17, with the copy just advanced. The original held the catalog until the primary was seen, and the
+    """With the copy just advanced. The original held the catalog until the primary was seen, and the
     member's physical slot must hold it from then on."""
     was_ready = name in slot.ready
     held = next((peer.catalog_xmin for peer in primary.slots if peer.name == standby_name(name)), None)
     if not member.ok:
         return None if was_ready and held else slot.unready.get(name, UNHELD)
-    copy = copy_on(member, slot)
-    if (unfit := why_unfit(member, slot)) or copy is None:
+    copy = copy_on(member, slot.name, slot.two_phase)
+    if (unfit := why_unfit(member, slot)) or copy is None or copy.synced:
         return unfit
+    if copy.confirmed > original.confirmed and not was_ready:
+        return YOUNG
     if not held or precedes(copy.catalog_xmin, held):
         return UNHELD
-    if copy.confirmed > original.confirmed and not was_ready:
-        return "its copy is ahead of the primary's slot"
     # At the original's position it needs no catalog row that the original does not, whatever its horizon says.
     level = copy.confirmed >= original.confirmed or not precedes(copy.catalog_xmin, original.catalog_xmin)
     # One that was proved, and has been held ever since, stays good while it follows a moving original.
@@ -123,37 +137,68 @@ def why_unproved(
 class CopyChanges:
     drop: tuple[str, ...] = ()
     advance: tuple[tuple[str, LogicalSlot, int], ...] = ()  # The consumer's name for it, the copy, and how far.
+    create: tuple[LogicalSlot, ...] = ()
 
 
 def plan_copies(
     name: str,
     member: MemberState,
-    slots: dict[str, NotedSlot],
-    goals: dict[str, int],
+    slots: Mapping[str, NotedSlot],
+    found: Mapping[str, LogicalSlot],
     former: Collection[str],
-    in_transit: Collection[str],
 ) -> CopyChanges:
-    """For a standby. `former` has the slots that the last note knew."""
-    keep, advance = set(), []
+    """For a standby. `found` has the originals, and `former` the slots that the last note or the record knew."""
+    keep, advance, lacking = set(), [], []
     for slot in slots.values():
-        copy = copy_on(member, slot)
-        if member.native:
-            # An older copy lets PostgreSQL synchronise the slot of a consumer that lags, and is then in the way.
-            keep |= {shadow_name(slot.name)} if why_unfit(member, slot) else set()
-        elif copy and why_unfit(member, slot) != INVALID:
+        copy, original = copy_on(member, slot.name, slot.two_phase), found[slot.name]
+        if original.failover and not is_synchronised(copy):
+            # An older copy lets PostgreSQL synchronise the slot of a consumer that lags, if it stays as old.
+            keep.add(shadow_name(slot.name))
+            if slot.two_phase or not original.active:
+                continue
+        if copy and not copy.synced and why_unfit(member, slot) != INVALID:
             keep.add(copy.name)
-            if not copy.active and (copy.confirmed < min(goals[slot.name], member.replayed) or name not in slot.ready):
-                advance.append((slot.name, copy, goals[slot.name]))
+            if not copy.active and (
+                copy.confirmed < min(original.confirmed, member.replayed) or name not in slot.ready
+            ):
+                advance.append((slot.name, copy, original.confirmed))
+        # A new copy is ahead at first, so the note must have ceased to call its predecessor ready.
+        elif copy is None and name not in slot.ready and not (original.failover or original.invalid):
+            lacking.append(replace(original, name=seed_name(original, decodes_in_recovery=True)))
     # What it kept from its time as the primary would hold WAL, or stop PostgreSQL from synchronising any slot.
-    taken = {*slots, *in_transit}
+    taken = {*slots, *former, *(slot.name for slot in (member.note.slots if member.note else ()))}
     ours = [
         slot.name
         for slot in member.logical
-        if not slot.synced
-        and (slot.name.startswith(SHADOW_PREFIX) or slot.name in taken or (slot.name in former and slot.two_phase))
+        if not slot.synced and (slot.name.startswith(SHADOW_PREFIX) or slot.name in taken)
     ]
     placeholders = [slot.name for slot in member.slots if slot.name in taken and slot.restart is None]
-    return CopyChanges(tuple(name for name in (*ours, *placeholders) if name not in keep), tuple(advance))
+    drop = tuple(name for name in (*ours, *placeholders) if name not in keep)
+    vacancies = max(0, _MADE_AT_ONCE - sum(not slot.confirmed for slot in member.logical))
+    return CopyChanges(drop, tuple(advance), tuple(lacking[: min(vacancies, room_for_copies(member))]))
+
+
+def room_for_copies(member: MemberState) -> int:
+    """How many it can make with no restart. Each takes a second place in a failover."""
+    if not (member.decodes_in_recovery and member.wal_is_logical):
+        return 0
+    return max(0, member.spare_slots - sum(not slot.synced for slot in member.logical)) // 2
+
+
+def needless_shadows(record: Record, primary: MemberState, allowance: int) -> list[str]:
+    """On the primary. A copy at the fork is given up once it holds that much more WAL than the slot that is served."""
+    needed = set()
+    for entry in record.slots:
+        own, shadow = primary.logical_slot(entry.name), primary.logical_slot(shadow_name(entry.name))
+        if shadow and entry.state is not SlotState.LOST and not (own and own.restart - shadow.restart > allowance):
+            needed.add(shadow.name)
+    return [slot.name for slot in primary.logical if slot.name.startswith(SHADOW_PREFIX) and slot.name not in needed]
+
+
+def to_mark(primary: MemberState, found: Mapping[str, LogicalSlot]) -> list[LogicalSlot]:
+    """For synchronisation. That takes the slot for a moment, so not while its consumer reads it."""
+    own = [slot for name, slot in found.items() if primary.native and name == slot.name]
+    return [slot for slot in own if not (slot.failover or slot.invalid or slot.active)]
 
 
 def delivery_list(rule: Rule) -> str:

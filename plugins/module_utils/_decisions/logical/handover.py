@@ -6,13 +6,23 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Optional
 
-from ..member_state import MemberState, MemberStates, NotedSlot
+from ..member_state import Conduct, Heard, MemberState, MemberStates, NotedSlot
 from ..names import listed, marker_name
 from ..record import CarriedSlot, Phase, Record, SlotState
 from ..shard import Shard
-from .copies import copy_on, delivery_list, is_excluded, newest_note, noted, originals, shadow_name, why_not_ready
+from .copies import (
+    copy_on,
+    delivery_list,
+    is_excluded,
+    is_synchronised,
+    newest_note,
+    noted,
+    originals,
+    shadow_name,
+    why_not_ready,
+)
 
-STRAYED = ".strayed"  # Ends the key under which the listener notes a consumer that it has stopped.
+STOPPED = (SlotState.AHEAD, SlotState.LOST)
 
 
 def known_slots(shard: Shard, record: Record, seen: MemberStates) -> dict[str, NotedSlot]:
@@ -53,33 +63,56 @@ def carried(
     if winner == record.primary:
         return record.slots
     fork, lost = seen[winner].lsn, lost_by(shard, record, seen, winner)
-    # With the old primary frozen, the winner has all the WAL that any consumer was sent.
-    exact = record.primary in frozen and record.phase is not Phase.PROMOTE
-    # From 17 on, no consumer was sent more than each of the ackers has.
-    bounded = seen[winner].native and all(set(rule.ackers) & set(frozen) for rule in record.rules)
+    before = {entry.name: entry for entry in record.slots}
     entries = {
-        entry.name: replace(entry, placed=False, fork=min(entry.fork, fork), confirmed=min(entry.confirmed, fork))
-        for entry in record.slots
-        if entry.state is not SlotState.DUE
+        name: replace(entry, placed=False, fork=min(entry.fork, fork), confirmed=0)
+        for name, entry in before.items()
+        if entry.state in (SlotState.AHEAD, SlotState.LOST)
     }
     for name, slot in known_slots(shard, record, seen).items():
-        if name in lost:
+        copy = copy_on(seen[winner], name, slot.two_phase)
+        # After a promotion by hand, a consumer may have found the name free, and created a slot that skips.
+        made_afresh = seen[winner].writable and seen[winner].logical_slot(name) not in (None, copy)
+        if name in lost or made_afresh:
             entries[name] = CarriedSlot(name, slot.database, SlotState.LOST, fork)
         elif name not in entries:
-            copies = [copy_on(seen[member], slot) for member in frozen if not why_not_ready(member, seen[member], slot)]
-            copies += [seen[record.primary].logical_slot(name)] if exact else []
-            confirmed = min(fork, max((copy.confirmed for copy in copies if copy), default=0))
-            state = SlotState.DUE if exact or bounded or slot.two_phase else SlotState.HELD
-            # A slot that is served at once is advanced while writes wait, which only a switchover is worth.
-            advance = confirmed if exact or state is SlotState.HELD else 0
-            entries[name] = CarriedSlot(name, slot.database, state, fork, advance)
+            entries[name] = _with_doubts(_handed_over(record, seen, frozen, winner, slot), before.get(name), record)
     return tuple(entries[name] for name in sorted(entries))
+
+
+def _handed_over(
+    record: Record, seen: MemberStates, frozen: Collection[str], winner: str, slot: NotedSlot
+) -> CarriedSlot:
+    fork = seen[winner].lsn
+    if record.primary in frozen and record.phase is not Phase.PROMOTE:
+        # The winner has all that any consumer was sent. Writes wait for the advance, which only a switchover is worth.
+        copies = [
+            copy_on(seen[name], slot.name, slot.two_phase)
+            for name in frozen
+            if not why_not_ready(name, seen[name], slot)
+        ]
+        copies.append(seen[record.primary].logical_slot(slot.name))
+        confirmed = min(fork, max((copy.confirmed for copy in copies if copy), default=0))
+        return CarriedSlot(slot.name, slot.database, SlotState.DUE, fork, confirmed)
+    # The consumer of a synchronised slot was sent no more than each of the ackers has.
+    bounded = is_synchronised(seen[winner].logical_slot(slot.name)) and all(
+        set(rule.ackers) & set(frozen) for rule in record.rules
+    )
+    return CarriedSlot(slot.name, slot.database, SlotState.DUE if bounded else SlotState.UNVERIFIED, fork)
+
+
+def _with_doubts(entry: CarriedSlot, earlier: Optional[CarriedSlot], record: Record) -> CarriedSlot:
+    """Its consumer may still come from an earlier deposed primary, whose WAL the latest one cannot answer for."""
+    if earlier and earlier.state is SlotState.UNVERIFIED:
+        return replace(entry, state=SlotState.UNVERIFIED, fork=min(earlier.fork, entry.fork), asked=entry.fork)
+    unfinished = record.phase is Phase.PROMOTE and entry.state is SlotState.UNVERIFIED
+    return replace(entry, asked=entry.fork) if unfinished else entry
 
 
 def delivery_list_until_handover(record: Record) -> str:
     """A synchronised slot serves from the moment of promotion, and would repeat what it has yet to be advanced over.
     The marker slot never moves, so nothing is delivered while it is listed."""
-    advancing = any(entry.state is SlotState.DUE and entry.confirmed for entry in record.slots)
+    advancing = any(entry.confirmed for entry in record.slots)
     return marker_name(record.primary) if advancing and record.phase is Phase.PROMOTE else delivery_list(record.target)
 
 
@@ -88,70 +121,42 @@ def has_placeholder(primary: MemberState, name: str) -> bool:
     return any(slot.name == name for slot in primary.slots)
 
 
-def needs_placeholder(entry: CarriedSlot, primary: MemberState) -> bool:
-    if has_placeholder(primary, entry.name):
-        return False
-    return primary.logical_slot(entry.name) is None if entry.state is SlotState.DUE else not entry.placed
+def heard_of(entry: CarriedSlot, primary: MemberState) -> Optional[Heard]:
+    heard = primary.heard.get(entry.name)
+    return heard if heard and heard.fork == entry.fork and entry.state is SlotState.UNVERIFIED else None
 
 
-def reviewed(shard: Shard, record: Record, primary: MemberState) -> tuple[CarriedSlot, ...]:
-    """The entries, after what their consumers and the operator have done since."""
-    if record.phase is Phase.PROMOTE:
-        return record.slots
-    entries = []
-    for entry in record.slots:
-        asked = primary.asked.get(asked_key(entry))
-        if entry.state is not SlotState.DUE and entry.placed and not has_placeholder(primary, entry.name):
-            continue  # Someone dropped it, to start that consumer over.
-        if entry.state in (SlotState.HELD, SlotState.AHEAD) and entry.name in shard.request.release_slots:
-            entry = replace(entry, state=SlotState.DUE)
-        # The listener goes on checking a consumer that is released, so none is without it.
-        elif entry.state is SlotState.HELD and asked is not None and (primary.listening or asked > entry.fork):
-            safe = asked <= entry.fork
-            entry = replace(entry, state=SlotState.DUE if safe else SlotState.AHEAD, asked=asked, checked=safe)
-        entries.append(entry)
-    return (*entries, *_strayed(record, primary))
+def to_stop(record: Record, primary: MemberState) -> list[CarriedSlot]:
+    return [
+        entry
+        for entry in record.slots
+        if entry.state in STOPPED and not entry.placed and not has_placeholder(primary, entry.name)
+    ]
 
 
-def _strayed(record: Record, primary: MemberState) -> list[CarriedSlot]:
-    """Consumers that came back from a deposed primary after their release, and whose slots the listener dropped."""
-    databases = {slot.name: slot.database for slot in primary.note.slots} if primary.note else {}
-    known, found = {entry.name for entry in record.slots}, {}
-    for key, asked in primary.asked.items():
-        name, _dot, bound = key.removesuffix(STRAYED).partition(".")
-        if key.endswith(STRAYED) and name not in known and has_placeholder(primary, name):
-            database = databases.get(name, "")
-            found[name] = CarriedSlot(name, database, SlotState.LOST, int(bound), asked=asked, placed=True)
-    return list(found.values())
+def to_serve(record: Record, primary: MemberState) -> list[CarriedSlot]:
+    """Those that lack their slot, or its advance."""
 
+    def wanting(entry: CarriedSlot) -> bool:
+        own, heard = primary.logical_slot(entry.name), heard_of(entry, primary)
+        if heard and heard.conduct is Conduct.AHEAD:
+            return False
+        if own is None or own.invalid or own.confirmed < entry.confirmed:
+            return True
+        return primary.standby and copy_on(primary, entry.name, own.two_phase) != own
 
-def asked_key(entry: CarriedSlot) -> str:
-    return f"{entry.name}.{entry.fork}"
+    return [entry for entry in record.slots if entry.state not in STOPPED and wanting(entry)]
 
 
 def after_settling(entries: tuple[CarriedSlot, ...], primary: MemberState) -> tuple[CarriedSlot, ...]:
     left = []
     for entry in entries:
-        if entry.state is SlotState.DUE and primary.logical_slot(entry.name):
+        served = entry.state not in STOPPED and primary.logical_slot(entry.name) is not None
+        if served and entry.state is SlotState.DUE:
             continue
-        shadow = primary.logical_slot(shadow_name(entry.name))
-        if shadow is None or shadow.invalid:
-            entry = replace(entry, state=SlotState.LOST, checked=False)
-        left.append(replace(entry, placed=entry.placed or has_placeholder(primary, entry.name)))
+        placed = entry.placed or served or has_placeholder(primary, entry.name)
+        usable = [primary.logical_slot(name) for name in (entry.name, shadow_name(entry.name))]
+        if entry.state is not SlotState.LOST and not any(slot and not slot.invalid for slot in usable):
+            entry, placed = replace(entry, state=SlotState.LOST, checked=False), has_placeholder(primary, entry.name)
+        left.append(replace(entry, placed=placed))
     return tuple(left)
-
-
-def slot_chores(shard: Shard, record: Record, primary: MemberState) -> dict[str, set[str]]:
-    after = {entry.name: entry for entry in reviewed(shard, record, primary)}
-    before = {entry.name: entry for entry in record.slots}
-    return {
-        "release the slot": {name for name, entry in after.items() if entry.state is SlotState.DUE},
-        "keep holding a consumer that is ahead, on slot": {
-            name for name, entry in after.items() if entry.state is SlotState.AHEAD and entry != before[name]
-        },
-        "record the loss of slot": set(after) - set(before),
-        "forget the dropped slot": set(before) - set(after),
-        "hold the name of slot": {
-            name for name, entry in after.items() if not entry.placed and entry.state is not SlotState.DUE
-        },
-    }

@@ -6,14 +6,33 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Optional
 
-from ..member_state import LogicalSlot, MemberState, MemberStates, NotedSlot, format_lsn
+from ..member_state import Conduct, LogicalSlot, MemberState, MemberStates, NotedSlot, format_lsn
 from ..names import listed
-from ..record import Record, SlotState
+from ..record import CarriedSlot, Record, SlotState
 from ..shard import Shard
-from .copies import CURED_BY_SEEDING, PENDING, newest_note, noted, originals, shadow_name, why_not_ready, why_unproved
+from .copies import (
+    CURED_BY_SEEDING,
+    PENDING,
+    YOUNG,
+    copy_on,
+    is_synchronised,
+    newest_note,
+    noted,
+    originals,
+    shadow_name,
+    why_not_ready,
+    why_unproved,
+)
+from .handover import heard_of
+from .verification import leftovers_for, reviewed, to_examine
 
 READY = "ready"
 _AWAY = "it cannot be reached"
+_DOUBTS = {
+    Conduct.NONE: "its consumer has not connected since",
+    Conduct.BLIND: "its consumer names no position that could be checked",
+    Conduct.DOUBT: "its consumer may have been served by the deposed primary since",
+}
 
 
 @dataclass(frozen=True)
@@ -27,8 +46,9 @@ class SlotReport:
 
 def slot_reports(shard: Shard, record: Record, seen: MemberStates) -> dict[str, SlotReport]:
     primary, note = seen[record.primary], newest_note(seen)
-    states = {entry.name: entry.state.value for entry in record.slots}
-    reports = {entry.name: SlotReport(entry.database, entry.state.value) for entry in record.slots}
+    entries = reviewed(shard, record, primary)
+    states = {entry.name: "served" if entry.checked else entry.state.name.lower() for entry in entries}
+    reports = {entry.name: SlotReport(entry.database, states[entry.name]) for entry in entries}
     for name, original in originals(shard, record, primary).items():
         slot = noted(name, original, note.get(name))
         members = {each: _why_not(each, seen[each], primary, original, slot) or READY for each in record.replicas}
@@ -43,25 +63,36 @@ def _why_not(
 ) -> Optional[str]:
     if not member.ok:
         return _AWAY
-    if member.native and not (original.failover and member.syncs_slots):
-        return "no pass has turned its synchronisation on"
-    if not member.feedback and member.native:
-        return "hot_standby_feedback is off"
-    if reason := why_not_ready(name, member, slot):
-        return reason
-    return None if member.native else why_unproved(name, member, primary, original, slot)
+    reason = why_not_ready(name, member, slot) or why_unproved(name, member, primary, original, slot)
+    if original.failover and member.wal_is_logical:
+        if not member.syncs_slots:
+            return "no pass has turned its synchronisation on"
+        if not member.feedback:
+            return "hot_standby_feedback is off"
+        return PENDING if reason and not is_synchronised(member.logical_slot(slot.name)) else reason
+    return reason
 
 
-def to_seed(reports: dict[str, SlotReport], member: str) -> list[str]:
-    usable = {name: slot for name, slot in reports.items() if slot.state != "invalid"}
-    return [name for name, slot in usable.items() if slot.members.get(member) in CURED_BY_SEEDING]
+def to_seed(reports: dict[str, SlotReport], name: str, member: MemberState) -> list[str]:
+    wanting = [slot for slot, report in reports.items() if report.members.get(name) in CURED_BY_SEEDING]
+    return [
+        slot for slot in reports if reports[slot].state != "invalid" and slot in (*wanting, *misnamed(reports, member))
+    ]
+
+
+def misnamed(reports: dict[str, SlotReport], member: MemberState) -> list[str]:
+    """Copies that would get their real names only a moment after the promotion."""
+    served = [name for name, report in reports.items() if report.state in ("served", "unverified")]
+    copies = {} if member.decodes_in_recovery else {name: copy_on(member, name, two_phase=False) for name in served}
+    return [name for name, copy in copies.items() if copy and copy.name != name]
 
 
 def slot_problems(shard: Shard, record: Record, seen: MemberStates, reports: dict[str, SlotReport]) -> Iterator[str]:
-    yield from _transit_problems(shard, record)
-    yield from _copy_problems(shard, record, reports)
     primary = seen[record.primary]
-    if primary.native and reports and (away := [name for name in record.target.ackers if not primary.sender_to(name)]):
+    yield from _transit_problems(shard, record, primary)
+    yield from _copy_problems(shard, record, reports)
+    marked = any(slot.failover for slot in primary.logical)
+    if marked and (away := [name for name in record.target.ackers if not primary.sender_to(name)]):
         forced = shard.command("failover", f"pgha_accept_data_loss={shard.name}")
         yield (
             f"Logical consumers get nothing while {listed(away)} does not stream. A pass drops any but the last "
@@ -75,31 +106,37 @@ def slot_problems(shard: Shard, record: Record, seen: MemberStates, reports: dic
             yield f"{name} has logical slots that nobody reads ({listed(idle)}), and they hold WAL. Drop them."
 
 
-def _transit_problems(shard: Shard, record: Record) -> Iterator[str]:
-    for entry in record.slots:
+def _transit_problems(shard: Shard, record: Record, primary: MemberState) -> Iterator[str]:
+    for entry in reviewed(shard, record, primary):
         name, fork = entry.name, format_lsn(entry.fork)
         release = shard.command("failover", f"pgha_release_slots={name}")
         start_over = _start_over(record, name)
         if entry.state is SlotState.LOST:
             guard = "A placeholder stops its consumer" if entry.placed else "Nothing holds its name: stop its consumer"
-            cause = (
-                f": its consumer took changes from a deposed primary, and skipped the shard's from {fork} to "
-                f"{format_lsn(entry.asked)}"
-                if entry.asked > entry.fork
-                else f" in a failover, at {fork}"
-            )
-            yield f"Slot {name} was lost{cause}. {guard}. To go on, {start_over}."
+            yield f"Slot {name} was lost in a failover, at {fork}. {guard}. To go on, {start_over}."
         elif entry.state is SlotState.AHEAD:
+            kept = primary.logical_slot(shadow_name(name)) or primary.logical_slot(name)
+            way_back = f"; or undo them there, move its position back to {fork}, and run {release}"
+            if not (kept and kept.confirmed <= entry.fork):
+                way_back = f". That range cannot be read again; to go on without it, run {release}"
             yield (
-                f"The consumer of slot {name} is held off: it has changes from {fork} to {format_lsn(entry.asked)} "
-                f"that the shard lost, and would skip the shard's own in that range. Either {start_over}; or undo them "
-                f"there, move its position back to {fork}, and run {release}."
+                f"The consumer of slot {name} is ahead, and is stopped: it has changes from {fork} to "
+                f"{format_lsn(entry.asked)} that the shard lost, and may lack the shard's own in that range. "
+                f"To go on, {start_over}{way_back}."
             )
-        elif entry.state is SlotState.HELD:
-            yield (
-                f"The consumer of slot {name} is held off until it is seen to ask for a position up to {fork}; "
-                f"the next pass then releases it. If it never asks, check its position yourself and run {release}."
-            )
+        elif entry.state is SlotState.UNVERIFIED and not entry.checked:
+            yield _describe_unverified(shard, record, primary, entry, release)
+
+
+def _describe_unverified(shard: Shard, record: Record, primary: MemberState, entry: CarriedSlot, release: str) -> str:
+    heard = heard_of(entry, primary) if entry.database in primary.listening else None
+    doubt = _DOUBTS.get(heard.conduct if heard else Conduct.FRESH, "nothing has checked its consumer's requests")
+    text = f"Slot {entry.name} is served, and unverified since the failover at {format_lsn(entry.fork)}: {doubt}."
+    if left := leftovers_for(entry, record, primary):
+        text += f" The deposed primary has {'changes' if left.changes else 'WAL'} past that."
+    elif deposed := to_examine(record, primary):
+        text += f" Once the host of {listed(deposed)} answers, {shard.command('failover')} reads its WAL."
+    return f"{text} If you have made sure that the consumer is in order: {release}."
 
 
 def _copy_problems(shard: Shard, record: Record, reports: dict[str, SlotReport]) -> Iterator[str]:
@@ -113,11 +150,11 @@ def _copy_problems(shard: Shard, record: Record, reports: dict[str, SlotReport])
             members = listed(member for member, why in slot.members.items() if why == reason)
             seed = shard.command("setup", "pgha_allow_restart=true")
             cure = (
-                f"Run {seed}, which restarts those"
+                f"Run {seed}, which restarts those if it must"
                 if reason in CURED_BY_SEEDING
                 else f"Run {shard.command('failover')}"
             )
-            cure = f"It does once the consumer has caught up; or run {seed}" if reason == PENDING else cure
+            cure = f"It will be once the consumer has moved on; or run {seed}" if reason in (PENDING, YOUNG) else cure
             yield f"Slot {name} is not ready on {members}: {reason}. {cure}."
 
 

@@ -51,8 +51,11 @@ def plan_unmanage(shard: Shard, facts: Mapping[str, HostFacts], failures: Mappin
     if len(primaries) != 1 or (record and not leaving and record.primary not in primaries):
         raise Refusal(f"It needs exactly the recorded primary, and found {listed(primaries)}. {cure}.")
     if record and record.slots:
-        held = listed(entry.name for entry in record.slots)
-        raise Refusal(f"The logical slots {held} are held or lost. Resolve that first; see {shard.command('status')}.")
+        names = listed(entry.name for entry in record.slots)
+        raise Refusal(
+            f"The logical slots {names} are unverified, ahead or lost; see {shard.command('status')}. "
+            "Resolve that first, with pgha_release_slots where the consumer is in order."
+        )
     return primaries[0]
 
 

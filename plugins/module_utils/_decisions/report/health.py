@@ -16,11 +16,13 @@ from ..failover.slots import foreign_slots, wal_allowance
 from ..failover.upkeep import impersonated
 from ..lineage import can_follow
 from ..logical.handover import lost_by
+from ..logical.subscriptions import WAIVER, with_guard_if
 from ..member_state import Contact, MemberState, MemberStates, why_no_vote
 from ..names import GUARD_SESSION, listed, standby_name
 from ..quorum import is_quorum, is_silenced, missing_for_quorum
 from ..record import Durability, Phase, Record, Rule
 from ..rules import other_zones, standby_list
+from ..setup.plan import RIVAL_SLOT_KEEPER
 from ..shard import Refusal, Request, Shard
 
 _GUARD_RECONNECT_SECONDS = 5.0
@@ -40,6 +42,7 @@ class Audit:
     overridden: tuple[str, ...] = ()  # Settings of setup's that have been given another value.
     turns_guards_away: bool = False
     tells_password: bool = False  # Its WAL receiver would give its password to a server that asks for it in clear.
+    has_rival_slot_keeper: bool = False
     blind_to_archive: bool = False  # It archives, and has no restore_command.
 
     @property
@@ -143,16 +146,18 @@ def problems(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[s
         *_slot_problems(shard, record, seen),
         *_rule_problems(shard, record, seen),
     ]
+    failover = shard.command("failover")
     weakened: dict[tuple[str, str], list[str]] = {}
     for name, audit in audits.items():
         if record.is_follower(name):
             continue
+        found += [f"{name}: {RIVAL_SLOT_KEEPER}."] * audit.has_rival_slot_keeper
         found += [f"{name} could not be frozen or promoted: {obstacle}. Mend that." for obstacle in audit.obstacles]
         for where, setting in audit.weakened.items():
             weakened.setdefault((where, setting), []).append(name)
     found += [
         f"{setting} ({where}, on {listed(names)}) lets acknowledged commits be lost. "
-        f"Change it, or add '{where}' to pgha_waive."
+        f"{f'Run {failover}' if where.startswith(WAIVER) else 'Change it'}, or add '{where}' to pgha_waive."
         for (where, setting), names in weakened.items()
         if where not in shard.waive and (record.acks or where == "fsync")
     ]
@@ -183,7 +188,8 @@ def drift_problems(shard: Shard, record: Record, audits: Mapping[str, Audit]) ->
 
 def _guard_problems(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[str, Audit]) -> Iterator[str]:
     setup = shard.command("setup")
-    if shard.wanted_guard != record.guard:
+    subscribes = bool(seen[record.primary].subscriptions and record.guard.seconds)
+    if with_guard_if(subscribes, shard).wanted_guard != record.guard:
         yield f"The guards go by other settings than the inventory's. Run {setup}."
     guarded = [name for name in (record.primary, *record.replicas) if name in audits and record.guard.seconds]
     # The first release's guards do not say whose they are.

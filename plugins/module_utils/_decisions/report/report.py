@@ -13,7 +13,8 @@ from ..daemons.routing import libpq_string
 from ..failover.intent import Intent, Work, describe_pause
 from ..failover.slots import foreign_slots
 from ..lineage import on_history
-from ..logical.health import SlotReport, slot_problems, slot_reports
+from ..logical.health import SlotReport, misnamed, slot_problems, slot_reports
+from ..logical.subscriptions import waived_subscriptions
 from ..member_state import MemberStates, format_lsn
 from ..names import WATCH_SESSION, listed
 from ..record import Event, Record
@@ -86,6 +87,16 @@ def build_report(
     if foreign := foreign_slots(record, seen[record.primary]):
         notes.append(
             f"The physical slots {listed(foreign)} are someone else's, and stay behind if the primary changes."
+        )
+    if late := [name for name in record.replicas if misnamed(slots, seen[name])]:
+        notes.append(
+            f"The copies of logical slots on {listed(late)} would get their names only after a promotion, which some "
+            f"consumers take amiss: {shard.command('setup', 'pgha_allow_restart=true')}."
+        )
+    if set(seen[record.primary].subscriptions) - waived_subscriptions(shard) and not record.guard.seconds:
+        notes.append(
+            "It subscribes and has no guard, so a primary that restarts while it is cut off could lose rows. "
+            f"Unless pgha_guard is false, {shard.command('setup')} adds one."
         )
     if blind := [name for name in record.replicas if name in audits and audits[name].blind_to_archive]:
         notes.append(f"Without a restore_command, {listed(blind)} cannot see which timelines the archive has.")

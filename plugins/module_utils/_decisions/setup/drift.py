@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Optional
 
-from ..condition import RECEIVER_TIMEOUT
 from ..failover.capacity import CAPACITY
+from .plan import STANDBY_TIMEOUT
 
 # ALTER SYSTEM would take "a, b" for one name in these.
 _QUOTED_LISTS = re.compile(
@@ -16,7 +17,7 @@ _QUOTED_LISTS = re.compile(
 # Those that setup may have set by itself, when it built the member or found them short.
 _OURS = re.compile(
     r"port|listen_addresses|unix_socket_directories|hot_standby|recovery_target_timeline|max_(wal_senders|replication_slots)"
-    r"|wal_(level|keep_size|log_hints|receiver_timeout|retrieve_retry_interval)|pgha\.(conninfo|before|addresses)"
+    r"|wal_(level|keep_size|log_hints|retrieve_retry_interval)|pgha\.(conninfo|before|addresses)"
 )
 
 
@@ -39,15 +40,18 @@ def owned_settings(auto_conf: Mapping[str, str], chosen: Collection[str]) -> dic
 
 
 def to_put_back(
-    owned: Owned, auto_conf: Collection[str], in_files: Mapping[str, str], timeout_ms: int
+    owned: Owned, auto_conf: Collection[str], in_files: Mapping[str, str], timeout_ms: Optional[int]
 ) -> dict[str, str]:
-    """What was reset, and what the verdict on the primary rests on. Any other value that someone has chosen stays."""
+    """What was reset, and what the verdict on the primary rests on. Any other value that someone has chosen stays.
+
+    `timeout_ms` is a standby's wal_receiver_timeout, and None for a primary.
+    """
     reset = {
         name: value for name, value in owned.settings.items() if name not in auto_conf and in_files.get(name) != value
     }
-    wanted = int(RECEIVER_TIMEOUT * 1000)
-    if timeout_ms != wanted and in_files.get("wal_receiver_timeout") != str(wanted):
-        reset["wal_receiver_timeout"] = str(wanted)
+    reset.pop("wal_receiver_timeout", None)
+    if timeout_ms is not None and STANDBY_TIMEOUT not in (str(timeout_ms), in_files.get("wal_receiver_timeout")):
+        reset["wal_receiver_timeout"] = STANDBY_TIMEOUT
     return reset
 
 

@@ -39,8 +39,13 @@ SET_BY_PASSES = (
     "hot_standby_feedback",
     "wal_receiver_create_temp_slot",
     "sync_replication_slots",
+    "wal_receiver_timeout",
 )
 DELAYED = "recovery_min_apply_delay is set, which takes pgha_follower"
+RIVAL_SLOT_KEEPER = (
+    "pg_failover_slots drops the copies of logical slots; take it out of shared_preload_libraries, and restart"
+)
+STANDBY_TIMEOUT = str(int(RECEIVER_TIMEOUT * 1000))  # Subscriptions obey it too, so a primary does not have it.
 _WAL_KEPT_MB = 1024
 _DATABASES = {ADMIN_ROLE: "all", REPLICATION_ROLE: "replication,postgres", ROUTER_ROLE: "postgres"}
 HBA_BEGIN, _HBA_END = "# BEGIN pgha.shard: rewritten by setup\n", "# END pgha.shard\n"
@@ -61,6 +66,7 @@ class HostFacts:
     stale_password: bool = False
     has_roles: bool = False
     marked: bool = False
+    subscriptions: tuple[str, ...] = ()
     old_passwords: tuple[str, ...] = ()  # The variables whose password has been replaced.
     foreign_marker: Optional[str] = None
 
@@ -181,7 +187,7 @@ def _find_primary(shard: Shard, record: Optional[Record], running: Mapping[str, 
     return primaries[0]
 
 
-def needed_settings(current: Mapping[str, str], members: int, foreign_slots: int) -> dict[str, str]:
+def needed_settings(current: Mapping[str, str], members: int, foreign_slots: int, standby: bool) -> dict[str, str]:
     """Only what falls short. `current` is in pg_settings' own units."""
     floors = {
         "max_wal_senders": members + 4,
@@ -190,7 +196,7 @@ def needed_settings(current: Mapping[str, str], members: int, foreign_slots: int
     }
     needed = {name: str(floor) for name, floor in floors.items() if int(current[name]) < floor}
     exact = {
-        "wal_receiver_timeout": str(int(RECEIVER_TIMEOUT * 1000)),
+        **({"wal_receiver_timeout": STANDBY_TIMEOUT} if standby else {}),
         "hot_standby": "on",
         "recovery_target_timeline": "latest",
     }

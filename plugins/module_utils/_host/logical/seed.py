@@ -13,7 +13,7 @@ from ..._decisions.logical.copies import is_protected, seed_name, shadow_name
 from ..._decisions.member_state import LogicalSlot, parse_lsn
 from ..._decisions.names import standby_name
 from ..._decisions.shard import Endpoint, Refusal
-from ..._decisions.versions import synchronises_slots
+from ..._decisions.versions import decodes_in_recovery
 from ..._postgres.look import LOGICAL_SLOTS
 from ..._postgres.session import Session
 from .. import access, auto_conf
@@ -25,6 +25,7 @@ from ..setup.restart import check_peers
 
 # pg_replslot/NAME/state: a header of magic, checksum, version and length, then ReplicationSlotPersistentData.
 _STATE_BYTES, _CHECKSUMMED_FROM, _NAME, _RESTART_LSN, _SYNC_FLAGS = 200, 8, slice(16, 80), 96, slice(193, 195)
+_CONFIRMED_LSN = 112
 _READ_SECONDS = 120
 _ROUNDS = 10
 _CATCH_UP_SECONDS = 600
@@ -37,6 +38,10 @@ def crc32c(data: bytes) -> int:
         for _bit in range(8):
             crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
     return crc ^ 0xFFFFFFFF
+
+
+def confirmed_in(state: bytes) -> int:
+    return int(struct.unpack_from("=Q", state, _CONFIRMED_LSN)[0]) if len(state) == _STATE_BYTES else 0
 
 
 def renamed(state: bytes, name: str) -> bytes:
@@ -80,14 +85,16 @@ def seed_with_restart(
 class _Seeder:
     def __init__(self, host: Host, session: Session, excluded: Iterable[str], only: Optional[Collection[str]]) -> None:
         self._host, self._session = host, session
-        self._native = synchronises_slots(session.connection.server_version)
+        self._decodes = decodes_in_recovery(session.connection.server_version)
         self._wal_dir = host.data_dir / "pg_wal"
         self._segment_bytes = int(host.control_data()["Bytes per WAL segment"])
         wanted = None if only is None else {*only, *map(shadow_name, only)}
         slots = [LogicalSlot(**slot) for slot in session.value(LOGICAL_SLOTS) or ()]
+        at_a_fork = {shadow_name(slot.name) for slot in slots}
         self.slots = [
             slot
             for slot in slots
+            if slot.name not in at_a_fork
             if is_protected(slot, excluded) and not slot.invalid and (wanted is None or slot.name in wanted)
         ]
 
@@ -142,14 +149,14 @@ class _Seeder:
         raise Refusal("The logical slots kept moving while they were being copied. Run this again.")
 
     def _read_states(self) -> dict[str, bytes]:
-        states = {seed_name(slot, self._native): self._read(f"pg_replslot/{slot.name}/state") for slot in self.slots}
+        states = {seed_name(slot, self._decodes): self._read(f"pg_replslot/{slot.name}/state") for slot in self.slots}
         if None in states.values():
             raise Refusal("A logical slot was dropped while it was being copied. Run this again.")
         return {name: state for name, state in states.items() if state}
 
     def _make_room(self, count: int) -> None:
         """The server does not start with more slots than its limit, or with a logical one below wal_level logical."""
-        # Each copy needs a second place, for its placeholder or its synchronised twin; the peers' come later.
+        # Each copy needs a second place, for its twin at a fork or its synchronised one; the peers' come later.
         needed = len(contents(self._host.data_dir / "pg_replslot")) + 2 * count
         needed = max(needed, int(self._session.value("SELECT count(*) FROM pg_replication_slots")) + count + 1)
         settings = {} if self._host.setting("wal_level") == "logical" else {"wal_level": "logical"}

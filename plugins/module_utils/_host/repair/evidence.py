@@ -28,6 +28,10 @@ def new_directory(host: Host) -> Path:
     return path
 
 
+def segment_name(position: Position, segment_bytes: int) -> str:
+    return f"{position.timeline:08X}{position.lsn >> 32:08X}{(position.lsn & 0xFFFFFFFF) // segment_bytes:08X}"
+
+
 def segments_from(wal_dir: Path, fork: Position, segment_bytes: int) -> list[Path]:
     """The member's own WAL from the fork on. Recycled segments, which hold older WAL, are left out."""
     found = []

@@ -108,7 +108,7 @@ def _begin(host: Host, progress: Progress, origin: Source, timelines: Timelines)
         or evidence.records_past(host, saved, fork, "--limit=1")
     ):
         return progress
-    segment = f"{fork.lsn >> 32:08X}{(fork.lsn & 0xFFFFFFFF) // origin.segment_bytes:08X}"
+    segment = evidence.segment_name(fork, origin.segment_bytes)[8:]
     # pg_rewind would succeed all the same, and leave a member that can never start.
     if not any(name[8:] == segment for name in origin.segments) and not host.setting("restore_command"):
         raise Refusal(f"the primary no longer has the WAL from the fork, at {fork}")

@@ -108,7 +108,8 @@ def _settings(host: Host, session: Session, wanted: Wanted, lost: Mapping[str, s
         "SELECT json_object_agg(lower(name), reset_val) FROM pg_settings WHERE reset_val IS NOT NULL"
     )
     foreign_slots = session.value("SELECT count(*) FROM pg_replication_slots WHERE slot_name !~ '^pgha(self|copy)?_'")
-    own, needed = auto_conf.read(host.data_dir), needed_settings(current, len(wanted.member_addresses), foreign_slots)
+    own = auto_conf.read(host.data_dir)
+    needed = needed_settings(current, len(wanted.member_addresses), foreign_slots, standby=wanted.primary is not None)
     names = [name for name in wanted.member_addresses if addresses.is_name(name)]
     noted = {stored.BEFORE: lost[stored.BEFORE]} if stored.BEFORE in lost else {}
     settings = {

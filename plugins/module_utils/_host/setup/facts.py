@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..._decisions.names import REPLICATION_ROLE
-from ..._decisions.setup.plan import HostFacts
+from ..._decisions.setup.plan import RIVAL_SLOT_KEEPER, HostFacts
 from ..._decisions.shard import Refusal
 from ..._postgres import past_passwords
 from ..._postgres.audit import audit
@@ -73,6 +73,7 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
         f"{tool} (a session)" for name, tool in _TOOL_SESSIONS.items() if any(c.startswith(name) for c in clients)
     ]
     obstacles += [f"another failover tool manages it: {sign}; stop the tool and remove that" for sign in signs]
+    obstacles += [RIVAL_SLOT_KEEPER] * ("pg_failover_slots" in libraries)
     if seen.config_error:
         obstacles.append(f"its configuration cannot be changed: {seen.config_error}")
     if hides_from_peers(listens, host.options.address):
@@ -92,5 +93,6 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
         foreign_marker=seen.foreign_marker,
         has_roles=bool(seen.verifier),
         marked=seen.marked,
+        subscriptions=tuple(seen.subscriptions),
         obstacles=tuple(obstacles),
     )

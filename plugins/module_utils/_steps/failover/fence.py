@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..._decisions.failover.disputes import describe_branch, rivals
 from ..._decisions.failover.upkeep import to_fence
 from ..._decisions.host_work import Group, Order
+from ..._decisions.logical.verification import to_examine
 from ..._decisions.names import listed
 from ..._decisions.record import Record
 from ..._decisions.verdict import Verdict
@@ -41,4 +42,6 @@ def send_to_fence(ctx: Context) -> None:
         loose = [
             name for name in record.kept_out if members[name].timeline is None or members[name].state == "writable"
         ]
-        ctx.state.send(Group.TEARDOWN, dict.fromkeys(sorted(loose), Order(record=record)))
+        forks = to_examine(record, ctx.look_again([record.primary])[record.primary]) if record.slots else {}
+        orders = {name: Order(record=record, fork=forks.get(name)) for name in sorted({*loose, *forks})}
+        ctx.state.send(Group.TEARDOWN, orders)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..._decisions.failover.disputes import contenders, describe_branch, explain_rivalry, rivals
 from ..._decisions.failover.upkeep import amended, applicants, can_admit, tended_record, unheard
 from ..._decisions.names import listed
-from ..._decisions.record import Event, Phase, Record, Teardown
+from ..._decisions.record import Event, Phase, Record, SlotState, Teardown
 from ..._decisions.rules import unvouched_rules
 from ..._decisions.verdict import Verdict
 from ..attempt import Claim, Decision, Finding
@@ -49,9 +49,9 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
         ctx.say(why)
         ctx.state.outcomes[name] = why
     record = tended_record(ctx.shard, record, seen, gone, set(proved) & set(claim.members))
-    for name in {entry.name for entry in record.slots} - {entry.name for entry in found.slots}:
-        ctx.say(f"Slot {name} is lost: its consumer has taken changes from a deposed primary.")
-        ctx.state.failures[f"slot {name}"] = "It was lost after the failover."
+    for entry in record.slots:
+        if entry.state is SlotState.AHEAD and entry not in found.slots:
+            ctx.say(f"The consumer of slot {entry.name} is ahead, and is stopped. See {ctx.shard.command('status')}.")
     if claim.forced:
         record = replace(record, rules=(record.target,))
     phase = Phase.PROMOTE if record.phase is Phase.PROMOTE else Phase.CHANGE

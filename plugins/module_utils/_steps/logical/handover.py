@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from ..._decisions.logical.copies import SHADOW_PREFIX, delivery_list, originals, seed_name
-from ..._decisions.logical.handover import delivery_list_until_handover, needs_placeholder
-from ..._decisions.member_state import MemberState
+from ..._decisions.logical.handover import delivery_list_until_handover, to_serve, to_stop
+from ..._decisions.member_state import LogicalSlot, MemberState
 from ..._decisions.names import listed
 from ..._decisions.record import CarriedSlot, Record, SlotState
 from ..attempt import Decision
@@ -15,19 +15,26 @@ from ..member import LogicalSlots, Server
 
 
 def hold_slots(ctx: Context, record: Record) -> None:
-    """Before the promotion, so that no consumer is served unchecked, or finds its name free."""
+    """Before the promotion, so that a consumer finds its slot at once, and its first request is checked."""
     primary = ctx.look_again([record.primary])[record.primary]
     _set_delivery_list(ctx, record, primary, delivery_list_until_handover(record))
-    _hold_names(ctx, record, primary)
+    _stop_consumers(ctx, record, primary)
+    if primary.standby:
+        _serve(ctx, record, primary)
+    listen(ctx, record, primary)
 
 
 def release_slots(ctx: Context, decision: Decision) -> None:
-    """Once writes are back. Until then the placeholders, or from 17 on the delivery list, hold the consumers."""
+    """Once writes are back: what only a primary can do."""
     record, seen = decision.record, ctx.look_again()
-    _hold_names(ctx, record, seen[record.primary])
+    _stop_consumers(ctx, record, seen[record.primary])
+    _serve(ctx, record, seen[record.primary])
     due = [entry for entry in record.slots if entry.state is SlotState.DUE]
-    if released := _together(ctx, record, due, "hand over", lambda slots: slots.release(record.ballot, due)):
-        ctx.did(f"Handed over the slots {listed(released)}.")
+    if ctx.shard.successor and seen[record.primary].native:
+        # Their consumers are reconnecting anyway.
+        primary = ctx.look_again([record.primary])[record.primary]
+        slots = filter(None, (primary.logical_slot(entry.name) for entry in due))
+        mark_slots(ctx, record.primary, [slot for slot in slots if not slot.failover], interrupt=True)
     _set_delivery_list(ctx, record, seen[record.primary], delivery_list(record.target))
     # A demoted primary's own slots would stop PostgreSQL from synchronising any, for a while.
     names = {entry.name for entry in due}
@@ -39,13 +46,37 @@ def release_slots(ctx: Context, decision: Decision) -> None:
     ctx.each([name for name in own if own[name]], lambda name: ctx.servers[name].logical.drop(record.ballot, own[name]))
 
 
+def listen(ctx: Context, record: Record, primary: MemberState) -> None:
+    """Any listener that a standby has is from an election that came to nothing."""
+    covered = () if primary.standby else primary.listening
+    entries = [entry for entry in record.slots if entry.state is SlotState.UNVERIFIED and entry.database not in covered]
+    names = [record.primary] if entries and primary.ok else []
+    if errors := ctx.each(names, lambda name: ctx.servers[name].logical.listen(entries, afresh=primary.standby))[1]:
+        ctx.say(f"Could not check the logical consumers ({describe(errors)}).")
+
+
+def mark_slots(ctx: Context, primary: str, slots: Collection[LogicalSlot], interrupt: bool) -> list[str]:
+    """Returns those that were."""
+
+    def mark(name: str) -> list[str]:
+        logical = ctx.servers[name].logical
+        return [slot.name for slot in slots if logical.mark_for_failover(slot, marked=True, interrupt=interrupt)]
+
+    done, errors = ctx.each([primary] if slots else [], mark)
+    if errors:
+        ctx.say(f"Could not mark a slot for synchronisation ({describe(errors)}).")
+    if marked := done.get(primary, []):
+        ctx.did(f"Marked the slots {listed(marked)} for synchronisation.")
+    return marked
+
+
 def prepare_demotion(ctx: Context, record: Record, primary: MemberState) -> None:
     """Leave the primary with copies for its life as a standby, and with its slots' last positions on disk."""
 
     def prepare(server: Server) -> None:
         for slot in originals(ctx.shard, record, primary).values():
             if not slot.name.startswith(SHADOW_PREFIX) and not slot.invalid:
-                server.logical.keep_copy(slot, seed_name(slot, primary.native), primary.native)
+                server.logical.keep_copy(slot, seed_name(slot, primary.decodes_in_recovery), primary.native)
 
     ctx.on(record.primary, "copy the logical slots on", prepare)
 
@@ -60,10 +91,14 @@ def _set_delivery_list(ctx: Context, record: Record, primary: MemberState, slots
             ctx.say(f"Could not keep logical consumers behind the standbys ({describe(errors)}).")
 
 
-def _hold_names(ctx: Context, record: Record, primary: MemberState) -> None:
-    entries = [entry for entry in record.slots if primary.ok and needs_placeholder(entry, primary)]
-    ctx.state.changes += bool(entries)
-    _together(ctx, record, entries, "hold the name of", lambda slots: slots.hold_names(record.ballot, entries))
+def _stop_consumers(ctx: Context, record: Record, primary: MemberState) -> None:
+    entries = to_stop(record, primary) if primary.ok else []
+    _together(ctx, record, entries, "hold the name of", lambda slots: slots.stop(record.ballot, entries))
+
+
+def _serve(ctx: Context, record: Record, primary: MemberState) -> None:
+    entries = to_serve(record, primary) if primary.ok else []
+    _together(ctx, record, entries, "hand over", lambda slots: slots.serve(record.ballot, entries))
 
 
 def _together(
@@ -72,11 +107,11 @@ def _together(
     entries: Collection[CarriedSlot],
     what: str,
     operation: Callable[[LogicalSlots], dict[str, str]],
-) -> list[str]:
-    """On the primary. Returns the slots for which it worked; the record keeps the others for the next pass."""
+) -> None:
+    """On the primary. The record keeps the slots for which it fails, for the next pass."""
+    ctx.state.changes += bool(entries)
     done, errors = ctx.each([record.primary] if entries else [], lambda name: operation(ctx.servers[name].logical))
     if errors:
         ctx.say(f"Could not {what} the logical slots ({describe(errors)}).")
     for slot, why in done.get(record.primary, {}).items():
         ctx.say(f"Could not {what} slot {slot} ({record.primary}: {why}).")
-    return [entry.name for entry in entries if done and entry.name not in done[record.primary]]

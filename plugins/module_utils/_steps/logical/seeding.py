@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._decisions.host_work import Group, Order
-from ..._decisions.logical.copies import CURED_BY_SEEDING, PENDING, shadow_name
+from ..._decisions.logical.copies import CURED_BY_SEEDING, NO_COPY, PENDING, YOUNG, room_for_copies, shadow_name
 from ..._decisions.logical.health import READY, SlotReport, slot_reports, to_seed
 from ..._decisions.member_state import MemberState
 from ..._decisions.names import listed
@@ -12,7 +12,7 @@ from ..look import look_at_running
 from .sync import sync_slots
 
 _SECONDS = 20.0
-_UNSEEDED_SECONDS = 4.0  # Enough for PostgreSQL to synchronise the slot of a consumer that keeps up.
+_UNSEEDED_SECONDS = 4.0  # Enough for a consumer that keeps up to pass a new copy.
 
 
 def await_copies(ctx: Context) -> None:
@@ -37,7 +37,9 @@ def _may_become_ready(name: str, slot: SlotReport, member: MemberState, reason: 
     if reason == READY or not member.admitted or slot.state == "invalid":
         return False
     if reason == PENDING:
-        return patient or member.logical_slot(shadow_name(name)) is not None
+        return patient or (not slot.active and member.logical_slot(shadow_name(name)) is not None)
+    if reason == YOUNG or (reason == NO_COPY and room_for_copies(member)):
+        return patient
     return reason not in CURED_BY_SEEDING
 
 
@@ -51,7 +53,7 @@ def send_to_seed(ctx: Context) -> None:
     primary, rule = seen[record.primary], record.target
     streaming, orders = {name for name in rule.ackers if primary.sender_to(name)}, {}
     for name in record.replicas:
-        if not (slots := to_seed(reports, name)):
+        if not (slots := to_seed(reports, name, seen[name])):
             continue
         if len(streaming - {name}) < rule.acks and not ctx.shard.request.allow_stall:
             consent = ctx.shard.command("setup", "pgha_allow_restart=true", f"pgha_allow_stall={ctx.shard.name}")

@@ -7,27 +7,33 @@ from dataclasses import replace
 from typing import Optional
 
 from ..._decisions.failover.intent import rival
-from ..._decisions.failover.slots import foreign_slots
+from ..._decisions.failover.slots import foreign_slots, wal_allowance
 from ..._decisions.logical.copies import (
-    PENDING,
     SHADOW_PREFIX,
     STUCK,
     UNHELD,
+    YOUNG,
     CopyChanges,
+    is_synchronised,
+    needless_shadows,
     newest_note,
     next_note,
     noted,
     originals,
     plan_copies,
+    to_mark,
     why_unfit,
     why_unproved,
 )
 from ..._decisions.member_state import LogicalSlot, MemberState, MemberStates, NotedSlot, SlotNote
 from ..._decisions.names import listed
-from ..._decisions.record import Phase, Record, SlotState
+from ..._decisions.record import Phase, Record
 from ..context import Context, describe
+from .handover import listen, mark_slots
+from .subscriptions import tend_subscriptions
 
 _NUDGE_SECONDS = 2.0
+_COMPLAINT_SECONDS = 60.0
 _BLIND_SECONDS = 0.4  # A watch does not look while it advances copies. The rest wait for its next turn.
 
 
@@ -38,23 +44,21 @@ def sync_slots(ctx: Context, record: Record) -> None:
     primary, former = seen[record.primary], newest_note(seen)
     if not (primary.writable and primary.admitted and primary.record == record) or rival(record, seen, ctx.state.run):
         return
+    tend_subscriptions(ctx, record, primary)
     found = originals(ctx.shard, record, primary)
     slots = {name: noted(name, original, former.get(name)) for name, original in found.items()}
     standbys = [name for name in record.replicas if seen[name].standby and seen[name].admitted]
     _turn_on(ctx, [record.primary, *standbys] if found else [], seen)
     if primary.logical or record.slots:
-        _tend_primary(ctx, record, primary, found)
-    goals = {name: slot.confirmed for name, slot in found.items()}
-    in_transit = [entry.name for entry in record.slots]
-    plans = {name: plan_copies(name, seen[name], slots, goals, former, in_transit) for name in standbys}
+        found = _tend_primary(ctx, record, primary, found)
+    known = {*former, *(entry.name for entry in record.slots)}
+    plans = {name: plan_copies(name, seen[name], slots, found, known) for name in standbys}
     # A follower is never promoted, so any copy that it has from an earlier life only holds WAL.
-    plans.update({name: plan_copies(name, seen[name], {}, {}, former, ()) for name in record.followers})
+    plans.update({name: plan_copies(name, seen[name], {}, {}, former) for name in record.followers})
     stuck = _tend_copies(ctx, seen, plans)
-    if primary.native:
-        _nudge(ctx, record, [name for name in standbys if _pending(seen[name], slots, found)])
-    else:
-        after = ctx.look_again(standbys) if stuck else seen
-        slots = _prove(ctx, record, primary, after, slots, found, stuck)
+    after = ctx.look_again(standbys) if stuck else seen
+    _nudge(ctx, record, {name: after[name] for name in standbys}, slots, found)
+    slots = _prove(ctx, record, primary, after, slots, found, stuck)
     note = replace(next_note(primary, slots.values()), foreign=foreign_slots(record, primary))
     held = {name: seen[name].note or SlotNote(note.as_of, ()) for name in (record.primary, *standbys)}
     behind = [name for name, old in held.items() if replace(old, as_of=note.as_of) != note]
@@ -63,35 +67,25 @@ def sync_slots(ctx: Context, record: Record) -> None:
 
 def _turn_on(ctx: Context, names: list[str], seen: MemberStates) -> None:
     """Only on shards that have logical slots, since feedback holds back vacuum on the primary."""
-    off = [name for name in names if not seen[name].feedback or (seen[name].native and not seen[name].syncs_slots)]
-    done, _errors = ctx.each(off, lambda name: ctx.servers[name].logical.turn_on(seen[name].native))
+    # Before 17.7, a standby exits if it is to synchronise slots with a lower wal_level.
+    syncing = {name for name in names if seen[name].native and seen[name].wal_is_logical}
+    off = [name for name in names if not seen[name].feedback or (name in syncing and not seen[name].syncs_slots)]
+    done, _errors = ctx.each(off, lambda name: ctx.servers[name].logical.turn_on(name in syncing))
     if done:
         ctx.did(f"Turned on what copies of logical slots need, on {listed(done)}.")
 
 
-def _tend_primary(ctx: Context, record: Record, primary: MemberState, found: dict[str, LogicalSlot]) -> None:
-    in_use = {slot.name for slot in found.values()}
-    orphans = [slot.name for slot in primary.logical if slot.name.startswith(SHADOW_PREFIX) and slot.name not in in_use]
-    unmarked = [
-        slot
-        for name, slot in found.items()
-        if primary.native and name == slot.name and not (slot.failover or slot.invalid)
-    ]
-    held = [entry for entry in record.slots if entry.state is SlotState.HELD or entry.checked]
-
-    def work(name: str) -> None:
-        logical = ctx.servers[name].logical
-        if held and not primary.listening:
-            logical.listen_for(held)
-        if orphans:
-            logical.drop(primary.promise, orphans)
-            ctx.did(f"Dropped {listed(orphans)} on {name}.")
-        for slot in unmarked:
-            logical.mark_for_failover(slot)
-            ctx.did(f"Marked slot {slot.name} for synchronisation.")
-
-    if errors := ctx.each([record.primary], work)[1]:
-        ctx.say(f"Could not tend the logical slots ({describe(errors)}).")
+def _tend_primary(
+    ctx: Context, record: Record, primary: MemberState, found: dict[str, LogicalSlot]
+) -> dict[str, LogicalSlot]:
+    """Returns the originals, as they are then."""
+    listen(ctx, record, primary)
+    if orphans := needless_shadows(record, primary, wal_allowance(ctx.shard, primary)):
+        errors = ctx.each([record.primary], lambda name: ctx.servers[name].logical.drop(primary.promise, orphans))[1]
+        if errors:
+            ctx.say(f"Could not tend the logical slots ({describe(errors)}).")
+    marked = mark_slots(ctx, record.primary, to_mark(primary, found), interrupt=False)
+    return {name: replace(slot, failover=True) if name in marked else slot for name, slot in found.items()}
 
 
 def _tend_copies(ctx: Context, seen: MemberStates, plans: dict[str, CopyChanges]) -> dict[str, set[str]]:
@@ -107,20 +101,32 @@ def _tend_copies(ctx: Context, seen: MemberStates, plans: dict[str, CopyChanges]
                 slot for slot in plans[name].drop if not (seen[name].native and slot.startswith(SHADOW_PREFIX))
             ]:
                 ctx.did(f"Dropped {listed(orphans)} on {name}.")
+        if plans[name].create:
+            logical.create(plans[name].create)
+            ctx.did(f"Began to make {listed(copy.name for copy in plans[name].create)} on {name}.")
         broken = logical.advance({copy: goal for _slot, copy, goal in plans[name].advance}, seconds)
         return {slot for slot, copy, _goal in plans[name].advance if copy.name in broken}
 
-    return ctx.each([name for name, plan in plans.items() if plan != CopyChanges()], work)[0]
+    done, errors = ctx.each([name for name, plan in plans.items() if plan != CopyChanges()], work)
+    failed = {name: error for name, error in errors.items() if plans[name].create}
+    if failed and ctx.timers.due("copy failed", _COMPLAINT_SECONDS, ctx.now()):
+        ctx.say(f"Could not copy the logical slots ({describe(failed)}).")
+    return done
 
 
-def _pending(member: MemberState, slots: dict[str, NotedSlot], found: dict[str, LogicalSlot]) -> bool:
-    return any(why_unfit(member, slot) == PENDING and found[name].active for name, slot in slots.items())
-
-
-def _nudge(ctx: Context, record: Record, names: list[str]) -> None:
-    """An idle consumer's slot moves, and so can be synchronised, only when a snapshot is logged."""
-    if names and ctx.timers.due("nudge", _NUDGE_SECONDS, ctx.now()):
-        ctx.each([record.primary, *names], lambda name: ctx.servers[name].logical.nudge())
+def _nudge(
+    ctx: Context, record: Record, standbys: MemberStates, slots: dict[str, NotedSlot], found: dict[str, LogicalSlot]
+) -> None:
+    """A new copy is finished, and an idle consumer's slot moves past it, only when a snapshot is logged."""
+    marked = [name for name, original in found.items() if original.failover and original.active]
+    pending = [
+        name
+        for name, member in standbys.items()
+        if member.syncs_slots and not all(is_synchronised(member.logical_slot(slot)) for slot in marked)
+    ]
+    unfinished = any(why_unfit(member, slot) == YOUNG for member in standbys.values() for slot in slots.values())
+    if (pending or unfinished) and ctx.timers.due("nudge", _NUDGE_SECONDS, ctx.now()):
+        ctx.each([record.primary, *pending], lambda name: ctx.servers[name].logical.nudge())
 
 
 def _prove(

@@ -17,6 +17,7 @@ from ..attempt import Attempt
 from ..context import Context, describe
 from ..daemons.signals import await_helpers
 from ..hosts import planned
+from ..logical.subscriptions import restore_subscriptions
 from ..look import look_once
 from ..member import Server
 from ..passes import await_admission, conclude
@@ -103,6 +104,7 @@ def prepare_unmanage(ctx: Context) -> None:
     if not ctx.check_mode:
         look_once(ctx)
         _drop_copies(ctx, record.primary)
+        restore_subscriptions(ctx, record.primary, ctx.looked().seen[record.primary].subscriptions)
     state.attempt = Attempt(record)
 
 
@@ -112,7 +114,7 @@ def _drop_copies(ctx: Context, primary: str) -> None:
     marked = [slot for slot in seen[primary].logical if slot.failover and not slot.invalid]
     for slot in marked:
         ctx.on(primary, "unmark a slot on", functools.partial(_unmark, slot))
-    copies = {name: plan_copies(name, seen[name], {}, {}, former, ()).drop for name in standbys}
+    copies = {name: plan_copies(name, seen[name], {}, {}, former).drop for name in standbys}
     _done, errors = ctx.each(standbys, lambda name: ctx.servers[name].logical.drop(seen[name].promise, copies[name]))
 
     def synchronised() -> list[str]:
@@ -130,4 +132,4 @@ def _drop_copies(ctx: Context, primary: str) -> None:
 
 
 def _unmark(slot: LogicalSlot, server: Server) -> None:
-    server.logical.mark_for_failover(slot, marked=False)
+    server.logical.mark_for_failover(slot, marked=False, interrupt=True)

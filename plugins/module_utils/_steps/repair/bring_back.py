@@ -15,6 +15,7 @@ from ..._decisions.verdict import Verdict
 from ..context import Context
 from ..daemons.signals import await_helpers
 from ..failover.declare import declare_primary
+from ..logical.verification import send_to_examine
 from ..look import look_and_report, running_primary
 from ..passes import await_admission, conclude, converge
 from ..state import Stop
@@ -46,11 +47,12 @@ def choose_ailing(ctx: Context) -> None:
     )
     if clone:
         state.send(Group.STANDBYS, {name: _order_to_copy(ctx, record, seen, name) for name in state.chosen})
-        return
-    primary = ctx.shard.members[record.primary].endpoint
-    down = [name for name in state.chosen if name not in record.kept_out and (not seen[name].ok or seen[name].outgrown)]
-    order = Order(record.system_id, primary=primary, capacity=seen[record.primary].capacity)
-    state.send(Group.STANDBYS, dict.fromkeys(down, order))
+    else:
+        primary, inside = ctx.shard.members[record.primary].endpoint, set(state.chosen) - record.kept_out
+        down = [name for name in sorted(inside) if not seen[name].ok or seen[name].outgrown]
+        order = Order(record.system_id, primary=primary, capacity=seen[record.primary].capacity)
+        state.send(Group.STANDBYS, dict.fromkeys(down, order))
+    send_to_examine(ctx, record, seen)
 
 
 def take_out(ctx: Context) -> None:

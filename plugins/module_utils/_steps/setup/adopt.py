@@ -29,6 +29,7 @@ from ..attempt import Attempt
 from ..context import Context, describe
 from ..daemons.signals import await_confirmations, await_helpers
 from ..logical.seeding import await_copies, send_to_seed
+from ..logical.subscriptions import restore_waived
 from ..look import look_and_report, look_at_running, running_primary
 from ..passes import await_admission, conclude, converge
 from ..protocol import Step, take
@@ -47,6 +48,7 @@ def manage(ctx: Context) -> None:
         return
     _amend(ctx)
     await_admission(ctx, ctx.state.amendment.joining, ctx.shard.request.timeout_seconds)
+    restore_waived(ctx)
     conclude(ctx)
     if ctx.shard.request.allow_restart:
         send_to_seed(ctx)

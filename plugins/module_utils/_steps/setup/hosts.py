@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._decisions.host_work import Group, letting_in
+from ..._decisions.logical.subscriptions import waived_subscriptions, with_guard_if
 from ..._decisions.setup.plan import plan_setup
 from ..attempt import Attempt
 from ..context import Context
@@ -18,7 +19,9 @@ def rename_and_prepare(ctx: Context) -> None:
 
 
 def prepare_setup(ctx: Context) -> None:
-    state, shard = ctx.state, ctx.state.shard
+    state = ctx.state
+    subscriptions = {name for host in state.facts.values() for name in host.subscriptions}
+    state.shard = shard = with_guard_if(bool(subscriptions - waived_subscriptions(state.shard)), state.shard)
     plan = planned(state, plan_setup)
     state.chosen, state.attempt = (*plan.running, *plan.clone), Attempt(plan.record)
     # A standby must never have less capacity than its primary: what is raised goes before it, what is lowered after.

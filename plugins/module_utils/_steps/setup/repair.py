@@ -11,7 +11,10 @@ def put_back(ctx: Context, names: Iterable[str]) -> bool:
     """Returns whether anything was."""
     done, errors = ctx.each(set(names) & set(ctx.state.reachable), lambda name: ctx.servers[name].repair())
     for name, restored in done.items():
-        if restored:
+        if restored == ("wal_receiver_timeout",):
+            ctx.acted_since_look = True
+            ctx.did(f"Gave {name} the wal_receiver_timeout of a standby.")
+        elif restored:
             ctx.acted_since_look = True
             ctx.did(f"Put back on {name} what setup had given it: {', '.join(restored)}.")
     if errors:
