@@ -205,3 +205,45 @@ releases:
       - real-clusters.yml
       - restart.yml
     release_date: '2027-01-01'
+  0.4.0:
+    changes:
+      breaking_changes:
+        - A shard's own subscriptions get ``synchronous_commit = on``, unless ``pgha_waive``
+          has ``subscription:NAME``, and ``setup`` gives such a shard a guard, unless
+          ``pgha_guard`` is false.
+        - On PostgreSQL 15, copies of logical slots have the slot's own name. Upgrade
+          every controller, then run ``setup -e pgha_allow_restart=true``.
+        - The ``setup`` playbook refuses a member that loads ``pg_failover_slots``.
+        - The slot state ``held`` is now ``unverified``, and such a slot is served.
+          A consumer that is ahead is stopped moments after it connects, and may have
+          received a few changes by then.
+      bugfixes:
+        - A consumer that asks for its position plus one is no longer taken to be
+          ahead.
+        - A primary has its own ``wal_receiver_timeout``, so that the standbys' does
+          not end its apply workers.
+        - A standby that has only lost ``standby.signal`` is started, with no rewind.
+        - On 17 and 18, a pass no longer ends a consumer's connection to mark its
+          slot.
+        - Slot synchronisation is not turned on where ``wal_level`` is too low, which
+          stopped standbys of 17.5.
+        - The ``rehearse`` playbook names a hook whose interpreter is missing, and
+          does not miss a member in teardown.
+        - The ``setup`` playbook adopts a shard whose settings were reset without
+          asking for ``pgha_durability``, and keeps a password that was set by hand
+          as MD5 from being replaced unasked.
+        - The slot of a table's first copy no longer fails ``status``.
+        - Where the primary is dead and its replicas cannot fail over, the first suggested
+          command starts it.
+      major_changes:
+        - A logical slot is served from the moment of promotion, so Debezium and readers
+          of the SQL functions go on by themselves.
+        - From PostgreSQL 16 on, a pass copies a new slot to the standbys with no
+          restart.
+        - Where a consumer's position cannot be checked, its slot is ``unverified``
+          until the deposed primary's WAL has been read.
+      release_summary: Change-data consumers cross a failover by themselves, and a
+        shard that subscribes keeps every row. See ``docs/upgrading.md``.
+    fragments:
+      - consumers.yml
+    release_date: '2027-01-01'
