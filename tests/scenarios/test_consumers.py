@@ -125,12 +125,15 @@ def test_the_old_primary_tells_of_a_job_that_read_past_the_fork(lab, saved):
     p.sql(ITEMS)
     job = SqlReader(lab, hosts)
     protect(lab)
+    state = p.data / "pg_replslot/job/state"
+    unmoved = state.read_bytes()
     commit_alone(p, a, b)
     goal = p.value("SELECT pg_current_wal_flush_lsn()")
     until(lambda: p.sql(f"SELECT FROM pg_replication_slots WHERE confirmed_flush_lsn >= '{goal}'"), "the job")
-    if saved:
-        p.sql("CHECKPOINT")
+    p.sql("CHECKPOINT")
     p.kill()
+    if not saved:
+        state.write_bytes(unmoved)  # PostgreSQL saves a slot only now and then.
     run = lab.play("failover").ok()
     assert job.rows == {666} and states(run) == {"job": "ahead" if saved else "unverified"}
     assert saved or "The deposed primary has changes past that" in run.problems

@@ -94,9 +94,9 @@ def build_report(
             f"consumers take amiss: {shard.command('setup', 'pgha_allow_restart=true')}."
         )
     if set(seen[record.primary].subscriptions) - waived_subscriptions(shard) and not record.guard.seconds:
+        cure = "The inventory has pgha_guard: false" if shard.guard is False else f"Run {shard.command('setup')}"
         notes.append(
-            "It subscribes and has no guard, so a primary that restarts while it is cut off could lose rows. "
-            f"Unless pgha_guard is false, {shard.command('setup')} adds one."
+            f"It subscribes and has no guard, so a primary that restarts while cut off could lose rows. {cure}."
         )
     if blind := [name for name in record.replicas if name in audits and audits[name].blind_to_archive]:
         notes.append(f"Without a restore_command, {listed(blind)} cannot see which timelines the archive has.")
