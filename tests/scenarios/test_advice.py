@@ -21,6 +21,12 @@ def trouble(verdict, **variables):
     return register
 
 
+def change_password_by_hand(lab, primary):
+    """With the old one still in the inventory, setup would ask which of the two is meant."""
+    primary.sql("ALTER ROLE pgha_replicator PASSWORD 'other'")
+    lab.vars["pgha_replication_password"] = "other"
+
+
 def reset(*hosts):
     for host in hosts:
         host.sql("ALTER SYSTEM RESET ALL")
@@ -106,7 +112,7 @@ def the_admin_role_was_locked_and_the_primary_crashed(lab, p, a, b):
 
 @trouble("dead")
 def the_replication_password_was_changed_and_the_primary_crashed(lab, p, a, b):
-    p.sql("ALTER ROLE pgha_replicator PASSWORD 'other'")
+    change_password_by_hand(lab, p)
     a.catch_up_with(p)
     b.catch_up_with(p)
     p.kill()
@@ -162,7 +168,7 @@ def the_replicas_would_turn_each_other_away(lab, p, a, b):
 
 @trouble("at_risk")
 def the_replication_password_was_changed_by_hand(lab, p, a, b):
-    p.sql("ALTER ROLE pgha_replicator PASSWORD 'other'")
+    change_password_by_hand(lab, p)
 
 
 @trouble("at_risk")

@@ -170,6 +170,9 @@ def test_a_watch_fails_over_again_while_the_archive_hangs(lab):
         host.set(archive_command=hang + host.show("archive_command"))
     archive.outage.touch()
     watcher = lab.watch()
+    # Without it, two promotions in a row cannot tell where the archive began, and report a gap.
+    note = "SELECT FROM pg_file_settings WHERE name = 'pgha.archive'"
+    until(lambda: all(host.sql(note) for host in others), "the watch to note the archiver's position")
     p.kill()
     second = lab.new_primary(*others)
     watcher.says(f"{second.name} archives what")

@@ -15,7 +15,6 @@ COMMIT = "SELECT subsynccommit FROM pg_subscription WHERE subname = 'feed'"
 def subscribe(lab, hosts, options=""):
     publisher = Outsider(lab, hosts)
     publisher.sql("CREATE PUBLICATION items FOR TABLE items")
-    publisher.set(wal_sender_timeout="5s")
     source = f"host={publisher.address} user=postgres"
     hosts[0].sql(
         "CREATE TABLE items (id bigint PRIMARY KEY)",
@@ -33,6 +32,7 @@ def gets(host, *ids):
 def test_a_primary_that_reaches_only_its_publisher_takes_no_row_away(lab, version):
     p, a, b = hosts = lab.shard(version=version, writers=False)
     publisher = subscribe(lab, hosts)
+    publisher.set(wal_sender_timeout="5s")
     lab.play("failover").ok()
     insert(publisher, 1)
     gets(p, 1)
@@ -53,6 +53,7 @@ def test_a_primary_that_reboots_while_it_is_cut_off_confirms_nothing(lab):
     lab.play("setup").ok()
     lab.open_to_tests(hosts)
     publisher = subscribe(lab, hosts)
+    publisher.set(wal_sender_timeout="5s")
     assert "has no guard" in " ".join(lab.play("failover").ok().shard["notes"])
     assert lab.play("setup").ok().verdict == lab.play("status").ok().verdict == "healthy"
     insert(publisher, 1)
