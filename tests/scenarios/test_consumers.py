@@ -96,6 +96,21 @@ def test_the_consumer_of_a_synchronised_slot_cannot_get_ahead(lab, version):
     consumers.get(1, 2)
 
 
+@pytest.mark.soak
+def test_it_is_stopped_all_the_same_if_someone_has_let_it_get_ahead(lab):
+    p, a, b = hosts = lab.shard(version=17, writers=False)
+    consumers = Consumers(lab, hosts)
+    consumers.mark(lab, p)
+    p.sql("ALTER SYSTEM RESET synchronized_standby_slots")
+    p.reload()
+    commit_alone(p, a, b)
+    consumers.get(666)
+    p.power_off()
+    winner = lab.primary_of(lab.play("failover").ok())
+    until(lambda: not logical_slots(winner) & {"reader", "sub"}, "both to be stopped")
+    assert states(lab.play("status").failed()) == {"reader": "ahead", "sub": "ahead"}
+
+
 def test_what_cannot_be_checked_is_served_and_unverified_until_the_old_primary_is_read(lab):
     p, a, b = hosts = lab.shard(writers=False)
     p.sql(ITEMS)

@@ -1,5 +1,6 @@
 """A shard that subscribes to another server keeps every row."""
 
+import contextlib
 import os
 import signal
 
@@ -102,6 +103,16 @@ def test_the_primary_has_its_own_receiver_timeout_and_every_standby_ours(lab):
     check(winner)
     insert(publisher, 1)
     gets(winner, 1)
+
+
+@pytest.mark.soak
+def test_a_subscription_that_is_locked_is_named(lab):
+    p, a, b = hosts = lab.shard(writers=False, pgha_guard=False)
+    subscribe(lab, hosts)
+    with contextlib.closing(p.connect()) as session:
+        session.cursor().execute("BEGIN; COMMENT ON SUBSCRIPTION feed IS 'mine'")
+        assert "feed: a transaction in postgres has it locked" in lab.play("failover").ok().output
+    assert lab.play("failover").ok().verdict == "healthy" and p.value(COMMIT) == "on"
 
 
 @pytest.mark.soak

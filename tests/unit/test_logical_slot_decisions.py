@@ -77,7 +77,7 @@ def test_the_proof_that_a_copy_is_ready(copy, member, held, was_ready, complaint
         ({"native": True, "logical": (COPY,)}, "ab", "ab", SlotState.UNVERIFIED),
         ({"standby": False, "decodes_in_recovery": True, "logical": (COPY, ORIGINAL)}, "ab", "a", SlotState.LOST),
         ({"logical": ()}, "ab", "ab", SlotState.LOST),
-        ({"native": True, "logical": (replace(ORIGINAL, synced=True),)}, "ab", "ab", SlotState.DUE),
+        ({"native": True, "logical": (replace(ORIGINAL, synced=True),)}, "ab", "ab", SlotState.UNVERIFIED),
         ({"native": True, "logical": (replace(ORIGINAL, synced=True),)}, "b", "a", SlotState.UNVERIFIED),
         ({"native": True, "logical": (replace(ORIGINAL, synced=True, temporary=True),)}, "ab", "ab", SlotState.LOST),
     ],
@@ -86,6 +86,19 @@ def test_what_a_failover_does_with_a_slot(winner, ackers, frozen, state):
     seen = {"p": DOWN, "a": standby(note=NOTE, feedback=True, **winner), "b": standby()}
     (entry,) = carried(shard(), record(rule("ab", ackers)), seen, frozen, "a")
     assert (entry.state, entry.fork) == (state, 100)
+    assert entry.checked == (state is SlotState.UNVERIFIED and winner["logical"][0].synced and ackers == "ab")
+
+
+def test_a_slot_crosses_a_failover_just_after_its_database_was_renamed():
+    seen = {"p": DOWN, "a": standby(note=NOTE, feedback=True, logical=(replace(COPY, database="new"),)), "b": DOWN}
+    (entry,) = carried(shard(), record(), seen, "a", "a")
+    assert (entry.state, entry.database) == (SlotState.UNVERIFIED, "new")
+
+
+def test_a_synchronised_copy_of_an_earlier_slot_of_that_name_is_not_ready():
+    a = standby(logical=(replace(ORIGINAL, synced=True),))
+    assert slot_copies.why_unproved("a", a, primary(), ORIGINAL, NOTED) == slot_copies.NO_COPY
+    assert slot_copies.why_unproved("a", a, primary(), replace(ORIGINAL, failover=True), NOTED) is None
 
 
 def test_an_unverified_slot_keeps_its_earliest_fork_and_no_one_primary_can_settle_it():

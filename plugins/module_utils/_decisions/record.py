@@ -85,7 +85,7 @@ class CarriedSlot:
     confirmed: int = 0  # It is advanced to here before it is served.
     asked: int = 0  # How far its consumer is ahead. While it is unverified: the latest fork, if there were several.
     placed: bool = False  # The slot, or its placeholder, was seen on the primary.
-    checked: bool = False  # The listener has found each of its consumer's requests in order.
+    checked: bool = False  # Its consumer counts as in order, by its requests or by the delivery list.
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def weakened(session: Session) -> dict[str, str]:
                 del found["server"]
     for name, waits in (session.value(SUBSCRIPTIONS) or {}).items():
         if not waits:
-            found[WAIVER + name] = "synchronous_commit=off"
+            found[WAIVER + name] = "a weak synchronous_commit"
     return found
 
 

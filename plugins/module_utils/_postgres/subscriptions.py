@@ -7,14 +7,17 @@ import json
 from collections.abc import Callable, Collection
 from typing import Optional
 
+from .._decisions.member_state import Contact
 from .._decisions.names import ADMIN_ROLE
 from .._decisions.record import Ballot
+from .._steps.member import MemberError
 from . import stored
 from .driver import sql
 from .promise import PromiseLock
 from .session import WRITE_SECONDS, Session
 
 DURABLE_COMMIT = ("on", "true", "yes", "1", "remote_apply")
+_LOCK_NOT_AVAILABLE = "55P03"
 _WAITS = f"lower(subsynccommit) = ANY ('{{{','.join(DURABLE_COMMIT)}}}')"
 # Two databases can each have a subscription of one name.
 SUBSCRIPTIONS = f"""
@@ -34,11 +37,19 @@ class PostgresSubscriptions:
         self._lock = lock
         self._connect_to = connect_to
 
-    def make_synchronous(self, names: Collection[str]) -> None:
+    def make_synchronous(self, names: Collection[str]) -> dict[str, str]:
         hasty = [row for row in self._lock.session().rows(_NAMED, list(names)) if not row[-1]]
         self._remember({**self._originals(), **{oid: own for oid, _database, _name, own, _waits in hasty}})
+        failures = {}
         for _oid, database, name, _own, _waits in hasty:
-            self._set(database, name, "on")
+            try:
+                self._set(database, name, "on")
+            except MemberError as error:
+                if error.contact is not Contact.DENIED:
+                    raise
+                locked = error.code == _LOCK_NOT_AVAILABLE
+                failures[name] = f"a transaction in {database} has it locked" if locked else str(error)
+        return failures
 
     def restore(self, names: Collection[str]) -> list[str]:
         originals, restored = self._originals(), []

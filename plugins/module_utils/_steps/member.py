@@ -76,8 +76,8 @@ class LogicalSlots(Protocol):
 
 
 class Subscriptions(Protocol):
-    def make_synchronous(self, names: Collection[str]) -> None:
-        """It remembers what they had."""
+    def make_synchronous(self, names: Collection[str]) -> dict[str, str]:
+        """It remembers what they had. Returns why not, for each where that failed."""
 
     def restore(self, names: Collection[str]) -> list[str]:
         """Undo that. Returns those for which there was anything to undo."""

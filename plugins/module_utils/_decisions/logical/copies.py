@@ -21,9 +21,11 @@ INVALID = "its copy is invalid"
 STUCK = "its copy cannot be advanced"
 PENDING = "PostgreSQL has not synchronised it yet"
 YOUNG = "its consumer has not passed the position at which its copy was made"
+UNMADE = "no pass has made its copy yet"
+UNFINISHED = "its copy waits for the transactions that are open on the primary"
 UNHELD = "the primary does not hold catalog rows for its copy"
 UNCHECKED = "no pass has checked its copy"
-CURED_BY_SEEDING = (NO_COPY, INVALID, STUCK, PENDING, YOUNG)
+CURED_BY_SEEDING = (NO_COPY, INVALID, STUCK, PENDING, YOUNG, UNMADE, UNFINISHED)
 _MADE_AT_ONCE = 4  # Each takes a connection until the primary's running transactions have ended.
 _TABLE_SYNC = re.compile(r"pg_\d+_sync_\d+_\d+")  # A subscriber's, for as long as it copies one table.
 
@@ -91,7 +93,7 @@ def why_unfit(member: MemberState, slot: NotedSlot) -> Optional[str]:
     if copy is None or copy.synced:
         return None if copy else NO_COPY
     if not copy.confirmed:
-        return YOUNG
+        return UNFINISHED
     if copy.invalid or (copy.database, copy.plugin, copy.two_phase) != (slot.database, slot.plugin, slot.two_phase):
         return INVALID
     if not member.feedback:
@@ -121,8 +123,10 @@ def why_unproved(
     if not member.ok:
         return None if was_ready and held else slot.unready.get(name, UNHELD)
     copy = copy_on(member, slot.name, slot.two_phase)
-    if (unfit := why_unfit(member, slot)) or copy is None or copy.synced:
+    if (unfit := why_unfit(member, slot)) or copy is None:
         return unfit
+    if copy.synced:
+        return None if original.failover else NO_COPY  # It is of an earlier slot of that name.
     if copy.confirmed > original.confirmed and not was_ready:
         return YOUNG
     if not held or precedes(copy.catalog_xmin, held):

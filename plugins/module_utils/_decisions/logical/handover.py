@@ -33,12 +33,18 @@ def known_slots(shard: Shard, record: Record, seen: MemberStates) -> dict[str, N
     return {name: slot for name, slot in note.items() if not is_excluded(name, shard.exclude_slots)}
 
 
+def _as_on(member: MemberState, slot: NotedSlot) -> NotedSlot:
+    """Its database may have been renamed since the note was written."""
+    copy = copy_on(member, slot.name, slot.two_phase)
+    return replace(slot, database=copy.database) if copy else slot
+
+
 def lost_by(shard: Shard, record: Record, seen: MemberStates, candidate: str) -> dict[str, str]:
     """The slots that promoting it would lose, and why."""
     if candidate == record.primary:
         return {}
-    slots = known_slots(shard, record, seen)
-    reasons = {name: why_not_ready(candidate, seen[candidate], slot) for name, slot in slots.items()}
+    slots, member = known_slots(shard, record, seen), seen[candidate]
+    reasons = {name: why_not_ready(candidate, member, _as_on(member, slot)) for name, slot in slots.items()}
     return {name: reason for name, reason in reasons.items() if reason}
 
 
@@ -69,14 +75,18 @@ def carried(
         for name, entry in before.items()
         if entry.state in (SlotState.AHEAD, SlotState.LOST)
     }
-    for name, slot in known_slots(shard, record, seen).items():
-        copy = copy_on(seen[winner], name, slot.two_phase)
+    for name, known in known_slots(shard, record, seen).items():
+        slot, copy = _as_on(seen[winner], known), copy_on(seen[winner], name, known.two_phase)
         # After a promotion by hand, a consumer may have found the name free, and created a slot that skips.
         made_afresh = seen[winner].writable and seen[winner].logical_slot(name) not in (None, copy)
         if name in lost or made_afresh:
             entries[name] = CarriedSlot(name, slot.database, SlotState.LOST, fork)
         elif name not in entries:
-            entries[name] = _with_doubts(_handed_over(record, seen, frozen, winner, slot), before.get(name), record)
+            earlier = before.get(name)
+            trusted = earlier and earlier.checked and is_synchronised(copy)
+            entries[name] = _with_doubts(
+                _handed_over(record, seen, frozen, winner, slot), None if trusted else earlier, record
+            )
     return tuple(entries[name] for name in sorted(entries))
 
 
@@ -94,17 +104,19 @@ def _handed_over(
         copies.append(seen[record.primary].logical_slot(slot.name))
         confirmed = min(fork, max((copy.confirmed for copy in copies if copy), default=0))
         return CarriedSlot(slot.name, slot.database, SlotState.DUE, fork, confirmed)
-    # The consumer of a synchronised slot was sent no more than each of the ackers has.
+    # The consumer of a synchronised slot was sent no more than each of the ackers has, unless someone had emptied
+    # synchronized_standby_slots. So it counts as in order, and is checked all the same.
     bounded = is_synchronised(seen[winner].logical_slot(slot.name)) and all(
         set(rule.ackers) & set(frozen) for rule in record.rules
     )
-    return CarriedSlot(slot.name, slot.database, SlotState.DUE if bounded else SlotState.UNVERIFIED, fork)
+    return CarriedSlot(slot.name, slot.database, SlotState.UNVERIFIED, fork, checked=bounded)
 
 
 def _with_doubts(entry: CarriedSlot, earlier: Optional[CarriedSlot], record: Record) -> CarriedSlot:
     """Its consumer may still come from an earlier deposed primary, whose WAL the latest one cannot answer for."""
     if earlier and earlier.state is SlotState.UNVERIFIED:
-        return replace(entry, state=SlotState.UNVERIFIED, fork=min(earlier.fork, entry.fork), asked=entry.fork)
+        fork = min(earlier.fork, entry.fork)
+        return replace(entry, state=SlotState.UNVERIFIED, fork=fork, asked=entry.fork, checked=False)
     unfinished = record.phase is Phase.PROMOTE and entry.state is SlotState.UNVERIFIED
     return replace(entry, asked=entry.fork) if unfinished else entry
 

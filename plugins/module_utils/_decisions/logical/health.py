@@ -12,13 +12,17 @@ from ..record import CarriedSlot, Record, SlotState
 from ..shard import Shard
 from .copies import (
     CURED_BY_SEEDING,
+    NO_COPY,
     PENDING,
+    UNFINISHED,
+    UNMADE,
     YOUNG,
     copy_on,
     is_synchronised,
     newest_note,
     noted,
     originals,
+    room_for_copies,
     shadow_name,
     why_not_ready,
     why_unproved,
@@ -31,7 +35,7 @@ _AWAY = "it cannot be reached"
 _DOUBTS = {
     Conduct.NONE: "its consumer has not connected since",
     Conduct.BLIND: "its consumer names no position that could be checked",
-    Conduct.DOUBT: "its consumer may have been served by the deposed primary since",
+    Conduct.DOUBT: "its consumer has asked for a position that may be the deposed primary's",
 }
 
 
@@ -70,7 +74,7 @@ def _why_not(
         if not member.feedback:
             return "hot_standby_feedback is off"
         return PENDING if reason and not is_synchronised(member.logical_slot(slot.name)) else reason
-    return reason
+    return UNMADE if reason == NO_COPY and room_for_copies(member) else reason
 
 
 def to_seed(reports: dict[str, SlotReport], name: str, member: MemberState) -> list[str]:
@@ -107,6 +111,7 @@ def slot_problems(shard: Shard, record: Record, seen: MemberStates, reports: dic
 
 
 def _transit_problems(shard: Shard, record: Record, primary: MemberState) -> Iterator[str]:
+    unverified: dict[str, list[str]] = {}
     for entry in reviewed(shard, record, primary):
         name, fork = entry.name, format_lsn(entry.fork)
         release = shard.command("failover", f"pgha_release_slots={name}")
@@ -125,18 +130,22 @@ def _transit_problems(shard: Shard, record: Record, primary: MemberState) -> Ite
                 f"To go on, {start_over}{way_back}."
             )
         elif entry.state is SlotState.UNVERIFIED and not entry.checked:
-            yield _describe_unverified(shard, record, primary, entry, release)
+            unverified.setdefault(_why_unverified(shard, record, primary, entry), []).append(name)
+    for why, names in unverified.items():
+        release = shard.command("failover", f"pgha_release_slots={','.join(names)}")
+        subject = f"Slot {names[0]} is" if len(names) == 1 else f"Each of the slots {listed(names)} is"
+        yield f"{subject} {why} If you have made sure that the consumer is in order: {release}."
 
 
-def _describe_unverified(shard: Shard, record: Record, primary: MemberState, entry: CarriedSlot, release: str) -> str:
+def _why_unverified(shard: Shard, record: Record, primary: MemberState, entry: CarriedSlot) -> str:
     heard = heard_of(entry, primary) if entry.database in primary.listening else None
     doubt = _DOUBTS.get(heard.conduct if heard else Conduct.FRESH, "nothing has checked its consumer's requests")
-    text = f"Slot {entry.name} is served, and unverified since the failover at {format_lsn(entry.fork)}: {doubt}."
+    text = f"served, and unverified since the failover at {format_lsn(entry.fork)}: {doubt}."
     if left := leftovers_for(entry, record, primary):
         text += f" The deposed primary has {'changes' if left.changes else 'WAL'} past that."
     elif deposed := to_examine(record, primary):
         text += f" Once the host of {listed(deposed)} answers, {shard.command('failover')} reads its WAL."
-    return f"{text} If you have made sure that the consumer is in order: {release}."
+    return text
 
 
 def _copy_problems(shard: Shard, record: Record, reports: dict[str, SlotReport]) -> Iterator[str]:
@@ -148,14 +157,16 @@ def _copy_problems(shard: Shard, record: Record, reports: dict[str, SlotReport])
             if reason == _AWAY:
                 continue  # The member's own problem says what to do.
             members = listed(member for member, why in slot.members.items() if why == reason)
-            seed = shard.command("setup", "pgha_allow_restart=true")
-            cure = (
-                f"Run {seed}, which restarts those if it must"
-                if reason in CURED_BY_SEEDING
-                else f"Run {shard.command('failover')}"
-            )
-            cure = f"It will be once the consumer has moved on; or run {seed}" if reason in (PENDING, YOUNG) else cure
-            yield f"Slot {name} is not ready on {members}: {reason}. {cure}."
+            yield f"Slot {name} is not ready on {members}: {reason}. {_cure(shard, reason)}."
+
+
+def _cure(shard: Shard, reason: str) -> str:
+    seed, another_pass = shard.command("setup", "pgha_allow_restart=true"), shard.command("failover")
+    if reason in (PENDING, YOUNG, UNFINISHED):
+        return f"It will be once the consumer has moved on; or run {seed}"
+    if reason in CURED_BY_SEEDING and reason != UNMADE:
+        return f"Run {seed}, which restarts those"
+    return f"Run {another_pass}"
 
 
 def _start_over(record: Record, slot: str) -> str:

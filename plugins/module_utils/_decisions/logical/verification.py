@@ -37,6 +37,8 @@ def _review(shard: Shard, record: Record, primary: MemberState, entry: CarriedSl
         return _ahead(entry, entry.fork, left.confirmed[entry.name])
     if left and (not left.wal or (conduct is Conduct.BLIND and not left.changes)):
         return None
+    if entry.checked and in_use.synced:
+        return None if conduct is not Conduct.NONE and (left or not record.kept_out) else entry
     # A consumer that is connected here cannot be on its way back from a deposed primary.
     if conduct is Conduct.IN_ORDER and in_use.active and (left or not record.kept_out):
         return None
@@ -76,9 +78,7 @@ def slot_chores(shard: Shard, record: Record, primary: MemberState) -> dict[str,
     serving = {entry.name for entry in to_serve(replace(record, slots=tuple(after.values())), primary)}
     return {
         "serve the slot": serving | {name for name, entry in after.items() if entry.state is SlotState.DUE},
-        "stop the consumer of slot": {
-            name for name, entry in after.items() if entry.state in STOPPED and not entry.placed
-        },
+        "hold the name of slot": {name for name, entry in after.items() if entry.state in STOPPED and not entry.placed},
         "record what is known of the consumer of slot": {
             name
             for name, entry in before.items()

@@ -88,6 +88,8 @@ def build_report(
         notes.append(
             f"The physical slots {listed(foreign)} are someone else's, and stay behind if the primary changes."
         )
+    if slots and (unknown := set(shard.request.release_slots) - set(slots)):
+        notes.append(f"pgha_release_slots names {listed(unknown)}, and this shard has no such slot.")
     if late := [name for name in record.replicas if misnamed(slots, seen[name])]:
         notes.append(
             f"The copies of logical slots on {listed(late)} would get their names only after a promotion, which some "

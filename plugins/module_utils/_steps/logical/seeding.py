@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from ..._decisions.host_work import Group, Order
-from ..._decisions.logical.copies import CURED_BY_SEEDING, NO_COPY, PENDING, YOUNG, room_for_copies, shadow_name
+from ..._decisions.logical.copies import (
+    CURED_BY_SEEDING,
+    PENDING,
+    UNFINISHED,
+    UNMADE,
+    YOUNG,
+    shadow_name,
+)
 from ..._decisions.logical.health import READY, SlotReport, slot_reports, to_seed
 from ..._decisions.member_state import MemberState
 from ..._decisions.names import listed
@@ -38,7 +45,7 @@ def _may_become_ready(name: str, slot: SlotReport, member: MemberState, reason: 
         return False
     if reason == PENDING:
         return patient or (not slot.active and member.logical_slot(shadow_name(name)) is not None)
-    if reason == YOUNG or (reason == NO_COPY and room_for_copies(member)):
+    if reason in (UNMADE, UNFINISHED, YOUNG):
         return patient
     return reason not in CURED_BY_SEEDING
 

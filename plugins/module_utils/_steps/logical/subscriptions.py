@@ -10,6 +10,8 @@ from ..._decisions.names import listed
 from ..._decisions.record import Record
 from ..context import Context, describe
 
+_COMPLAINT_SECONDS = 60.0
+
 
 def tend_subscriptions(ctx: Context, record: Record, primary: MemberState) -> None:
     hasty = hasty_subscriptions(ctx.shard, record, primary)
@@ -18,9 +20,11 @@ def tend_subscriptions(ctx: Context, record: Record, primary: MemberState) -> No
         subscriptions = ctx.servers[name].subscriptions
         if primary.has_standby_timeout:
             subscriptions.restore_timeout(primary.promise)
-        if hasty:
-            subscriptions.make_synchronous(hasty)
-            ctx.did(f"Made the subscriptions {listed(hasty)} wait for the standbys.")
+        failures = subscriptions.make_synchronous(hasty) if hasty else {}
+        if done := hasty - set(failures):
+            ctx.did(f"Made the subscriptions {listed(done)} wait for the standbys.")
+        if failures and ctx.timers.due("subscriptions failed", _COMPLAINT_SECONDS, ctx.now()):
+            ctx.say(f"Could not make a subscription wait for the standbys ({describe(failures)}).")
 
     if subscriptions_due(ctx.shard, record, primary) and (errors := ctx.each([record.primary], work)[1]):
         ctx.say(f"Could not tend the subscriptions ({describe(errors)}).")

@@ -11,8 +11,8 @@ from ..._decisions.failover.slots import foreign_slots, wal_allowance
 from ..._decisions.logical.copies import (
     SHADOW_PREFIX,
     STUCK,
+    UNFINISHED,
     UNHELD,
-    YOUNG,
     CopyChanges,
     is_synchronised,
     needless_shadows,
@@ -124,7 +124,7 @@ def _nudge(
         for name, member in standbys.items()
         if member.syncs_slots and not all(is_synchronised(member.logical_slot(slot)) for slot in marked)
     ]
-    unfinished = any(why_unfit(member, slot) == YOUNG for member in standbys.values() for slot in slots.values())
+    unfinished = any(why_unfit(member, slot) == UNFINISHED for member in standbys.values() for slot in slots.values())
     if (pending or unfinished) and ctx.timers.due("nudge", _NUDGE_SECONDS, ctx.now()):
         ctx.each([record.primary, *pending], lambda name: ctx.servers[name].logical.nudge())
 
