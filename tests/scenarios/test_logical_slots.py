@@ -109,7 +109,7 @@ def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, ver
     consumers = Consumers(lab, hosts)
     p.sql("SELECT pg_create_logical_replication_slot('idle', 'test_decoding')", dbname="template1")
     insert(p, 1)
-    assert "pgha_allow_restart=true" in lab.play("status").failed().problems
+    assert ("pgha_allow_restart=true" in lab.play("status").failed().problems) == (version == 15)
     protect(lab)
     lab.assert_serves(p, a, b)
     a.set(hot_standby_feedback="off")
