@@ -57,6 +57,10 @@ class Recvlogical:
         primary, self._stream = hosts[0], lab.root / "stream"
         libraries = Path(primary.value("SELECT setting FROM pg_config WHERE name = 'PKGLIBDIR'"))
         plugin = "wal2json" if (libraries / "wal2json.so").exists() else "test_decoding"
+        for host in hosts:
+            if host.value("SELECT current_setting('output_plugin_libraries', true)"):
+                host.sql("ALTER SYSTEM SET output_plugin_libraries = pgoutput, test_decoding, wal2json")
+                host.reload()
         primary.sql(f"SELECT pg_create_logical_replication_slot('stream', '{plugin}')")
         receive = f'{primary.bin}/pg_recvlogical -d "{conninfo(hosts)}" -S stream --start -n -F 1 -s 1'
         loop = f"while :; do {receive} -f {self._stream}; sleep 0.3; done"

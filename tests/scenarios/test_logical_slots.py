@@ -384,6 +384,23 @@ def test_a_table_s_first_copy_raises_no_alarm(lab):
 
 
 @pytest.mark.soak
+def test_a_standby_that_could_not_load_a_slot_s_plugin_is_named(lab):
+    p, a, b = lab.shard(version=18, writers=False)
+    p.sql("SELECT pg_create_logical_replication_slot('feed', 'test_decoding')")
+    protect(lab)
+    a.set(output_plugin_libraries="pgoutput")
+    b.run(
+        "mount",
+        "--bind",
+        "/dev/null",
+        b.value("SELECT setting FROM pg_config WHERE name = 'PKGLIBDIR'") + "/test_decoding.so",
+    )
+    problems = lab.play("status").failed().problems
+    assert "db2 could not serve a slot with test_decoding: output_plugin_libraries lacks it" in problems
+    assert "db3 could not serve a slot with test_decoding: could not load" in problems
+
+
+@pytest.mark.soak
 def test_pg_failover_slots_is_refused(lab):
     p, a, b = lab.shard(writers=False)
     a.set(shared_preload_libraries="pg_failover_slots")

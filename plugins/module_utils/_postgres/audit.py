@@ -10,7 +10,8 @@ from .._decisions.names import GUARD_SESSION, REPLICATION_ROLE, ROUTER_ROLE, WAT
 from .._decisions.report.health import Audit
 from .._decisions.setup.plan import DELAYED
 from .._steps.member import MemberError
-from . import drift
+from . import drift, stored
+from .driver import sql
 from .session import Session
 from .subscriptions import DURABLE_COMMIT, SUBSCRIPTIONS
 
@@ -50,6 +51,11 @@ probe=pgsql_tmp.pgha.$$; head -c 131072 /dev/zero >$probe; written=$?; rm -f $pr
 [ $written = 0 ] && [ "$(df -Pk pg_wal/ | awk 'NR == 2 {{ print $4 }}')" -ge {kilobytes} ]
 """
 
+# Only the later minor releases have output_plugin_libraries.
+_PLUGINS = f"""
+SELECT DISTINCT plugin[1], current_setting('output_plugin_libraries', true)
+FROM {stored.FILES}, regexp_matches(setting, '"plugin":"([^"]+)"', 'g') plugin WHERE name = '{stored.SLOT_NOTE}'
+"""
 _OLDEST_SEGMENT = "SELECT min(substr(name, 9)) FROM pg_ls_dir('pg_wal') name WHERE name ~ '^[0-9A-F]{24}$'"
 _CAREFUL_LOGIN = r"require_auth=|channel_binding='?require|^$"
 _STEERED = ("primary_conninfo", "primary_slot_name", "restore_command", "synchronous_standby_names")
@@ -78,6 +84,7 @@ def audit(session: Session) -> Audit:
         overridden=tuple(drifted.overridden),
         turns_guards_away=not session.value(_ADMITS_GUARDS),
         tells_password=not re.search(_CAREFUL_LOGIN, value["primary_conninfo"]),
+        unusable_plugins=_unusable_plugins(session) if standby else {},
         has_rival_slot_keeper="pg_failover_slots" in session.value("SHOW shared_preload_libraries"),
         blind_to_archive=value["archive_mode"] != "off" and not value["restore_command"],
     )
@@ -102,6 +109,21 @@ def weakened(session: Session) -> dict[str, str]:
 
 def helpers(session: Session) -> tuple[str, ...]:
     return tuple(name for (name,) in session.rows(_HELPERS))
+
+
+def _unusable_plugins(session: Session) -> dict[str, str]:
+    """Advancing a copy does not load its plugin, and serving it does."""
+    unusable = {}
+    for plugin, allowed in session.rows(_PLUGINS):
+        try:
+            session.rows(sql.SQL("LOAD {}").format(sql.Literal(plugin)))
+        except MemberError as error:
+            if error.contact is not Contact.DENIED:
+                raise
+            unusable[plugin] = f"{error}. Install it"
+        if allowed is not None and plugin not in re.findall(r'[^\s,"]+', allowed):
+            unusable.setdefault(plugin, "output_plugin_libraries lacks it. Add it there")
+    return unusable
 
 
 def _has_room(session: Session, segment_bytes: int) -> bool:

@@ -72,7 +72,7 @@ BEGIN
                 BEGIN
                     PERFORM pg_copy_logical_replication_slot(slot.name, shadows[i])
                     WHERE NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = shadows[i]);
-                EXCEPTION WHEN configuration_limit_exceeded OR duplicate_object OR disk_full THEN
+                EXCEPTION WHEN OTHERS THEN
                     NULL;  -- Without it, a consumer that is ahead has to start over.
                 END;
             END IF;

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Optional
 
 from ..daemons.guard import commits_alone, unasked_peers
@@ -43,6 +43,7 @@ class Audit:
     turns_guards_away: bool = False
     tells_password: bool = False  # Its WAL receiver would give its password to a server that asks for it in clear.
     has_rival_slot_keeper: bool = False
+    unusable_plugins: dict[str, str] = field(default_factory=dict)  # Of the logical slots, each with its cure.
     blind_to_archive: bool = False  # It archives, and has no restore_command.
 
     @property
@@ -152,6 +153,9 @@ def problems(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[s
         if record.is_follower(name):
             continue
         found += [f"{name}: {RIVAL_SLOT_KEEPER}."] * audit.has_rival_slot_keeper
+        found += [
+            f"{name} could not serve a slot with {plugin}: {why}." for plugin, why in audit.unusable_plugins.items()
+        ]
         found += [f"{name} could not be frozen or promoted: {obstacle}. Mend that." for obstacle in audit.obstacles]
         for where, setting in audit.weakened.items():
             weakened.setdefault((where, setting), []).append(name)
