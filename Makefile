@@ -55,7 +55,7 @@ simulate: .build/venv/dev $(LINK)
 	PYTHONPATH=tests:.build/collections $(BIN)/python -m simulation $(SCHEDULES)
 
 chaos: lab
-	PYTHONPATH=tests $(BIN)/python -m chaos
+	PYTHONPATH=tests $(BIN)/python -m chaos $(FAILOVERS)
 
 docker: .build/venv/dev $(LINK)
 	molecule/docker/run

@@ -232,7 +232,8 @@ releases:
         - The ``setup`` playbook adopts a shard whose settings were reset without
           asking for ``pgha_durability``, and keeps a password that was set by hand
           as MD5 from being replaced unasked.
-        - The slot of a table's first copy no longer fails ``status``, and a standby that lacks a slot's plugin does.
+        - The slot of a table's first copy no longer fails ``status``, and a standby
+          that lacks a slot's plugin does.
         - Where the primary is dead and its replicas cannot fail over, the first suggested
           command starts it.
       major_changes:
