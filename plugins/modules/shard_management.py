@@ -20,7 +20,7 @@ options:
       managed: The shard has its record, and every standby is admitted.
       confirmed: Its guards, routers and copies of logical slots are seen to work.
       restored: In a pass, the members have what setup gave them, as far as SQL can put that back.
-      releasable: Every member is up, and no logical slot is held or lost.
+      releasable: Every member is up, and no logical slot is unverified, ahead or lost.
       released: No pass acts on it any more, and the copies of logical slots are gone.
     required: true
 extends_documentation_fragment:

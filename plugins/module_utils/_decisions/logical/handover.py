@@ -73,7 +73,7 @@ def carried(
     entries = {
         name: replace(entry, placed=False, fork=min(entry.fork, fork), confirmed=0)
         for name, entry in before.items()
-        if entry.state in (SlotState.AHEAD, SlotState.LOST)
+        if entry.state in STOPPED
     }
     for name, known in known_slots(shard, record, seen).items():
         slot, copy = _as_on(seen[winner], known), copy_on(seen[winner], name, known.two_phase)
