@@ -218,6 +218,8 @@ releases:
           A consumer that is ahead is stopped moments after it connects, and may have
           received a few changes by then.
       bugfixes:
+        - A ``watch`` no longer gives up its session just when it needs that to put
+          ``pg_hba.conf`` back.
         - A consumer that asks for its position plus one is no longer taken to be
           ahead.
         - A primary has its own ``wal_receiver_timeout``, so that the standbys' does

@@ -43,6 +43,7 @@ class _Watcher:
         self._hooks, self._announcer = hooks, Announcer(ctx)
         self._last_work, self._backoff, self._not_before = "", TICK, 0.0
         self._pulse: Optional[str] = None
+        self._steady, self._renewal = False, ctx.now() + _SESSION_SECONDS
         self._calm_turns = 0
 
     def over(self) -> bool:
@@ -51,14 +52,11 @@ class _Watcher:
     def take_a_turn(self) -> None:
         ctx = self._ctx
         last = ctx.state.attempt
-        if (
-            last.record
-            and last.record.primary in ctx.state.reachable
-            and self._pulse
-            and ctx.timers.due("reconnect", _SESSION_SECONDS, ctx.now())
-        ):
-            # An open session goes on working while its server accepts no new one.
+        # An open session goes on working while its server accepts no new one. But after a change on the server, such
+        # as to pg_hba.conf, it may be the only one that can put that back.
+        if last.record and last.record.primary in ctx.state.reachable and self._steady and ctx.now() > self._renewal:
             ctx.servers[last.record.primary].close()
+            self._renewal = ctx.now() + _SESSION_SECONDS
         ctx.cancelled = self.over  # The deadline may cut a look short, but never a pass.
         try:
             look(ctx)
@@ -105,7 +103,8 @@ class _Watcher:
             # On the primary's connection, so as to hear its exit at once.
             ctx.servers[primary].wait_for_exit(TICK)
             before, self._pulse = self._pulse, ctx.pulse(primary)
-            if self._pulse is None or self._pulse != before:
+            self._steady = self._pulse is not None and self._pulse == before
+            if not self._steady:
                 self._calm_turns = 0
             if not self._calm_turns or self.over():
                 return
