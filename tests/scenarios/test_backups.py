@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from lab.database import DATA_DIR
 from lab.marks import cases
 from lab.network import until
@@ -40,6 +42,7 @@ def timeline(primary):
     return int(primary.value("SELECT pg_walfile_name(pg_current_wal_lsn())")[:8], 16)
 
 
+@pytest.mark.soak
 def test_archiving_crosses_a_failover_on_a_fresh_timeline_and_rebuild_restores_from_it(lab):
     p, a, b = hosts = lab.shard()
     backups = Backups(lab, hosts)

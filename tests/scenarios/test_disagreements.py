@@ -66,6 +66,7 @@ def test_an_address_that_only_one_controller_has_is_never_given_to_the_replicas(
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_a_stale_inventory_overrides_no_manual_mode_and_skips_no_hook(lab):
     p, a, b = lab.shard()
     calls = lab.root / "calls"

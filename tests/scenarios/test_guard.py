@@ -124,6 +124,7 @@ def test_under_corroborated_it_takes_every_standby(lab):
     assert "Waiting" in watcher.output
 
 
+@pytest.mark.soak
 def test_under_systemd_a_deposed_primary_that_reboots_takes_no_write(lab):
     p, a, b = hosts = lab.add_hosts(systemd=True)
     lab.vars.update(ASYNC)

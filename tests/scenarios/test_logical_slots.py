@@ -36,7 +36,7 @@ def test_a_stopped_subscriber_gets_its_rows_from_a_member_that_was_not_promotabl
     assert "is lost" not in watcher.output
 
 
-@cases("version", VERSIONS, quick=[18])
+@cases("version", VERSIONS, quick=[])
 def test_lagging_consumers_cross_a_failover_a_rejoin_and_a_failback(lab, version):
     p, a, b = hosts = lab.shard(version=version)
     lab.hostvars["db1"]["pgha_priority"] = 200
@@ -131,7 +131,7 @@ def test_readiness_is_shown_per_slot_and_member_and_steers_the_election(lab, ver
     assert any("elsewhere" in change for (change,) in changes)
 
 
-@cases("version", VERSIONS, quick=[15])
+@cases("version", VERSIONS, quick=[])
 def test_a_slot_with_no_ready_copy_stops_its_consumer_loudly(lab, version):
     p, a, b = hosts = lab.shard(version=version)
     p.sql("CREATE TABLE items (id bigint PRIMARY KEY)")

@@ -67,6 +67,7 @@ def test_a_restart_that_would_stall_commits_needs_consent(lab):
     lab.assert_serves(a, p)
 
 
+@pytest.mark.soak
 def test_a_pause_holds_the_failover_and_leaves_the_slots_tended(lab):
     p, a, b = lab.shard()
     watcher = lab.watch()

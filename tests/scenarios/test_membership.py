@@ -49,7 +49,7 @@ def test_a_replica_that_was_down_drops_the_slot_of_one_that_was_retired(lab):
     lab.assert_serves(p, a, b)
 
 
-@cases("version", [15, 18], quick=[15])
+@cases("version", [15, 18], quick=[])
 def test_followers_cross_a_failover_keep_their_delay_and_count_for_nothing(lab, version):
     p, a, b = lab.shard(version=version)
     lab.hostvars["db2"]["pgha_priority"] = 200

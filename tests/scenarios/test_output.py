@@ -22,6 +22,7 @@ def test_a_healthy_run_fits_a_terminal(lab):
     assert "interrupted" not in lab.play("pause", pgha_pause_reason="racks").ok().output
 
 
+@pytest.mark.soak
 def test_a_fleet_has_a_line_for_each_healthy_shard_and_trouble_last(lab):
     p, a, b = lab.shard(writers=False)
     lab.shard(name="users", writers=False)

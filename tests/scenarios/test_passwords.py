@@ -66,6 +66,7 @@ def verifiers(host):
     return host.sql("SELECT rolname, rolpassword FROM pg_authid ORDER BY 1")
 
 
+@pytest.mark.soak
 def test_setup_from_a_stale_inventory_is_refused_and_the_command_that_it_names_goes_back(lab):
     p, a, b = lab.shard()
     p.sql("CREATE PUBLICATION everything FOR ALL TABLES", "CREATE ROLE reader LOGIN")

@@ -63,6 +63,7 @@ def test_a_disk_that_is_too_small_names_the_option_and_changes_nothing(lab):
     lab.assert_serves(p, a, b)
 
 
+@pytest.mark.soak
 def test_it_cannot_be_talked_into_touching_anything_else(lab):
     p, a, b = lab.shard()
     started = [host.value("SELECT pg_postmaster_start_time()") for host in (p, a, b)]

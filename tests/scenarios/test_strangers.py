@@ -88,6 +88,7 @@ def test_the_real_server_is_reached_on_the_terms_that_were_asked_for(lab):
         assert log_in(lab, python, b) == "down Connection refused"
 
 
+@pytest.mark.soak
 def test_a_stranger_in_the_place_of_the_primary_gets_nothing_and_holds_up_no_failover(lab):
     p, a, b = lab.shard(version=18)
     lab.add_router("haproxy")

@@ -46,6 +46,7 @@ def test_a_clean_restart_is_no_failover(lab, version):
     assert not any(line.startswith("Froze") for line in events(watcher))
 
 
+@pytest.mark.soak
 def test_a_primary_that_stays_stopped_is_replaced_after_the_grace(lab):
     p, a, b = lab.shard(pgha_grace_seconds=2)
     p.stop()
