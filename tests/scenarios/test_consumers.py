@@ -190,6 +190,24 @@ def test_a_consumer_that_goes_back_to_the_deposed_primary_is_stopped(lab, moment
 
 
 @pytest.mark.soak
+def test_a_session_that_takes_the_listener_s_name_has_no_effect(lab):
+    p, a, b = hosts = lab.shard(writers=False)
+    consumers = Consumers(lab, hosts)
+    protect(lab)
+    insert(p, 1)
+    consumers.get(1)
+    with contextlib.closing(a.connect(application_name="pgha-listener")) as namesake:
+        p.stop("immediate")
+        p.power_off()
+        lab.play("failover", pgha_candidate="db2").ok()
+        lab.watch()
+        insert(a, 2)
+        consumers.get(1, 2)
+        until(lambda: all(slot["checked"] for slot in a.record["slots"]), "both to be found in order")
+        namesake.cursor().execute("SELECT")
+
+
+@pytest.mark.soak
 def test_consumers_may_reconnect_and_are_unverified_if_they_did_while_nothing_listened(lab):
     p, a, b = hosts = lab.shard(writers=False)
     consumers = Consumers(lab, hosts)
