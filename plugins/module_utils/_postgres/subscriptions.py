@@ -39,7 +39,9 @@ class PostgresSubscriptions:
 
     def make_synchronous(self, names: Collection[str]) -> dict[str, str]:
         hasty = [row for row in self._lock.session().rows(_NAMED, list(names)) if not row[-1]]
-        self._remember({**self._originals(), **{oid: own for oid, _database, _name, own, _waits in hasty}})
+        known, present = self._originals(), {oid: own for oid, _database, _name, own, _waits in hasty}
+        if not present.items() <= known.items():
+            self._remember({**known, **present})
         failures = {}
         for _oid, database, name, _own, _waits in hasty:
             try:

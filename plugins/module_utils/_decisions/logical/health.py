@@ -27,12 +27,11 @@ from .copies import (
     why_not_ready,
     why_unproved,
 )
-from .handover import heard_of
-from .verification import leftovers_for, reviewed, to_examine
+from .verification import conduct_of, leftovers_for, reviewed, to_examine
 
 READY = "ready"
 _AWAY = "it cannot be reached"
-_DOUBTS = {
+_DOUBTS: dict[Optional[Conduct], str] = {
     Conduct.NONE: "its consumer has not connected since",
     Conduct.BLIND: "its consumer names no position that could be checked",
     Conduct.DOUBT: "its consumer has asked for a position that may be the deposed primary's",
@@ -78,10 +77,9 @@ def _why_not(
 
 
 def to_seed(reports: dict[str, SlotReport], name: str, member: MemberState) -> list[str]:
-    wanting = [slot for slot, report in reports.items() if report.members.get(name) in CURED_BY_SEEDING]
-    return [
-        slot for slot in reports if reports[slot].state != "invalid" and slot in (*wanting, *misnamed(reports, member))
-    ]
+    late = misnamed(reports, member)
+    usable = {slot: report for slot, report in reports.items() if report.state != "invalid"}
+    return [slot for slot, report in usable.items() if report.members.get(name) in CURED_BY_SEEDING or slot in late]
 
 
 def misnamed(reports: dict[str, SlotReport], member: MemberState) -> list[str]:
@@ -138,8 +136,7 @@ def _transit_problems(shard: Shard, record: Record, primary: MemberState) -> Ite
 
 
 def _why_unverified(shard: Shard, record: Record, primary: MemberState, entry: CarriedSlot) -> str:
-    heard = heard_of(entry, primary) if entry.database in primary.listening else None
-    doubt = _DOUBTS.get(heard.conduct if heard else Conduct.FRESH, "nothing has checked its consumer's requests")
+    doubt = _DOUBTS.get(conduct_of(entry, primary), "nothing has checked its consumer's requests")
     text = f"served, and unverified since the failover at {format_lsn(entry.fork)}: {doubt}."
     if left := leftovers_for(entry, record, primary):
         text += f" The deposed primary has {'changes' if left.changes else 'WAL'} past that."

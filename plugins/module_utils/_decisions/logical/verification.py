@@ -31,8 +31,7 @@ def _review(shard: Shard, record: Record, primary: MemberState, entry: CarriedSl
         return None  # Someone is starting that consumer over.
     if entry.state in STOPPED or not in_use:
         return entry
-    conduct = heard.conduct if heard and entry.database in primary.listening else None
-    left = leftovers_for(entry, record, primary)
+    conduct, left = conduct_of(entry, primary), leftovers_for(entry, record, primary)
     if left and left.changes and entry.name in left.confirmed:
         return _ahead(entry, entry.fork, left.confirmed[entry.name])
     if left and (not left.wal or (conduct is Conduct.BLIND and not left.changes)):
@@ -45,6 +44,12 @@ def _review(shard: Shard, record: Record, primary: MemberState, entry: CarriedSl
     if heard is None and entry.database in primary.listening:
         return entry  # The listener is writing its file.
     return replace(entry, checked=conduct is Conduct.IN_ORDER)
+
+
+def conduct_of(entry: CarriedSlot, primary: MemberState) -> Optional[Conduct]:
+    """None unless its listener still runs, since the consumer may have done anything since."""
+    heard = heard_of(entry, primary)
+    return heard.conduct if heard and entry.database in primary.listening else None
 
 
 def _ahead(entry: CarriedSlot, safe: int, asked: int) -> CarriedSlot:

@@ -9,8 +9,7 @@ from ..._decisions.member_state import MemberState
 from ..._decisions.names import listed
 from ..._decisions.record import Record
 from ..context import Context, describe
-
-_COMPLAINT_SECONDS = 60.0
+from ..failover.announce import REPEAT_SECONDS
 
 
 def tend_subscriptions(ctx: Context, record: Record, primary: MemberState) -> None:
@@ -23,7 +22,7 @@ def tend_subscriptions(ctx: Context, record: Record, primary: MemberState) -> No
         failures = subscriptions.make_synchronous(hasty) if hasty else {}
         if done := hasty - set(failures):
             ctx.did(f"Made the subscriptions {listed(done)} wait for the standbys.")
-        if failures and ctx.timers.due("subscriptions failed", _COMPLAINT_SECONDS, ctx.now()):
+        if failures and ctx.timers.due("subscriptions failed", REPEAT_SECONDS, ctx.now()):
             ctx.say(f"Could not make a subscription wait for the standbys ({describe(failures)}).")
 
     if subscriptions_due(ctx.shard, record, primary) and (errors := ctx.each([record.primary], work)[1]):

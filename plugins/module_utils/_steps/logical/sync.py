@@ -29,11 +29,11 @@ from ..._decisions.member_state import LogicalSlot, MemberState, MemberStates, N
 from ..._decisions.names import listed
 from ..._decisions.record import Phase, Record
 from ..context import Context, describe
+from ..failover.announce import REPEAT_SECONDS
 from .handover import listen, mark_slots
 from .subscriptions import tend_subscriptions
 
 _NUDGE_SECONDS = 2.0
-_COMPLAINT_SECONDS = 60.0
 _BLIND_SECONDS = 0.4  # A watch does not look while it advances copies. The rest wait for its next turn.
 
 
@@ -109,7 +109,7 @@ def _tend_copies(ctx: Context, seen: MemberStates, plans: dict[str, CopyChanges]
 
     done, errors = ctx.each([name for name, plan in plans.items() if plan != CopyChanges()], work)
     failed = {name: error for name, error in errors.items() if plans[name].create}
-    if failed and ctx.timers.due("copy failed", _COMPLAINT_SECONDS, ctx.now()):
+    if failed and ctx.timers.due("copy failed", REPEAT_SECONDS, ctx.now()):
         ctx.say(f"Could not copy the logical slots ({describe(failed)}).")
     return done
 
