@@ -19,6 +19,14 @@ def recorded(primary):
     return {slot["name"]: slot["state"] for slot in primary.record["slots"]}
 
 
+def consumers_with_a_row(lab, hosts):
+    consumers = Consumers(lab, hosts)
+    protect(lab)
+    insert(hosts[0], 1)
+    consumers.get(1)
+    return consumers
+
+
 def commit_alone(primary, *standbys):
     primary.cut_from(*standbys)
     primary.sql("SET synchronous_commit = local", "INSERT INTO items VALUES (666)")
@@ -45,10 +53,7 @@ def test_debezium_goes_on_by_itself(lab, version):
 @cases("version", VERSIONS, quick=[15])
 def test_a_consumer_that_is_ahead_is_stopped_and_can_be_put_right(lab, version):
     p, a, b = hosts = lab.shard(version=version, writers=False)
-    consumers = Consumers(lab, hosts)
-    protect(lab)
-    insert(p, 1)
-    consumers.get(1)
+    consumers = consumers_with_a_row(lab, hosts)
     commit_alone(p, a, b)
     consumers.get(1, 666)
     consumers.stop()
@@ -160,10 +165,7 @@ def test_the_old_primary_tells_of_a_job_that_read_past_the_fork(lab, saved):
 @cases("moment", ["before it came", "once served"], quick=[])
 def test_a_consumer_that_goes_back_to_the_deposed_primary_is_stopped(lab, moment):
     p, a, b = hosts = lab.shard(writers=False)
-    consumers = Consumers(lab, hosts)
-    protect(lab)
-    insert(p, 1)
-    consumers.get(1)
+    consumers = consumers_with_a_row(lab, hosts)
     consumers.stop()
     p.cut_from()
     winner = lab.primary_of(lab.play("failover").ok())
@@ -192,10 +194,7 @@ def test_a_consumer_that_goes_back_to_the_deposed_primary_is_stopped(lab, moment
 @pytest.mark.soak
 def test_a_session_that_takes_the_listener_s_name_has_no_effect(lab):
     p, a, b = hosts = lab.shard(writers=False)
-    consumers = Consumers(lab, hosts)
-    protect(lab)
-    insert(p, 1)
-    consumers.get(1)
+    consumers = consumers_with_a_row(lab, hosts)
     with contextlib.closing(a.connect(application_name="pgha-listener")) as namesake:
         p.stop("immediate")
         p.power_off()
@@ -210,10 +209,7 @@ def test_a_session_that_takes_the_listener_s_name_has_no_effect(lab):
 @pytest.mark.soak
 def test_consumers_may_reconnect_and_are_unverified_if_they_did_while_nothing_listened(lab):
     p, a, b = hosts = lab.shard(writers=False)
-    consumers = Consumers(lab, hosts)
-    protect(lab)
-    insert(p, 1)
-    consumers.get(1)
+    consumers = consumers_with_a_row(lab, hosts)
     p.stop("immediate")
     p.power_off()
     winner = lab.primary_of(lab.play("failover").ok())
