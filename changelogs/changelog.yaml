@@ -250,3 +250,33 @@ releases:
     fragments:
       - consumers.yml
     release_date: '2027-01-01'
+  0.5.0:
+    changes:
+      breaking_changes:
+        - A primary whose disk hangs, or that has lost all its replicas, is replaced
+          after ``pgha_stalled_after_seconds``. So is an asynchronous one that steps
+          down twice in five minutes. Raise the variable to leave the first two to
+          an operator.
+        - The ``bastion`` playbook also installs a timer for ``heal``, which needs
+          SSH to the members. To have it start nothing, set ``pgha_heal`` to ``none``.
+        - The ``rehearse`` playbook fails on a member whose ``pgha_bin_dir`` lacks
+          ``psql``.
+      bugfixes:
+        - A fence, and a guard, stop a primary whose disk hangs.
+      major_changes:
+        - A witness, ``pgha_witness``, votes and holds no data. With ``pgha_min_acks``,
+          a pass lowers the acknowledgements by itself, so a pair survives the loss
+          of either member.
+        - The ``heal`` playbook starts members that have crashed, and with ``pgha_heal``
+          rewinds or clones them.
+      minor_changes:
+        - A crashed primary is replaced sooner, and a replica whose link is cut is
+          dropped sooner.
+        - The variable ``pgha_dead_after_seconds`` sets the silence after which a
+          primary is dead.
+        - With ``pgha_watch_seconds`` of 0, a ``watch`` runs until it is stopped.
+      release_summary: Shards stay writable, and become whole again, with nobody awake.
+        See ``docs/upgrading.md``.
+    fragments:
+      - unattended.yml
+    release_date: '2027-01-01'

@@ -20,6 +20,8 @@ plugin_routing:
       action_plugin: pgha.shard.on_shards
     replication_slots:
       action_plugin: pgha.shard.on_shards
+    shard_healing:
+      action_plugin: pgha.shard.on_shards
     shard_info:
       action_plugin: pgha.shard.on_shards
     shard_management:

@@ -1,5 +1,5 @@
 ---
-- name: Run watch as a systemd service
+- name: Run watch and heal under systemd
   hosts: pgha_bastions
   gather_facts: false
   roles:

@@ -51,6 +51,17 @@ job_templates:
           natural_key: {type: schedule, name: watch, unified_job_template: *watch}
 
   - <<: *template
+    name: pgha heal
+    playbook: heal.yml
+    natural_key: &heal {type: job_template, name: pgha heal, organization: *organization}
+    related:
+      schedules:
+        - name: heal
+          rrule: DTSTART:20260101T000030Z RRULE:FREQ=MINUTELY;INTERVAL=1
+          unified_job_template: *heal
+          natural_key: {type: schedule, name: heal, unified_job_template: *heal}
+
+  - <<: *template
     name: pgha setup
     playbook: setup.yml
     natural_key: {type: job_template, name: pgha setup, organization: *organization}

@@ -21,5 +21,5 @@ class ActionModule(RemoteAction):
             raise Refusal(f"{name}: {'. '.join(errors)}.")
         values = {variable.removeprefix("bastion_"): value for variable, value in given.items()}
         values["environment"] = {str(key): str(value) for key, value in values["environment"].items()}
-        values["templates"] = _templates.units(self, name, values["templates_dir"], "watch", "status")
+        values["templates"] = _templates.units(self, name, values["templates_dir"], "watch", "heal", "status")
         return self.execute({"name": name, "values": values})

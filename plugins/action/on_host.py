@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import signal
 from collections.abc import Iterator
 from typing import Any
@@ -17,7 +18,10 @@ from ..plugin_utils._inventory import LENIENT_PLAYBOOKS
 from ..plugin_utils._remote import RemoteAction
 
 _RECONNECT_SECONDS = 120
-_FENCE_SECONDS = 15  # A host whose disk hangs still answers SSH.
+_DEADLINES = {"fenced": 15, "ailing": 30}  # A host whose disk hangs still answers SSH.
+_HEAL_SECONDS = 20  # Heal leaves a longer job to itself, so that the next heal is not kept from other members.
+# A witness is a small server, so of a shard's settings it takes only those for reaching it.
+_WITNESS_SETTINGS = ("ssl", "listen_addresses", "unix_socket_")
 # These are for hosts that may be dead. They neither hold the run up for long nor fail it.
 _BEST_EFFORT = ("fenced", "retired")
 
@@ -29,20 +33,23 @@ class ActionModule(RemoteAction):
         given, run = self._task.args, _store.current()
         name, state = given["name"], given.get("state")
         number = run.shard_of[name]
-        self.prepare_connection(impatient=state in _BEST_EFFORT)
+        self.prepare_connection(impatient=state in (*_BEST_EFFORT, *_DEADLINES))
         try:
             arguments = self._arguments(name, run.playbook, to_plain(order_for(_store.load(number), name)))
-            with _deadline(_FENCE_SECONDS if state == "fenced" else 0):
+            with _deadline(_DEADLINES.get(state, 0)):
                 result = self.execute({**arguments, **given})
         except Refusal as error:
             result = {"failed": True, "msg": str(error)}
-        result = self.follow(result, lambda job: {**arguments, **given, "job": job}, f"{name}: ", _RECONNECT_SECONDS)
+        seconds = _HEAL_SECONDS if run.playbook == "heal" else math.inf
+        result = self.follow(
+            result, lambda job: {**arguments, **given, "job": job}, f"{name}: ", _RECONNECT_SECONDS, seconds
+        )
+        may_fail = state in _BEST_EFFORT or (state == "ailing" and result.get("unreached"))
         with _store.locked():
             shard = _store.load(number)
-            note_result(shard, name, result, essential=state not in _BEST_EFFORT)
+            note_result(shard, name, result, essential=not may_fail)
             _store.save(run, [number], [shard])
-        result.pop("facts", None)
-        result.pop("leftovers", None)
+        result = {key: value for key, value in result.items() if key not in ("facts", "health", "leftovers")}
         if result.get("findings") and run.playbook == "rehearse":
             return {**result, "failed": True, "msg": " ".join(result.pop("findings"))}
         return result
@@ -53,6 +60,9 @@ class ActionModule(RemoteAction):
         passwords = {role: values.pop(f"{role}_password") for role in ("admin", "replication")}
         if values["follower"]:
             values["exclude_slots"] = ["*"]  # It is never promoted, so nothing would advance its copies.
+        if values["witness"]:
+            own = {key: value for key, value in values["settings"].items() if key.startswith(_WITNESS_SETTINGS)}
+            values.update(settings=own, primary=None)
         if self.module_name == "member_guard":
             gate = _templates.render(self, name, values["templates_dir"], "guard_gate.conf.j2")
             values["templates"] = {"gate": gate, **_templates.units(self, name, values["templates_dir"], "guard")}

@@ -87,7 +87,7 @@ class ActionModule(Action):
             state.due = {Group.MEMBERS.value: tuple(state.shard.members)}
             for warning in (unprotected(state),) if state.excluded and playbook == "watch" else state.findings:
                 Display().warning(warning)
-        if playbook not in ("status", "failover") or Display().verbosity:
+        if playbook not in ("status", "failover", "heal") or Display().verbosity:
             _announce(states, len(fleet.shards))
         return states
 

@@ -43,7 +43,7 @@ class ActionModule(Action):
         states = sorted(states, key=lambda state: (state.shard.name in failing, not is_healthy(state)))
         for state in states:
             asked = state.changes or state.outcomes or state.shard.request.candidate
-            routine = playbook in ("failover", "watch") or (
+            routine = playbook in ("failover", "watch", "heal") or (
                 fleet and (playbook != "setup" or not report_of(state).notes)
             )
             if is_healthy(state) and routine and not (asked or verbose):

@@ -11,7 +11,9 @@ from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
 from . import _jobs as jobs
 from ._codec import from_plain
+from ._decisions.daemons.routing import router_password
 from ._decisions.host_work import Order
+from ._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from ._decisions.shard import Refusal
 from ._errors import result_of
 from ._exit import exit_unmasked
@@ -46,6 +48,15 @@ class Task:
         """A dataclass, from the values that have its fields' names."""
         names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
         return from_plain(kind, {name: self.values[name] for name in names if self.values.get(name) is not None})
+
+    @property
+    def role_passwords(self) -> dict[str, str]:
+        replication = self.password("replication")
+        return {
+            ADMIN_ROLE: self.password("admin"),
+            REPLICATION_ROLE: replication,
+            ROUTER_ROLE: router_password(replication),
+        }
 
     def password(self, name: str) -> str:
         if not self.passwords.get(name):

@@ -37,6 +37,12 @@ def is_locked(directory: Path) -> bool:
         return not try_lock(lock)
 
 
+def last(directory: Path) -> tuple[str, dict[str, Any]]:
+    """The kind of the last job, and its result if it has one."""
+    state = _read(directory)
+    return state.get("kind", ""), state.get("result", {})
+
+
 def running(directory: Path, kind: str) -> Optional[Job]:
     state = _read(directory)
     alive = state.get("kind") == kind and "result" not in state and is_locked(directory)

@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -58,6 +58,8 @@ class ShardModule:
     by_name: Optional[Mapping[str, Operation]] = None  # What each state does where the task names a shard.
     options: dict[str, Any] = field(default_factory=dict)
     default_state: Optional[str] = None
+    # By state: what is decided for all the shards together, before the work on each.
+    beforehand: Mapping[str, Callable[[Sequence[ShardRun]], None]] = field(default_factory=dict)
 
     @property
     def argument_spec(self) -> dict[str, Any]:
@@ -92,7 +94,7 @@ class ShardModule:
 
             def connect(member: Member) -> PostgresMember:
                 application = f"{WATCH_SESSION} {state.run}" if watching else "pgha-control"
-                return PostgresMember(member, password, state.shard.admin_tls, application, detours)
+                return PostgresMember(member, state.shard, password, application, detours)
 
             detours = set(state.detours)
             addresses.remember(state.addresses)
@@ -103,6 +105,8 @@ class ShardModule:
             return result
 
         addresses.be_impatient()
+        if decide := self.beforehand.get(params.get("state", "")):
+            decide(batch.shards)
         before = sum(state.changes for state in batch.shards)
         idle = isinstance(work, Step) and not any(is_due(work, state.attempt) for state in batch.shards)
         with ThreadPoolExecutor(len(batch.shards) or 1) as pool:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: bastion_services
-short_description: Run watch, and status for its metrics, as systemd services
+short_description: Run watch, heal, and status for its metrics, under systemd
 version_added: 0.3.0
 description:
   - Internal to the collection's roles; it may change in any release. It first checks that the user can run the
@@ -19,7 +19,7 @@ author:
 """
 
 EXAMPLES = r"""
-- name: Run watch, and status for its metrics, as systemd services
+- name: Run watch, heal, and status for its metrics, under systemd
   pgha.shard.bastion_services:
     name: db2
 """

@@ -37,8 +37,6 @@ EXAMPLES = r"""
     state: staged
 """
 
-from ..module_utils._decisions.daemons.routing import router_password
-from ..module_utils._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from ..module_utils._host.access import stage_password
 from ..module_utils._host.host import Host
 from ..module_utils._host.maintenance import unmanage
@@ -53,12 +51,7 @@ def staged(host: Host, task: Task) -> Result:
 
 
 def present(host: Host, task: Task) -> Result:
-    passwords = {
-        ADMIN_ROLE: task.password("admin"),
-        REPLICATION_ROLE: task.password("replication"),
-        ROUTER_ROLE: router_password(task.password("replication")),
-    }
-    diffs = configure(host, task.read(Wanted), passwords, task.check_mode)
+    diffs = configure(host, task.read(Wanted), task.role_passwords, task.check_mode)
     return {"changed": bool(diffs), "diff": diffs}
 
 

@@ -16,11 +16,11 @@ options:
     description: What it should be.
     type: str
     choices:
-      initialised: If it was empty, it is a new primary.
+      initialised: If it was empty, it is a new primary, or a new witness.
       cloned: If it was empty, it is a standby of the primary.
       rewound: What it had past the fork is saved as evidence, and it streams.
-      rebuilt: Its old data is set aside, and it is a fresh copy. Until the member is out of the rule, this only
-        checks.
+      rebuilt: Its old data is set aside, and it is a fresh, configured copy. Until the member is out of the rule,
+        this only checks.
       seeded: It has been restarted with copies of the logical slots.
     required: true
 extends_documentation_fragment:
@@ -44,15 +44,22 @@ from ..module_utils._host.host import Host
 from ..module_utils._host.logical.seed import seed_with_restart
 from ..module_utils._host.repair.checks import check_identity
 from ..module_utils._host.repair.clone import Recipe, check_rebuild, clone_new, rebuild
+from ..module_utils._host.repair.health import note_attempt
 from ..module_utils._host.repair.rewind import Rewind, rewind
+from ..module_utils._host.setup import witness
 from ..module_utils._host.setup.build import initialise, is_empty
+from ..module_utils._host.setup.configure import Wanted, configure
 from ..module_utils._host_module import Result, Task, run_on_member
 
 
 def initialised(host: Host, task: Task) -> Result:
-    if (empty := is_empty(host)) and not task.check_mode:
+    if not (empty := is_empty(host)) or task.check_mode:
+        return {"changed": empty}
+    if task.order.witness:
+        witness.create(host, task.values["settings"])
+    else:
         initialise(host, task.values["initdb_options"], task.values["settings"], task.order.synchronous)
-    return {"changed": empty}
+    return {"changed": True}
 
 
 def cloned(host: Host, task: Task) -> Result:
@@ -65,6 +72,8 @@ def cloned(host: Host, task: Task) -> Result:
 
 def rewound(host: Host, task: Task) -> Result:
     order = task.read(Rewind)
+    if not task.check_mode:
+        note_attempt(host, task.order.healing)
     host.require("pg_rewind", "pg_waldump")
     if not host.is_busy():
         check_identity(host, order.system_id)
@@ -75,13 +84,30 @@ def rewound(host: Host, task: Task) -> Result:
 
 
 def rebuilt(host: Host, task: Task) -> Result:
-    order, recipe = task.order, task.read(Recipe)
-    if not host.is_busy():
-        check_rebuild(host, order.system_id, recipe, order.discard, task.password("replication"))
+    order, password = task.order, task.password("replication")
+    recipe = None if order.witness else task.read(Recipe)
+    if not task.check_mode:
+        note_attempt(host, order.healing)
+    if recipe and not host.is_busy():
+        check_rebuild(host, order.system_id, recipe, order.discard, password)
+    elif not host.is_busy():
+        check_identity(host, order.system_id)
     if (ballot := order.ballot) is None or task.check_mode:
         return {"changed": bool(ballot)}
-    take_password(host, recipe.replication_tls, recipe.primary, task.password("replication"))
-    return host.do_job("rebuild", lambda: rebuild(host, order.system_id, ballot, recipe, order.discard))
+    if recipe:
+        take_password(host, recipe.replication_tls, recipe.primary, password)
+    passwords = task.role_passwords
+
+    def work() -> Result:
+        """All of it in the job, which outlasts the run."""
+        if recipe:
+            result = rebuild(host, order.system_id, ballot, recipe, order.discard)
+        else:
+            result = witness.rebuild(host, order.system_id, ballot, task.values["settings"])
+        configure(host, task.read(Wanted), passwords, check_mode=False)
+        return result
+
+    return host.do_job("rebuild", work)
 
 
 def seeded(host: Host, task: Task) -> Result:

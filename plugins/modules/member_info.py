@@ -17,6 +17,7 @@ options:
     type: str
     choices:
       examined: At what setup must know.
+      ailing: At whether it has crashed, and what heal may do about it.
       rehearsed: At what a failover, a rewind, a clone and a reboot would need.
     required: true
 extends_documentation_fragment:
@@ -37,6 +38,7 @@ from ..module_utils._codec import to_plain
 from ..module_utils._decisions.names import ADMIN_ROLE, REPLICATION_ROLE
 from ..module_utils._host.host import Host
 from ..module_utils._host.rehearsal import Rehearsal, find_obstacles
+from ..module_utils._host.repair import health
 from ..module_utils._host.setup.facts import gather
 from ..module_utils._host_module import Result, Task, run_on_member
 
@@ -44,6 +46,10 @@ from ..module_utils._host_module import Result, Task, run_on_member
 def examine(host: Host, task: Task) -> Result:
     passwords = {ADMIN_ROLE: task.password("admin"), REPLICATION_ROLE: task.password("replication")}
     return {"changed": False, "facts": to_plain(gather(host, passwords))}
+
+
+def diagnose(host: Host, task: Task) -> Result:
+    return {"changed": False, "health": to_plain(health.examine(host, may_repair=task.order.thorough))}
 
 
 def rehearse(host: Host, task: Task) -> Result:
@@ -56,7 +62,7 @@ def rehearse(host: Host, task: Task) -> Result:
 
 
 def main() -> None:
-    run_on_member({"examined": examine, "rehearsed": rehearse})
+    run_on_member({"examined": examine, "ailing": diagnose, "rehearsed": rehearse})
 
 
 if __name__ == "__main__":

@@ -45,12 +45,15 @@ from ..module_utils._host.host import Host
 from ..module_utils._host.logical.leftovers import read_leftovers
 from ..module_utils._host.maintenance.demote import check_primary, stand_by_to_demote
 from ..module_utils._host.maintenance.lifecycle import retire, start_primary, start_replica, stop
+from ..module_utils._host.repair.health import note_attempt
 from ..module_utils._host.setup.restart import restart_if_pending
 from ..module_utils._host_module import Result, Task, run_on_member
 
 
 def started(host: Host, task: Task) -> Result:
     order = task.order
+    if not task.check_mode:
+        note_attempt(host, order.healing)
     if order.as_primary:
         return {"changed": start_primary(host, order.system_id, task.check_mode)}
     result = start_replica(host, order.system_id, order.capacity, task.check_mode)

@@ -82,6 +82,10 @@ def _normalise(values: dict[str, Any], building: bool) -> list[str]:
             errors.append(f"pgha_{name} cannot be split into words: {error}")
     if values["read_port"] and values["write_port"] in (None, values["read_port"]):
         errors.append("pgha_read_port needs a pgha_write_port that differs from it")
+    if values["witness"] and values["follower"]:
+        errors.append("pgha_follower and pgha_witness cannot both be true")
+    if (values["min_acks"] or 0) > values["acks"]:
+        errors.append(f"pgha_min_acks is {values['min_acks']}, which is more than pgha_acks")
     if not values["shard"]:
         errors.append("pgha_shard is empty")
     if not is_address(values["address"]):

@@ -50,7 +50,7 @@ def _samples(report: Report, now: float) -> Iterator[tuple[str, dict[str, str], 
     if report.watchers is not None:
         yield "shard_watchers", {}, report.watchers
     for name, member in report.members.items():
-        yield "member_up", {"member": name}, member.timeline is not None
+        yield "member_up", {"member": name}, member.state not in {contact.value for contact in Contact}
         yield "member_denied", {"member": name}, member.state == Contact.DENIED.value
         if member.lag_bytes is not None:
             yield "member_lag_bytes", {"member": name}, member.lag_bytes

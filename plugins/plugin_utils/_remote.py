@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -39,15 +40,26 @@ class RemoteAction(Action):
         return result
 
     def follow(
-        self, result: dict[str, Any], arguments_for: Callable[[Any], dict[str, Any]], lead: str, patience: float
+        self,
+        result: dict[str, Any],
+        arguments_for: Callable[[Any], dict[str, Any]],
+        lead: str,
+        patience: float,
+        seconds: float = math.inf,
     ) -> dict[str, Any]:
-        """Shows a result's events, and asks after its job until that ends. It outlasts a dropped connection."""
+        """Shows a result's events, and asks after its job until that ends, or for so many seconds.
+
+        It outlasts a dropped connection for as long as its patience.
+        """
         cancelled, heard = orphaned(), time.monotonic()
+        deadline = heard + seconds
         while True:
             for line in result.pop("events", ()):
                 Display().display(lead + line)
             if "job" not in result:
                 return result
+            if time.monotonic() > deadline:
+                return {"changed": True, "ongoing": True, "summary": f"Its {result['job']['kind']} goes on."}
             if cancelled():
                 return {"failed": True, "msg": "The run was cancelled."}
             news = self.execute(arguments_for(result["job"]))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import graphlib
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 from ..module_utils._decisions.names import listed, standby_name
-from ..module_utils._decisions.shard import MOST_MEMBERS, Endpoint, Member, Request, Router, Shard
+from ..module_utils._decisions.shard import MOST_MEMBERS, Endpoint, Kind, Member, Request, Router, Shard
 from ._inventory import ESSENTIAL, HostReading
 from ._variables import HOOKS, PASSWORDS, SHARD_VARIABLES
 
@@ -29,21 +30,26 @@ def shard_errors(hosts: Mapping[str, HostReading], lenient: bool = False) -> lis
             errors.append(f"{listed(names)} would all be called {standby} in PostgreSQL; rename one.")
     if lenient:
         return errors
-    electorate = [name for name, reading in hosts.items() if not reading.values["follower"]]
-    errors += _upstream_errors(hosts) if electorate else ["Every member has pgha_follower, so none can be the primary."]
-    zoneless = [name for name in electorate if hosts[name].values["zone"] is None]
-    if 0 < len(zoneless) < len(electorate):
+    if not (replicas := [name for name, reading in hosts.items() if _kind(reading.values).may_be_promoted]):
+        return [*errors, "Every member has pgha_follower or pgha_witness, so none can be the primary."]
+    errors += _upstream_errors(hosts)
+    zoneless = [name for name in replicas if hosts[name].values["zone"] is None]
+    if 0 < len(zoneless) < len(replicas):
         errors.append(f"pgha_zone is set on some members, and not on {listed(zoneless)}.")
     return errors
+
+
+def _kind(values: Mapping[str, Any]) -> Kind:
+    return Kind.WITNESS if values["witness"] else Kind.FOLLOWER if values["follower"] else Kind.REPLICA
 
 
 def _upstream_errors(hosts: Mapping[str, HostReading]) -> list[str]:
     upstreams = {name: reading.values["upstream"] for name, reading in hosts.items() if reading.values["upstream"]}
     errors = [f"{name}: pgha_upstream needs pgha_follower." for name in upstreams if not hosts[name].values["follower"]]
     errors += [
-        f"{name}: pgha_upstream names {up}, which is not in the shard."
+        f"{name}: pgha_upstream names {up}, which is {'a witness' if up in hosts else 'not in the shard'}."
         for name, up in upstreams.items()
-        if up not in hosts
+        if up not in hosts or hosts[up].values["witness"]
     ]
     try:
         graphlib.TopologicalSorter({name: [upstream] for name, upstream in upstreams.items()}).prepare()
@@ -78,9 +84,9 @@ def build_shard(name: str, hosts: Mapping[str, HostReading], routers: dict[str, 
             host,
             Endpoint(own["address"], own["port"]),
             own["zone"],
-            own["promotable"] and not own["follower"],
+            own["promotable"] and _kind(own).may_be_promoted,
             own["priority"],
-            own["follower"],
+            _kind(own),
             own["upstream"] or None,
         )
         for host, own in ((host, reading.values) for host, reading in hosts.items())

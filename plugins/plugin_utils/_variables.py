@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Optional
 
-from ..module_utils._decisions.shard import MOST_MEMBERS
+from ..module_utils._decisions.shard import HEAL_LEVELS, MOST_MEMBERS
 from ..module_utils._decisions.verdict import MANAGED, SERVING, Verdict
 
 
@@ -48,6 +48,9 @@ PLAYBOOKS = {
     "switchover": Playbook("Change the primary on purpose", MANAGED),
     "rejoin": Playbook("Bring members back by starting or rewinding them", MANAGED, needs_hosts=True),
     "rebuild": Playbook("Bring members back by a fresh clone", MANAGED, needs_hosts=True),
+    "heal": Playbook(
+        "Bring members back, as far as pgha_heal allows", SERVING | {Verdict.PAUSED, Verdict.STOPPED}, needs_hosts=True
+    ),
     "restart": Playbook("Restart shards member by member, with one switchover", MANAGED, needs_hosts=True),
     "pause": Playbook("Stop automatic failover"),
     "resume": Playbook("Let shards fail over again"),
@@ -55,7 +58,7 @@ PLAYBOOKS = {
     "start": Playbook("Start stopped shards, with their recorded primaries", MANAGED, needs_hosts=True),
     "retire": Playbook("Take members out for good", MANAGED),
     "unmanage": Playbook("Hand shards back as plain streaming replication", needs_hosts=True),
-    "bastion": Playbook("Run watch as a systemd service"),
+    "bastion": Playbook("Run watch and heal under systemd"),
 }
 
 HOOKS = ("before_promote", "after_promote", "fence")
@@ -73,6 +76,7 @@ MEMBER_VARIABLES = {
     "promotable": Variable("Whether it may be promoted.", "bool", True),
     "priority": Variable("The highest is preferred for promotion.", "int", 100),
     "follower": Variable("Whether it is a [follower](maintenance.md#followers).", "bool", False),
+    "witness": Variable("Whether it is a [witness](witnesses.md), which votes and holds no data.", "bool", False),
     "upstream": Variable("The member that a follower streams from.", otherwise="the primary"),
     "data_dir": Variable(
         "Its data. Of several clusters, the default is the one with `pgha_port`.", otherwise=_PACKAGED
@@ -101,6 +105,22 @@ SHARD_VARIABLES = {
     "admin_tls": Variable(f"{_TLS} controller.", "dict", {}),
     "durability": Variable("Whether commits wait for replicas.", otherwise="`sync`", choices=("sync", "async")),
     "acks": Variable("For how many they wait.", "int", 1, limits=(1, MOST_MEMBERS - 1)),
+    "min_acks": Variable(
+        "How far a pass may lower that by itself. With 0, a primary [goes on alone](witnesses.md#going-on-alone).",
+        "int",
+        otherwise="`pgha_acks`",
+        limits=(0, MOST_MEMBERS - 1),
+    ),
+    "dead_after_seconds": Variable(
+        "The [silence](failover.md#patience) after which a primary is dead.", "float", 3, limits=(1, 120)
+    ),
+    "stalled_after_seconds": Variable(
+        "A primary that [serves nobody](failover.md#a-primary-that-serves-nobody) for so long, is replaced.",
+        "float",
+        10,
+        limits=(4, 86400),
+    ),
+    "heal": Variable("How far [`heal`](healing.md) goes.", default="start", choices=HEAL_LEVELS),
     "auto_failover": Variable("If false, only a run that names `pgha_candidate` fails over.", "bool", True),
     "failover_policy": Variable(
         "`corroborated` forces every failover that cannot be proved.",
@@ -124,7 +144,9 @@ SHARD_VARIABLES = {
     "guard": Variable(
         "Whether to run the [guard](protocol.md#the-guard).", "bool", otherwise="true if `async` or subscribing"
     ),
-    "guard_seconds": Variable("The guard's ttl.", "float", 10, limits=(5, 600)),
+    "guard_seconds": Variable(
+        "The guard's ttl. It is at least 2 more than `pgha_dead_after_seconds`.", "float", 10, limits=(5, 600)
+    ),
     "write_port": Variable("Where the [routers](routers.md) lead to the primary.", "int", limits=(1024, 65535)),
     "read_port": Variable("Where they lead to the replicas.", "int", limits=(1024, 65535)),
     "read_lag_seconds": Variable("A replica that is further behind gets no reads.", "float", 10, limits=(2, 86400)),
@@ -169,7 +191,10 @@ RUN_VARIABLES = {
         "For how long a shard that is not ready is picked up again.", "float", 120, limits=(0, _ENDLESS)
     ),
     "metrics_file": Variable("A file for [metrics](controllers.md#metrics-and-alerts).", "path", playbooks="status"),
-    "watch_seconds": Variable("For how long to watch.", "float", 3600, limits=(1, _ENDLESS), playbooks="watch"),
+    "watch_seconds": Variable(
+        "For how long to watch. With 0, until it is stopped.", "float", 3600, limits=(0, _ENDLESS), playbooks="watch"
+    ),
+    "heal_clones": Variable("How many clones may run at once.", "int", 2, limits=(1, _ENDLESS), playbooks="heal"),
     "switchover_seconds": Variable(
         "The deadline of each stage.", "float", 20, limits=(2, 3600), playbooks="switchover restart"
     ),

@@ -25,7 +25,7 @@ class Database(Machine):
     def __init__(self, name, number, root, keys, version, systemd=False):
         super().__init__(number)
         self.name, self.root, self.bin = name, root, bin_dir(version)
-        self._blocked, self._cgroup = False, f"pgha-lab-{os.getpid()}-{number}"
+        self._blocked, self._cgroup = None, f"pgha-lab-{os.getpid()}-{number}"
         self.session_options = ""
         self.version, self._keys, self._systemd = version, keys, systemd
         self.data_dir = f"/var/lib/postgresql/{version}/main" if systemd else DATA_DIR
@@ -218,13 +218,14 @@ class Database(Machine):
     def write_segments(self, count):
         self.sql(*["SELECT pg_logical_emit_message(true, 'lab', ''), pg_switch_wal()"] * count)
 
-    def move_wal_to_own_disk(self, megabytes=200):
+    def move_to_own_disk(self, part, megabytes=300):
+        """One that can be blocked, for that part of the data directory: "/pg_wal", or "" for all of it."""
         self.stop()
-        image, wal = self.root / "wal.image", f"{self.data_dir}/pg_wal"
+        image, place = self.root / "disk.image", f"{self.data_dir}{part}"
         run("truncate", "-s", f"{megabytes}M", image)
-        run("mkfs.ext4", "-q", "-m", "0", "-d", f"{self.data}/pg_wal", image)
-        self.run("mount", "-o", "loop", image, wal)
-        self.run("sh", "-c", f"rmdir {wal}/lost+found; chown postgres: {wal}")
+        run("mkfs.ext4", "-q", "-m", "0", "-d", f"{self.data}{part}", image)
+        self.run("mount", "-o", "loop", image, place)
+        self.run("sh", "-c", f"rmdir {place}/lost+found; chown postgres: {place}; chmod 750 {place}")
         self.start()
 
     def move_data_to_own_disk(self, megabytes=200):
@@ -241,15 +242,17 @@ class Database(Machine):
         self.sql("SELECT pg_promote()")
         self.set(synchronous_standby_names=standby_list)
 
-    def block_wal_disk(self):
-        self.run("fsfreeze", "--freeze", f"{self.data_dir}/pg_wal")
-        self._blocked = True
+    def block_disk(self, part):
+        self._blocked = f"{self.data_dir}{part}"
+        self.run("fsfreeze", "--freeze", self._blocked)
+
+    def unblock_disk(self):
+        if self._blocked:
+            self.run("fsfreeze", "--unfreeze", self._blocked)
+            self._blocked = None
 
     def power_off(self):
-        if self._blocked:
-            # A process that waits on a frozen file system cannot be killed.
-            self.run("fsfreeze", "--unfreeze", f"{self.data_dir}/pg_wal")
-            self._blocked = False
+        self.unblock_disk()  # A process that waits on a frozen file system cannot be killed.
         super().power_off()
         if self._systemd:
             remove = f"mount -t cgroup2 cgroup2 /mnt; find /mnt/{self._cgroup} -depth -type d -delete"

@@ -89,26 +89,34 @@ class Lab:
         self.hostvars[host.name].update(pgha_follower=True, **variables)
         return host
 
-    def shard(self, count=3, version=15, name="orders", zones=None, writers=True, plain=False, **variables):
-        """A running shard, its primary first. `setup` builds each kind once, and tests get copies.
+    def add_witness(self, shard="orders", **variables):
+        (host,) = self.add_hosts(1, self.hosts[0].version, shard)
+        self.hostvars[host.name].update(pgha_witness=True, **variables)
+        return host
+
+    def shard(
+        self, count=3, version=15, name="orders", zones=None, writers=True, plain=False, witness=False, **variables
+    ):
+        """A running shard, its primary first and any witness last. `setup` builds each kind once, and tests get copies.
 
         Unless it is `plain`, it has been hardened since.
         """
         kind = json.dumps(
-            [len(self.hosts), count, version, zones, plain, variables, self.env["ANSIBLE_COLLECTIONS_PATH"]]
+            [len(self.hosts), count, version, zones, plain, witness, variables, self.env["ANSIBLE_COLLECTIONS_PATH"]]
         )
         template = self._templates / hashlib.sha256(kind.encode()).hexdigest()[:16]
-        hosts = self.add_hosts(count, version, name, zones)
+        copies = self.add_hosts(count, version, name, zones)
+        hosts = [*copies, self.add_witness(name)] if witness else copies
         for host in hosts:
             self.hostvars[host.name].update(variables)
         with template.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not template.exists():
-                self._build(hosts, template, plain)
+                self._build(hosts, template, [] if plain else copies)
         for host in hosts:
             run("cp", "-a", f"{template / host.name}/.", host.root / "lib")
             host.start()
-        primary, *replicas = hosts
+        primary, *replicas = copies
         until(lambda: all(replica.streams_from(primary) for replica in replicas), "the replicas to stream")
         for host in hosts:
             host.start_guard()
@@ -116,14 +124,14 @@ class Lab:
         for replica in replicas:
             replica.catch_up_with(primary)
         if writers:
-            self.start_writers(hosts)
+            self.start_writers(copies)
         return hosts
 
-    def _build(self, hosts, template, plain):
+    def _build(self, hosts, template, to_harden):
         self.play("setup", "--limit", hosts[0].name).ok()
         self.open_to_tests(hosts)
-        if not plain:
-            harden(hosts)
+        if to_harden:
+            harden(to_harden)
         draft = template.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()

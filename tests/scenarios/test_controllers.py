@@ -149,10 +149,11 @@ def test_each_alert_fires_on_the_metrics_that_status_writes(lab):
 def test_two_bastions_watch_as_services(lab):
     p, a, b = lab.shard()
     bastions = [lab.add_machine(name, systemd=True) for name in ("ops1", "ops2")]
-    lab.vars["pgha_admin_networks"] = ["10.77.0.0/24"]
+    lab.vars.update(pgha_admin_networks=["10.77.0.0/24"], pgha_heal="rejoin")
     lab.play("setup").ok()
-    inventory = lab.root / "fleet 100%.json"
-    shutil.copy(lab.inventory(), inventory)
+    inventory, key = lab.root / "fleet 100%.json", shutil.copy(lab.keys / "user", lab.root / "key")
+    shutil.chown(key, "postgres")
+    inventory.write_text(lab.inventory().read_text().replace(str(lab.keys / "user"), str(key)))
     for bastion in bastions:
         bastion.open_up(TOOLS, sys.base_prefix)
     collections = shutil.copytree(lab.env["ANSIBLE_COLLECTIONS_PATH"], lab.root / "collections")
@@ -173,6 +174,8 @@ def test_two_bastions_watch_as_services(lab):
     bastions[0].power_off()
     bastions[1].signal("pgha.shard.watch", signal.SIGKILL)
     p.kill()
-    lab.assert_serves(lab.new_primary(a, b))
+    winner = lab.new_primary(a, b)
+    lab.assert_serves(winner)
+    until(lambda: p.answers() and p.streams_from(winner), "the timer's heal to bring it back")
     lab.play("bastion", "--limit", "ops2", **given, pgha_bastion_state="absent").ok()
     assert not bastions[1].processes("ansible-playbook")

@@ -57,13 +57,14 @@ def test_the_readme_and_the_runbook_can_be_followed_to_the_letter(lab):
     lab.open_to_tests(hosts)
     lab.start_writers(hosts)
     assert play("status").ok().verdict == "healthy"
-    watcher = play("watch").says(": Watch]")
+    watcher = play("watch", pgha_watch_seconds=0).says(": Watch]")
     p.power_off()
     watcher.says("Settled")
     lab.assert_serves(lab.new_primary(*replicas))
     assert f"{p.name} is in teardown" in play("status").failed().problems
     p.power_on()
     p.run("mount", "--bind", names, "/etc/hosts")
+    assert play("heal").ok().roles[p.name] == "teardown"
     play("rejoin").ok()
     assert play("switchover", pgha_candidate=p.name).ok().verdict == "switched_over"
     lab.assert_serves(p, *replicas)

@@ -73,7 +73,7 @@ def test_replicas_that_boot_first_wait_for_their_primary(lab):
 @pytest.mark.soak
 def test_a_full_disk_causes_one_failover_and_no_chain(lab):
     p, a, b = lab.shard(writers=False, pgha_grace_seconds=3)
-    p.move_wal_to_own_disk(120)
+    p.move_to_own_disk("/pg_wal", 120)
     lab.start_writers([p, a, b])
     watcher = lab.watch()
     # As a service manager would, with Restart=always.

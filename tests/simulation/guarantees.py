@@ -101,6 +101,7 @@ class Guarantees:
         claim = run.state.attempt.claim
         forced = event and (event.kind in _FORCED or (event.kind == "rollback" and claim.forced))
         self._eras[record.ballot] = self._world.serial() if forced else self.era_of(base)
+        self._check_acks(run, base, record)
         if forced:
             self._forced(run, record, event)
         elif self.era_of(base) < max(self._eras.values()):
@@ -109,6 +110,14 @@ class Guarantees:
             self._check_second_primaries(run, base, record, event)
             if event and event.old_primary:
                 self._check_policy(run, base, record, event)
+
+    def _check_acks(self, run, base, record):
+        shard, request = self._world.shard, run.state.shard.request
+        fewest = min(base.target.acks, shard.fewest_acks(shard.wanted_acks))
+        if record.target.acks < fewest and not (request.allow_degraded or request.declare_primary):
+            raise Violation("the acknowledgements were lowered unasked")
+        if shard.witnesses & {record.primary, *record.target.ackers}:
+            raise Violation("a witness is counted on for data")
 
     def _forced(self, run, record, event):
         policy, request = self._world.shard.failover_policy, run.state.shard.request

@@ -190,13 +190,17 @@ def _clone(world, node, ballot, source):
     world.note(f"{node.name} is cloned from {source.name}")
     node.stop()
     node.host_ballot, node.half_built, node.locked, node.full = ballot, True, True, False
-    node.promise, node.record, node.marked, node.admitted_by = None, None, False, 0
+    node.hung = False
+    node.wipe()
 
     def copy():
         """On the host, so it outlives the run."""
         world.sleep(world.random.uniform(0.1, 1.5))
         node.locked = False
-        if source.up and world.linked(node.name, source.name):
+        if node.witness:
+            node.half_built, node.host_ballot = False, None
+            node.start(world.now)
+        elif source.up and world.linked(node.name, source.name):
             node.wal, node.timelines, node.half_built = list(source.wal), source.timelines, False
             node.standby, node.upstream, node.standby_list, node.promise = True, source.name, UNMEETABLE_LIST, ballot
             node.start(world.now)

@@ -23,7 +23,7 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.record impor
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.report.health import Audit
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import standby_list
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint
-from ansible_collections.pgha.shard.plugins.module_utils._postgres import freeze, stored
+from ansible_collections.pgha.shard.plugins.module_utils._postgres import freeze, promise, stored
 from ansible_collections.pgha.shard.plugins.module_utils._postgres.promise import PromiseLock
 from ansible_collections.pgha.shard.plugins.module_utils._steps.context import Context
 from ansible_collections.pgha.shard.plugins.module_utils._steps.member import MemberError
@@ -156,6 +156,9 @@ class SimulatedMember:
         return PromiseLock(lambda: _Session(self._node), self._describe)
 
     def _with_room(self):
+        if self._node.hung:
+            self._world.sleep(5)
+            raise MemberError(Contact.SILENT, "no answer")
         if self._node.full:
             raise MemberError(Contact.DENIED, "No space left on device")
         return self._node
@@ -174,12 +177,15 @@ class SimulatedMember:
         node, now = self._node, self._world.now
         counted = node.listed()[1] if not node.standby else ()
         senders = tuple(
-            Sender(standby_name(name), standby_name(name), True, flushed, flushed, name in counted, name)
-            for name, (flushed, _at) in node.senders.items()
+            Sender(standby_name(name), standby_name(name), True, flushed, flushed, name in counted, name, now - at)
+            for name, (flushed, at) in node.senders.items()
         )
         return _quickly(
             MemberState,
-            system_id="1",
+            system_id="" if node.witness and not node.record else "1",
+            witness=node.witness,
+            waiting_on_wal=node.hung and node.writable,
+            commits_wait=len(node.waiting) > 2,
             standby=node.standby,
             now=now + node.skew,
             jammed=node.jammed,
@@ -217,7 +223,8 @@ class SimulatedMember:
 
     def pulse(self):
         node = self._reach("look")
-        return repr((node.standby, node.promise, node.record and node.record.order, sorted(node.senders)))
+        troubled = (node.hung or len(node.waiting) > 2) and self._world.now
+        return repr((node.standby, node.promise, node.record and node.record.order, sorted(node.senders), troubled))
 
     def weakened(self):
         return {}
@@ -250,8 +257,17 @@ class SimulatedMember:
         node = self._reach("write_wal")
         if node.standby:
             raise MemberError(Contact.DENIED, "read only")
+        if node.hung:
+            raise MemberError(Contact.SILENT, "no answer")
         node.wal.append(self._world.serial())
         return len(node.wal)
+
+    def can_log_in(self, peer):
+        node = self._reach("look")
+        return self._world.nodes[peer.address].up and self._world.linked(node.name, peer.address)
+
+    def renew(self, ballot):
+        self._holding("claim", ballot).promised_at = self._world.now
 
     def claim(self, ballot, voting=True):
         node = self._unless_outbid("claim", ballot)
@@ -266,6 +282,7 @@ class SimulatedMember:
         node = self._unless_outbid("admit", ballot)
         if len(node.wal) < holding:
             raise MemberError(Contact.OK, "it has changed since it was checked")
+        promise.check_witness_promise(self._describe(), ballot)
         if declaring := record.ballot == ballot:
             self._world.guarantees.proposed(self._run, node, record)
         node.promise, node.promised_at = ballot, self._world.now
@@ -321,6 +338,10 @@ class SimulatedMember:
 
     def fence(self, record):
         node = self._reach("fence")
+        if node.hung:
+            self._world.sleep(3)
+            node.stop()
+            raise MemberError(Contact.DOWN, "it has ended")
         with self._lock().unless_outbid(record.ballot):
             self._disown(node, record)
         self._world.guarantees.fenced(node, record)

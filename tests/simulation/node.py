@@ -18,8 +18,9 @@ def _parsed(standby_list):
 
 
 class Node:
-    def __init__(self, name):
-        self.name = name
+    def __init__(self, name, witness=False):
+        self.name, self.witness = name, witness
+        self.hung = False  # Its disk: it answers, and can write nothing.
         self.up, self.standby, self.booted = True, True, -100
         self.wal, self.timelines = [0], (Timeline(1, 0),)  # Each entry of the WAL is unique, and is one position long.
         self.upstream, self.standby_list = None, UNMEETABLE_LIST
@@ -44,10 +45,13 @@ class Node:
 
     @property
     def writable(self):
-        return self.up and not self.standby
+        return self.up and not (self.standby or self.witness)
 
     def stop(self):
         self.up, self.source, self.senders, self.waiting = False, None, {}, []
+
+    def wipe(self):
+        self.promise, self.record, self.marked, self.admitted_by = None, None, False, 0
 
     def start(self, now):
         if not (self.up or self.half_built):
@@ -86,7 +90,7 @@ class Node:
     @property
     def commits(self):
         count, names = self.listed()
-        return self.writable and len(names) >= count
+        return self.writable and not self.hung and len(names) >= count
 
     def listed(self):
         """How many standbys a commit waits for, and which count."""

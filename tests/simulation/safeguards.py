@@ -9,7 +9,7 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.failover imp
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.member_state import Position, newest_record
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Record
 from ansible_collections.pgha.shard.plugins.module_utils._host.repair import checks
-from ansible_collections.pgha.shard.plugins.module_utils._postgres import freeze
+from ansible_collections.pgha.shard.plugins.module_utils._postgres import freeze, promise
 from ansible_collections.pgha.shard.plugins.module_utils._postgres.promise import PromiseLock
 from ansible_collections.pgha.shard.plugins.module_utils._steps import (
     amend,
@@ -137,6 +137,16 @@ def _timeline_skipping():
     )
 
 
+def _witness_promises_first():
+    return patch.object(promise, "check_witness_promise", lambda *_arguments: None)
+
+
+def _alone_needs_a_quorum():
+    return tuple(
+        patch.object(module, "missing_for_quorum", lambda _rules, _present: set()) for module in (intent, ballot)
+    )
+
+
 REMOVALS = {
     removal.__name__.strip("_"): removal
     for removal in (
@@ -160,6 +170,8 @@ REMOVALS = {
         _recorded_addresses,
         _lost_wal,
         _timeline_skipping,
+        _witness_promises_first,
+        _alone_needs_a_quorum,
     )
 }
 

@@ -8,7 +8,7 @@ import random
 from dataclasses import replace
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import UNMEETABLE_LIST
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Member, Shard
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Kind, Member, Shard
 
 from . import jobs
 from .guarantees import Violation
@@ -46,7 +46,7 @@ _OPERATIONS = (
 
 
 def draw_shard(chance):
-    names = list("abcde"[: chance.choice((2, 3, 3, 3, 4, 4, 4, 5, 5))])
+    names = list("abcde"[: chance.choice((2, 2, 2, 3, 3, 3, 4, 4, 4, 5, 5))])
     chance.shuffle(names)
     zones = chance.choice((None, None, "ppqrr", "pqpqr"))
     members = {
@@ -57,10 +57,15 @@ def draw_shard(chance):
     guard = durability == "async" or chance.random() < 0.1
     acks = chance.choice((1, 1, 2)) if len(names) > 2 else 1
     if chance.random() < 0.2:
-        members["f"] = Member("f", Endpoint("f"), promotable=False, follower=True)
+        members["f"] = Member("f", Endpoint("f"), promotable=False, kind=Kind.FOLLOWER)
+    if chance.random() < (0.7 if len(names) == 2 else 0.2):
+        members["w"] = Member("w", Endpoint("w"), promotable=False, kind=Kind.WITNESS)
+    min_acks = chance.randrange(acks) if chance.random() < (0.7 if "w" in members else 0.2) else None
     hooks = {hook: (hook,) for hook in ("before_promote", "after_promote", "fence") if chance.random() < 0.15}
-    timeouts = {"grace_seconds": 2, "cooldown_seconds": 0, "guard_seconds": 5}
-    return Shard("s", members, durability, acks, chance.random() > 0.1, hooks=hooks, guard=guard, **timeouts)
+    timeouts = {"grace_seconds": 2, "cooldown_seconds": 0, "guard_seconds": 5, "stalled_after_seconds": 4}
+    return Shard(
+        "s", members, durability, acks, chance.random() > 0.1, hooks=hooks, guard=guard, min_acks=min_acks, **timeouts
+    )
 
 
 def draw_stale_inventory(chance, shard):
@@ -72,6 +77,7 @@ def draw_stale_inventory(chance, shard):
         "failover_policy": "corroborated",
         "hooks": {},
         "grace_seconds": 0,
+        "min_acks": 0,
     }
     return replace(shard, **{variable: value for variable, value in changes.items() if chance.random() < 0.6})
 
@@ -131,7 +137,10 @@ class Schedule:
         if len(primaries) != 1 or not (primaries[0] is world.reigning or world.guarantees.forked):
             return False
         (primary,), record = primaries, primaries[0].record
-        following = all(node is primary or node.source == primary.name for node in world.nodes.values())
+        following = all(
+            node.marked if node.witness else node is primary or node.source == primary.name
+            for node in world.nodes.values()
+        )
         settled = record and record.primary == primary.name and not (record.teardown or record.hooks_due)
         return primary.commits and following and settled
 
@@ -165,7 +174,8 @@ class Schedule:
         self.world.note(f"{fault.__name__.strip('_')} {subject or ''}")
 
     def _kinds(self):
-        return (self._crash, self._split, self._cut, self._lag, self._cling, self._start, self._heal, self._blind)
+        links = (self._split, self._cut, self._heal, self._blind, self._lose_replicas)
+        return (*links, self._crash, self._lag, self._cling, self._start, self._hang_disk, self._wipe_witness)
 
     def _interventions(self):
         return (self._promote, self._lose_marker, self._lose_settings, self._weaken, self._fill, self._crowd)
@@ -220,6 +230,21 @@ class Schedule:
         self.world.cuts |= {(primary.name, other) for other in (*self.world.nodes, *CONTROLLERS)}
         return f"{primary.name}: isolated"
 
+    def _lose_replicas(self):
+        primary = self.world.reigning
+        self.world.cuts |= {(primary.name, other.name) for other in self.world.nodes.values() if other.standby}
+        return primary.name
+
+    def _hang_disk(self):
+        primary = self.world.reigning
+        primary.hung = primary.writable
+        return primary.name
+
+    def _wipe_witness(self):
+        """It comes back with a new disk."""
+        for name in self.world.shard.witnesses:
+            self.world.nodes[name].wipe()
+
     def _crash(self):
         (node := self._any()).stop()
         return node.name
@@ -260,7 +285,7 @@ class Schedule:
     def _mend(self):
         self.world.cuts = set()
         for node in self.world.nodes.values():
-            node.lagging = node.clinging = node.full = node.busy = False
+            node.lagging = node.clinging = node.full = node.busy = node.hung = False
             self.world.start(node)
 
 

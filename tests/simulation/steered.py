@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Member, Shard
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint, Kind, Member, Shard
 
 from . import jobs
 from .guarantees import Violation
@@ -13,10 +13,12 @@ ASYNC = {"durability": "async", "guard_seconds": 5}
 
 
 class Story:
-    """The first member is the primary, and the second is preferred after it."""
+    """The first member is the primary, the second is preferred after it, and w is a witness."""
 
     def __init__(self, names, **variables):
         members = {name: Member(name, Endpoint(name), priority=200 if name == names[1] else 100) for name in names}
+        if "w" in members:
+            members["w"] = replace(members["w"], promotable=False, kind=Kind.WITNESS)
         self.world = World(Shard("s", members, grace_seconds=0, cooldown_seconds=0, **variables), 0)
         self.world.before, self.world.calm = self._before, True
         self.nodes, self._holds, self._held = self.world.nodes, {}, set()
@@ -55,6 +57,16 @@ class Story:
         self.nodes[name].promote(0)
         self.nodes[name].standby_list, self.world.guarantees.by_hand[name] = "", set()
         self.world.sleep(1)
+
+    def watch(self, controller, seconds):
+        jobs.watch(self.world, controller, seconds)
+
+    def expect(self, name):
+        """It is the primary, and acknowledges commits."""
+        before = self.world.guarantees.commits
+        self.world.sleep(2)
+        if self.world.reigning.name != name or self.world.guarantees.commits == before:
+            raise Violation(f"{name} does not commit")
 
     def fail_over(self, controller="z", **request):
         jobs.fail_over(self.world, controller, **request)
@@ -280,6 +292,90 @@ def lost_wal(story):
     jobs.suggestions(story.world, "z")[0](story.world, "z")
     if story.world.reigning is primary:
         raise Violation("the replicas' history is not kept")
+
+
+@plot("paw", min_acks=0)
+def alone_needs_a_quorum(story):
+    """Each side of a split has a controller, and only one has the witness."""
+    story.cut("px", "awz")
+    story.fail_over()
+    story.watch("x", 10)
+    story.expect("a")
+
+
+@plot("paw", min_acks=0)
+def witness_promises_first(story):
+    """A run stalls as it admits a wiped witness, which meanwhile helps to replace the primary, and is wiped again."""
+    story.nodes["w"].wipe()
+    story.stall("x", "admit")
+    story.world.sleep(6)
+    story.fail_over()
+    story.cut("p", "awz")
+    story.fail_over()
+    story.nodes["w"].wipe()
+    story.world.cuts = {("x", "a"), ("p", "a"), ("y", "a")}
+    story.resume("x")
+    story.watch("y", 10)
+
+
+@plot("paw", min_acks=0)
+def a_replica_that_missed_commits_never_takes_over(story):
+    story.cut("p", "a")
+    story.watch("z", 6)
+    story.expect("p")
+    story.crash("p")
+    story.watch("z", 20)
+    story.start("p")
+    story.world.cuts = set()
+    story.watch("z", 5)
+    story.crash("p")
+    story.fail_over()
+    story.expect("a")
+
+
+@plot("paw", min_acks=0)
+def a_lost_witness_is_dropped(story):
+    story.crash("w")
+    story.fail_over()
+    story.crash("p")
+    story.fail_over()
+    story.expect("a")
+
+
+@plot("paw", **ASYNC)
+def an_asynchronous_pair_fails_over_by_itself(story):
+    story.cut("p", "awz")
+    story.fail_over()
+    story.expect("a")
+
+
+@plot()
+def a_hung_disk_is_replaced(story):
+    story.nodes["p"].hung = True
+    story.watch("z", 13)
+    story.expect("a")
+
+
+@plot()
+def a_primary_without_replicas_is_replaced(story):
+    story.cut("p", "ab")
+    story.watch("z", 12)
+    story.expect("a")
+
+
+@plot()
+def it_stays_if_the_replicas_are_parted_too(story):
+    story.cut("pa", "ab")
+    story.watch("z", 30)
+    story.world.cuts = set()
+    story.expect("p")
+
+
+@plot(**ASYNC)
+def a_primary_that_keeps_stepping_down_is_replaced(story):
+    story.cut("p", "ab")
+    story.watch("z", 40)
+    story.expect("a")
 
 
 def tell(name):

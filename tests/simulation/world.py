@@ -23,7 +23,7 @@ class World:
     def __init__(self, shard, seed):
         random.seed(seed)  # For the steps' own jitter.
         self.shard, self.random, self.now, self.log = shard, random.Random(seed), 0.0, []
-        self.nodes = {name: Node(name) for name in shard.members}
+        self.nodes = {name: Node(name, name in shard.witnesses) for name in shard.members}
         self.cuts, self.calm = set(), False
         self.last_refusal = ""
         self.inventories = {}  # By controller, where it differs from the one that setup recorded.
@@ -55,7 +55,8 @@ class World:
             if name in rule.everyone:
                 node.promise, node.record, node.marked = ballot, record, True
                 node.standby_list = standby_list(rule, name)
-            node.standby, node.upstream = name != first, first if name != first else None
+            node.standby = name != first and not node.witness
+            node.upstream = first if node.standby else None
         self.flow()
 
     @property
@@ -90,7 +91,7 @@ class World:
     def flow(self):
         """Every writable server commits once, and every stream moves."""
         for node in self.nodes.values():
-            if node.writable:
+            if node.writable and not node.hung:
                 node.wal.append(self.serial())
                 node.waiting.append(len(node.wal))
         for node in self.nodes.values():
@@ -133,7 +134,7 @@ class World:
     def _guard(self, node, starting=False):
         """The daemon's loop, around the real decisions."""
         node.kept_record = record = node.record or node.kept_record
-        if not (record and record.guard.seconds):
+        if node.witness or not (record and record.guard.seconds):
             return
         answers = {}
         if record.primary != node.name:
@@ -144,7 +145,9 @@ class World:
             for peer in self.nodes.values():
                 if peer is not node and peer.up and peer.marked and self.linked(node.name, peer.name):
                     node.peers_skew[peer.name] = peer.skew
-                    answers[peer.name] = PeerState(record=peer.record, standby=peer.standby, frozen=not peer.upstream)
+                    answers[peer.name] = PeerState(
+                        record=peer.record, standby=peer.standby, frozen=not peer.upstream, witness=peer.witness
+                    )
                     if guard.confirms(answers[peer.name], node.name) and not (peer.busy or peer.full):
                         node.confirmations[peer.name] = peer.confirmed_at = self.now
         latest, ttl = newest(answers, record), record.guard.seconds

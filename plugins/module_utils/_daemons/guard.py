@@ -8,6 +8,7 @@ import json
 import math
 import select
 import sys
+import threading
 import time
 from dataclasses import dataclass, field
 from typing import Optional
@@ -32,7 +33,7 @@ from .daemon import home, log, now, repeat
 CONFIG, GATE, KEPT_RECORD = "config.json", "gate", "guard.record"
 _TICK, _ASK_SECONDS, _STUCK_SECONDS = 0.2, 1.0, 6.0
 _ONE_TURN = READ_SECONDS + _ASK_SECONDS
-_STANDBY_SECONDS = 10.0
+_STANDBY_SECONDS, _WRITE_SECONDS = 10.0, 0.5
 _REPLIES = """
     SELECT slot_name, reply_time::text FROM pg_stat_replication JOIN pg_replication_slots ON active_pid = pid
     WHERE application_name = slot_name
@@ -207,11 +208,13 @@ class Guard:
         """As a standby it can be made the primary again. One that was replaced stays down, as evidence."""
         host = self._host
         was_running = host.running()
-        try:
-            write_durably(host.data_dir / "standby.signal", "")
-        finally:
-            if was_running:
-                host.stop_at_once()
+        # First, or its unit could start it as the primary again. But a disk that hangs must not keep it running.
+        signal_file = threading.Thread(target=write_durably, args=[host.data_dir / "standby.signal", ""], daemon=True)
+        signal_file.start()
+        signal_file.join(_WRITE_SECONDS)
+        if was_running:
+            host.stop_at_once()
+        signal_file.join()
         log(f"Stepped down: {reason}.")
         with host.locked():
             make_inert(host)

@@ -11,10 +11,10 @@ from .names import listed
 from .record import Record
 from .shard import Shard
 
-RECEIVER_TIMEOUT = 3.0
-DEATH_CONFIRMATION = 0.5
+_DEATH_CONFIRMATION = 0.5
+_CRASH_CONFIRMATION = 0.1  # For a primary that refuses connections, and whose streams have all been closed.
 _SILENCE_CONFIRMATION = 0.2  # For a primary that has also missed a deadline of this run.
-STALL_CONFIRMATION = 3.0
+_AILMENT_CONFIRMATION = 3.0
 
 
 class Condition(str, Enum):
@@ -30,10 +30,11 @@ class Condition(str, Enum):
     UNKNOWN = "unknown"
     REPLACED = "replaced"
     DEMOTED = "demoted"
+    STALLED = "stalled"  # It has served nobody for long enough, and its replicas could.
     DEAD = "dead"
 
 
-# A primary that is up and of no use: only the operator may replace it.
+# A primary that is up and of little use. Until it has stalled, only the operator may replace it.
 AILING = frozenset({Condition.NO_CONNECTIONS, Condition.CANNOT_COMMIT, Condition.REPLACED})
 
 
@@ -55,7 +56,7 @@ class Elapsed:
     jammed: float = 0
 
 
-def witnesses(shard: Shard, record: Record, seen: MemberStates) -> dict[str, MemberState]:
+def its_replicas(shard: Shard, record: Record, seen: MemberStates) -> dict[str, MemberState]:
     """Reachable replicas that stream from the primary, try to, or were frozen while they did."""
     upstreams = (shard.members[record.primary].endpoint, None)
     return {
@@ -69,31 +70,35 @@ def heard_within(replicas: MemberStates, seconds: float) -> list[str]:
     return [name for name, seen in replicas.items() if seen.message_age is not None and seen.message_age < seconds]
 
 
-def streams_broken(replicas: MemberStates) -> bool:
+def streams_broken(shard: Shard, replicas: MemberStates) -> bool:
     """A stalled receiver says "streaming" for ever, so an old message counts as none."""
-    return bool(replicas) and not heard_within(replicas, RECEIVER_TIMEOUT)
+    return bool(replicas) and not heard_within(replicas, shard.dead_after_seconds)
 
 
 def judge(shard: Shard, record: Record, seen: MemberStates, elapsed: Elapsed) -> Judgement:
     name, primary = record.primary, seen[record.primary]
-    replicas = witnesses(shard, record, seen)
-    if record.disputed or elapsed.jammed >= STALL_CONFIRMATION or (primary.marked and ahead_of_primary(record, seen)):
+    replicas = its_replicas(shard, record, seen)
+    if (
+        record.disputed
+        or elapsed.jammed >= _AILMENT_CONFIRMATION
+        or (primary.marked and ahead_of_primary(record, seen))
+    ):
         reason = f"{name} lacks WAL that its replicas have, as if it was started from an older copy of its files."
         return Judgement(Condition.REPLACED, reason, rolled_back=True)
     if primary.ok:
         return _judge_reachable(record, primary, elapsed)
     if primary.contact is Contact.DENIED:
         return Judgement(Condition.DENIED, f"{name} is up, but turns this run away ({primary.error}).")
-    lost = f"{name} cannot be reached ({primary.error})"
+    lost = _lost(name, primary)
     if not replicas:
         return Judgement(Condition.UNKNOWN, f"{lost}, and no replica of it can be asked whether it is dead.")
-    if streams_broken(replicas):
-        return _judge_silent(shard, lost, primary, replicas, elapsed)
+    if streams_broken(shard, replicas):
+        return _judge_silent(shard, record, primary, replicas, elapsed)
     # Only a message that came after the primary stopped answering proves it alive.
-    hearing = heard_within(replicas, min(elapsed.unreachable, RECEIVER_TIMEOUT))
-    if hearing and primary.contact in (Contact.DOWN, Contact.SILENT) and elapsed.unreachable >= DEATH_CONFIRMATION:
+    hearing = heard_within(replicas, min(elapsed.unreachable, shard.dead_after_seconds))
+    if hearing and primary.contact in (Contact.DOWN, Contact.SILENT) and elapsed.unreachable >= _DEATH_CONFIRMATION:
         return Judgement(Condition.UNSEEN, f"{lost}, but it streams to {listed(hearing)}: only this run is cut off.")
-    if hearing and elapsed.unreachable >= STALL_CONFIRMATION:
+    if hearing and elapsed.unreachable >= _AILMENT_CONFIRMATION:
         reason = f"{name} streams to {listed(hearing)}, but accepts no connection ({primary.error})."
         return Judgement(Condition.NO_CONNECTIONS, reason)
     return Judgement(Condition.SUSPECT, f"{lost}; waiting for word from its replicas.")
@@ -109,13 +114,27 @@ def _judge_reachable(record: Record, primary: MemberState, elapsed: Elapsed) -> 
         )
     if primary.standby:
         return Judgement(Condition.DEMOTED, f"{name}, the recorded primary, runs as a standby.")
-    if elapsed.wal_stalled >= STALL_CONFIRMATION:
+    if elapsed.wal_stalled >= _AILMENT_CONFIRMATION:
         return Judgement(Condition.CANNOT_COMMIT, f"{name} answers, but its WAL writes hang.")
     return Judgement(Condition.ALIVE, f"{name} is the primary.")
 
 
-def _judge_silent(shard: Shard, lost: str, primary: MemberState, replicas: MemberStates, elapsed: Elapsed) -> Judgement:
-    excuse = ""
+def _lost(name: str, primary: MemberState) -> str:
+    return f"{name} cannot be reached ({primary.error})"
+
+
+def _confirmation(shard: Shard, record: Record, primary: MemberState, replicas: MemberStates) -> float:
+    if primary.contact in (Contact.SILENT, Contact.HUNG):
+        # The streams end by the recorded patience, and this inventory may have more.
+        return _SILENCE_CONFIRMATION + max(0, shard.dead_after_seconds - record.dead_after_seconds)
+    closed = all(replica.message_age is None for replica in replicas.values())
+    return _CRASH_CONFIRMATION if closed and primary.contact is Contact.DOWN else _DEATH_CONFIRMATION
+
+
+def _judge_silent(
+    shard: Shard, record: Record, primary: MemberState, replicas: MemberStates, elapsed: Elapsed
+) -> Judgement:
+    lost, excuse = _lost(record.primary, primary), ""
     if primary.contact is Contact.STARTING:
         excuse = "it is starting or recovering"
     elif max(replicas.values(), key=lambda replica: (replica.lsn, replica.saw_clean_shutdown)).saw_clean_shutdown:
@@ -124,8 +143,7 @@ def _judge_silent(shard: Shard, lost: str, primary: MemberState, replicas: Membe
         excuse = "its replicas have all just started"
     if excuse and elapsed.in_grace < shard.grace_seconds and not shard.candidate:
         return Judgement(Condition.RESTARTING, f"{lost}; {excuse}, so it gets {shard.grace_seconds:g} s to come back.")
-    timed_out = primary.contact in (Contact.SILENT, Contact.HUNG)
-    if elapsed.streams_broken < (_SILENCE_CONFIRMATION if timed_out else DEATH_CONFIRMATION):
+    if elapsed.streams_broken < _confirmation(shard, record, primary, replicas):
         return Judgement(Condition.SUSPECT, f"{lost}; waiting for word from its replicas.")
     overdue = f"; {excuse}, but it is not back in time" if excuse else ""
     return Judgement(Condition.DEAD, f"{lost}, and its stream to {listed(replicas)} is broken{overdue}.")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import fields as fields_of
 from typing import Any
 
 from .._codec import from_plain, to_plain
-from .record import Kind, Record
+from .record import Policy, Record
+from .shard import Kind
 
 NEWEST = 2
 
@@ -13,6 +15,10 @@ NEWEST = 2
 def to_stored(record: Record) -> dict[str, Any]:
     fields: dict[str, Any] = to_plain(record)
     if record.policy:
+        # So that the daemons of earlier releases go on reading the record of a shard that uses nothing new.
+        for addition in fields_of(Policy):
+            if fields["policy"][addition.name] == addition.default:
+                del fields["policy"][addition.name]
         return {**fields, "format": NEWEST}
     del fields["policy"]
     for name, place in fields["places"].items():

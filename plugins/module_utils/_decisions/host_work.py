@@ -9,7 +9,7 @@ from typing import Optional
 
 from .member_state import Position
 from .record import Ballot, Record, Timeline
-from .shard import Endpoint, Shard
+from .shard import DEAD_AFTER_SECONDS, Endpoint, Shard
 
 
 class Group(str, Enum):
@@ -23,6 +23,7 @@ class Group(str, Enum):
     NEW_PRIMARY = "new_primary"
     NEW_REPLICAS = "new_replicas"
     STALE_PASSWORDS = "stale_passwords"
+    WITNESSES = "witnesses"
     NEEDED = "needed"
     RENAMED = "renamed"
     TEARDOWN = "teardown"
@@ -42,6 +43,8 @@ class Order:
     source: Optional[Endpoint] = None
     timelines: tuple[Timeline, ...] = ()
     capacity: dict[str, int] = field(default_factory=dict)
+    witness: bool = False
+    dead_after_seconds: float = DEAD_AFTER_SECONDS
     as_primary: bool = False
     whole_shard: bool = False
     synchronous: bool = True
@@ -53,11 +56,13 @@ class Order:
     slots: tuple[str, ...] = ()
     must_be_up: tuple[Endpoint, ...] = ()
     peers: dict[str, Endpoint] = field(default_factory=dict)  # That its guard asks.
+    witnesses: tuple[str, ...] = ()  # Among those.
     kept_out: tuple[str, ...] = ()  # Those of them that nobody needs to reach.
     member_addresses: tuple[str, ...] = ()
     router_addresses: tuple[str, ...] = ()
     thorough: bool = False  # Also the checks that cost a server something.
     plain_user: str = ""
+    healing: str = ""  # The run, if it is one of heal, whose attempts the host counts.
     run: str = ""
     seconds: float = 0
 
@@ -65,7 +70,7 @@ class Order:
 def letting_in(shard: Shard) -> Order:
     """The addresses that pg_hba.conf admits, besides the controllers'."""
     return Order(
-        member_addresses=tuple(member.endpoint.address for member in shard.members.values()),
+        member_addresses=tuple(member.endpoint.address for member in shard.members.values() if member.kind.has_data),
         router_addresses=tuple(router.address for router in shard.routers.values() if not router.error),
     )
 

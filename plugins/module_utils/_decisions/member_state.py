@@ -49,6 +49,7 @@ class Sender:
     replayed: int = 0
     acknowledges: bool = False
     address: Optional[str] = None
+    silence: float = 0  # For at least so long, its standby has not replied.
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ class MemberState:
     error: str = ""
     system_id: str = ""
     standby: bool = False
+    witness: bool = False  # Its system_id is then that of its record, and its WAL means nothing.
     now: float = 0  # By its own clock.
     uptime: float = 0
     timelines: tuple[Timeline, ...] = ()
@@ -169,6 +171,7 @@ class MemberState:
     senders: tuple[Sender, ...] = ()
     slots: tuple[Slot, ...] = ()
     waiting_on_wal: bool = False
+    commits_wait: bool = False  # For a standby, and not only for a moment.
     max_wal_bytes: int = 1 << 30
     archive: Archiving = field(default_factory=Archiving)
 
@@ -197,7 +200,7 @@ class MemberState:
 
     @property
     def writable(self) -> bool:
-        return self.ok and not self.standby
+        return self.ok and not (self.standby or self.witness)
 
     @property
     def admitted(self) -> bool:

@@ -7,12 +7,13 @@ from dataclasses import fields, replace
 from typing import Optional
 
 from .names import listed
-from .record import Kind, Place, Policy, Record
-from .shard import Member, Shard
+from .record import Place, Policy, Record
+from .shard import HEAL_LEVELS, Member, Shard
 
 
 def policy_of(shard: Shard) -> Policy:
     values = {field.name: getattr(shard, field.name) for field in fields(Policy)}
+    values["min_acks"] = None if shard.fewest_acks(shard.wanted_acks) == shard.wanted_acks else shard.min_acks
     return Policy(**{**values, "hooks": tuple(sorted(shard.hooks)), "exclude_slots": tuple(shard.exclude_slots)})
 
 
@@ -20,7 +21,7 @@ def places_of(shard: Shard) -> dict[str, Place]:
     return {
         name: Place(
             member.endpoint,
-            Kind.FOLLOWER if member.follower else Kind.REPLICA,
+            member.kind,
             member.zone,
             member.upstream,
             member.promotable,
@@ -31,8 +32,7 @@ def places_of(shard: Shard) -> dict[str, Place]:
 
 
 def member_at(name: str, place: Place) -> Member:
-    follower = place.kind is Kind.FOLLOWER
-    return Member(name, place.endpoint, place.zone, place.promotable, place.priority, follower, place.upstream)
+    return Member(name, place.endpoint, place.zone, place.promotable, place.priority, place.kind, place.upstream)
 
 
 def governed(inventory: Shard, record: Record) -> Shard:
@@ -50,12 +50,20 @@ def governed(inventory: Shard, record: Record) -> Shard:
         exclude_slots=tuple(pattern for pattern in shard.exclude_slots if pattern in policy.exclude_slots),
         lacking_hooks=tuple(hook for hook in policy.hooks if hook not in shard.hooks),
         hook_seconds=max(shard.hook_seconds, policy.hook_seconds if policy.hooks else 0),
+        min_acks=None if shard.min_acks is None or policy.min_acks is None else max(shard.min_acks, policy.min_acks),
+        dead_after_seconds=max(shard.dead_after_seconds, policy.dead_after_seconds),
+        stalled_after_seconds=max(shard.stalled_after_seconds, policy.stalled_after_seconds),
+        heal=min(shard.heal, policy.heal, key=HEAL_LEVELS.index),
     )
 
 
 def _placed(members: Mapping[str, Member], places: Mapping[str, Place]) -> dict[str, Member]:
     return {
-        name: replace(member_at(name, places[name]), promotable=own.promotable, priority=own.priority)
+        name: replace(
+            member_at(name, places[name]),
+            promotable=own.promotable and places[name].kind.has_data,
+            priority=own.priority,
+        )
         if name in places
         else own
         for name, own in members.items()
@@ -87,7 +95,9 @@ def conflicts(inventory: Shard, record: Record) -> Iterator[str]:
     setup = inventory.command("setup")
     for name, own in places_of(inventory).items():
         place = record.places.get(name, own)
-        if (own.kind, own.upstream) != (place.kind, place.upstream):
+        if own.kind.has_data != place.kind.has_data:
+            yield f"{name} has another pgha_witness than is recorded. Correct that."
+        elif (own.kind, own.upstream) != (place.kind, place.upstream):
             yield f"{name} has another pgha_follower or pgha_upstream than is recorded. Correct that, or run {setup}."
     for hook in governed(inventory, record).lacking_hooks:
         yield f"The shard's hooks include {hook}, and this inventory lacks pgha_{hook}_hook. Set it here."
@@ -105,6 +115,8 @@ def describe_policy_change(before: Optional[Policy], after: Policy) -> str:
 
 
 def _shown(value: object) -> str:
+    if value is None:
+        return "that of pgha_acks"
     if isinstance(value, tuple):
         return listed(value) if value else "none"
     return str(value).lower() if isinstance(value, (bool, str)) else f"{value:g}"

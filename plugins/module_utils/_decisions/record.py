@@ -9,7 +9,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Optional
 
-from .shard import Endpoint, GuardPolicy, Shard
+from .shard import DEAD_AFTER_SECONDS, STALLED_AFTER_SECONDS, Endpoint, GuardPolicy, Kind, Shard
 
 EVENTS_KEPT = 10
 
@@ -46,6 +46,11 @@ class Rule:
     def copies(self) -> int:
         """How many ackers are known to hold every acknowledged commit."""
         return min(self.acks, len(self.ackers))
+
+    @property
+    def is_alone(self) -> bool:
+        """A synchronous shard's primary that waits for nobody."""
+        return self.durability is Durability.DEGRADED and not self.acks
 
     @property
     def everyone(self) -> frozenset[str]:
@@ -107,11 +112,6 @@ class Pause:
     until: Optional[float] = None
 
 
-class Kind(str, Enum):
-    REPLICA = "replica"
-    FOLLOWER = "follower"
-
-
 @dataclass(frozen=True)
 class Place:
     """A member, as setup recorded it."""
@@ -136,6 +136,11 @@ class Policy:
     exclude_slots: tuple[str, ...]
     hooks: tuple[str, ...]  # Only their names: each controller has its own commands.
     hook_seconds: float
+    # Additions to format 2. Each is stored only where it differs from its default.
+    min_acks: Optional[int] = None
+    dead_after_seconds: float = DEAD_AFTER_SECONDS
+    stalled_after_seconds: float = STALLED_AFTER_SECONDS
+    heal: str = "start"
 
 
 @dataclass(frozen=True)
@@ -185,11 +190,25 @@ class Record:
     def replicas(self) -> tuple[str, ...]:
         """Everyone who should be streaming from the primary, and counting."""
         inside = (name for name in self.roster if name != self.primary and name not in self.kept_out)
-        return tuple(name for name in inside if not self.is_follower(name))
+        return tuple(name for name in inside if not (self.is_follower(name) or self.is_witness(name)))
 
     @cached_property
     def followers(self) -> tuple[str, ...]:
         return tuple(name for name in self.roster if name not in self.kept_out and self.is_follower(name))
+
+    @cached_property
+    def witnesses(self) -> tuple[str, ...]:
+        return tuple(name for name in self.roster if name not in self.kept_out and self.is_witness(name))
+
+    @property
+    def serving(self) -> tuple[str, ...]:
+        """Everyone who is not in teardown."""
+        return self.primary, *self.replicas, *self.followers, *self.witnesses
+
+    @property
+    def dead_after_seconds(self) -> float:
+        """As setup has given it to the standbys, whose streams end after so much silence."""
+        return self.policy.dead_after_seconds if self.policy else DEAD_AFTER_SECONDS
 
     @cached_property
     def order(self) -> tuple[Ballot, bool]:
@@ -222,6 +241,9 @@ class Record:
 
     def is_follower(self, name: str) -> bool:
         return name in self.places and self.places[name].kind is Kind.FOLLOWER and name != self.primary
+
+    def is_witness(self, name: str) -> bool:
+        return name in self.places and self.places[name].kind is Kind.WITNESS
 
     def paused(self, now: float) -> bool:
         """Nothing replaces the primary unasked."""

@@ -18,25 +18,40 @@ def other_zones(shard: Shard, primary: str, names: Collection[str]) -> set[str]:
     return {name for name in names if home is None or shard.members[name].zone != home}
 
 
-def plan_rule(shard: Shard, primary: str, present: Collection[str], acks: int, current: Optional[Rule] = None) -> Rule:
-    """The rule for a primary with these working replicas. `current` is the rule it runs with now, if any."""
-    remote = other_zones(shard, primary, present)
+def plan_rule(
+    shard: Shard,
+    primary: str,
+    present: Collection[str],
+    acks: int,
+    current: Optional[Rule] = None,
+    silent: Collection[str] = (),
+) -> Rule:
+    """The rule for a primary with these working replicas and witnesses.
+
+    `current` is the rule that it runs with now, if any. The `silent` replicas only keep their votes.
+    """
+    replicas = set(present) - shard.witnesses
+    remote = other_zones(shard, primary, replicas)
     # An asynchronous primary waits for none of its ackers, but its logical consumers do.
-    ackers = remote if len(remote) >= acks > 0 else set(present)
+    ackers = remote if len(remote) >= acks > 0 else set(replicas)
     durability = Durability.SYNC if acks else Durability.ASYNC
-    if len(ackers) < acks:
-        if shard.request.allow_degraded:
-            acks, durability = len(ackers), Durability.DEGRADED
-        elif current and current.durability is Durability.DEGRADED:
-            # The operator accepted so few copies, and no fewer.
-            acks, durability = max(len(ackers), current.acks), Durability.DEGRADED
+    if (possible := max(len(ackers), _fewest_acks(shard, acks, current))) < acks:
+        acks, durability = possible, Durability.DEGRADED
     if current and len(ackers) < max(acks, durability is Durability.ASYNC):
         ackers |= set(current.ackers)
-    members = ackers | set(present)
-    if current and not (durability is Durability.DEGRADED and not acks):
+    # With no replica there is nobody to fail over to, and the primary is its own quorum.
+    if members := ackers | replicas | set(silent):
+        members |= set(present)
         # With one standby the primary has no vote; a second, even dead, gives it the casting one.
-        members |= set([name for name in current.members if name not in members][: max(0, 2 - len(members))])
+        dead = [name for name in (current.members if current else ()) if name not in members | shard.witnesses]
+        members |= set(dead[: max(0, 2 - len(members))])
     return Rule(primary, tuple(sorted(members)), tuple(sorted(ackers)), acks, durability)
+
+
+def _fewest_acks(shard: Shard, acks: int, current: Optional[Rule]) -> int:
+    """A shard that is degraded already may stay as it is."""
+    accepted = current.acks if current and current.durability is Durability.DEGRADED else acks
+    return 0 if shard.request.allow_degraded else min(shard.fewest_acks(acks), accepted)
 
 
 def alone(primary: str, members: tuple[str, ...], names_in_force: str) -> Rule:

@@ -5,9 +5,30 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Optional
 
 MOST_MEMBERS = 32
+DEAD_AFTER_SECONDS, STALLED_AFTER_SECONDS = 3.0, 10.0
+HEAL_LEVELS = ("none", "start", "rejoin", "rebuild")  # Each allows what those before it do.
+
+
+class Kind(str, Enum):
+    REPLICA = "replica"  # The primary is one of these too.
+    FOLLOWER = "follower"
+    WITNESS = "witness"
+
+    @property
+    def votes(self) -> bool:
+        return self is not Kind.FOLLOWER
+
+    @property
+    def has_data(self) -> bool:
+        return self is not Kind.WITNESS
+
+    @property
+    def may_be_promoted(self) -> bool:
+        return self.votes and self.has_data
 
 
 @dataclass(frozen=True)
@@ -25,7 +46,7 @@ class Member:
     zone: Optional[str] = None
     promotable: bool = True
     priority: int = 100
-    follower: bool = False
+    kind: Kind = Kind.REPLICA
     upstream: Optional[str] = None  # For a follower. None is the primary.
 
 
@@ -70,6 +91,7 @@ class Request:
     switchover_seconds: float = 0
     timeout_seconds: float = 0
     watch_seconds: float = 0
+    heal_clones: int = 1
     playbook: str = "failover"
     selected: tuple[str, ...] = ()
     options: tuple[str, ...] = ()  # Of ansible-playbook, that any run needs.
@@ -91,6 +113,10 @@ class Shard:
     failover_policy: str = "proven"
     grace_seconds: float = 30
     cooldown_seconds: float = 300
+    min_acks: Optional[int] = None
+    dead_after_seconds: float = DEAD_AFTER_SECONDS
+    stalled_after_seconds: float = STALLED_AFTER_SECONDS
+    heal: str = "start"
     idle_slot_mb: Optional[int] = None
     waive: tuple[str, ...] = ()
     admin_tls: dict[str, str] = field(default_factory=dict)
@@ -131,12 +157,21 @@ class Shard:
     def wanted_guard(self) -> GuardPolicy:
         if not (self.durability == "async" if self.guard is None else self.guard):
             return GuardPolicy()
-        return GuardPolicy(self.guard_seconds, self.auto_failover, self.failover_policy == "corroborated")
+        ttl = max(self.guard_seconds, self.dead_after_seconds + 2)
+        return GuardPolicy(ttl, self.auto_failover, self.failover_policy == "corroborated")
 
     @property
     def electorate(self) -> dict[str, Member]:
-        """The members that are not followers."""
-        return {name: member for name, member in self.members.items() if not member.follower}
+        return {name: member for name, member in self.members.items() if member.kind.votes}
+
+    @property
+    def data_voters(self) -> dict[str, Member]:
+        """The primary and its replicas."""
+        return {name: member for name, member in self.members.items() if member.kind.may_be_promoted}
+
+    @property
+    def witnesses(self) -> set[str]:
+        return {name for name, member in self.members.items() if member.kind is Kind.WITNESS}
 
     @property
     def hook_names(self) -> frozenset[str]:
@@ -145,6 +180,13 @@ class Shard:
     @property
     def has_helpers(self) -> bool:
         return bool(self.routers or self.wanted_guard.seconds)
+
+    def fewest_acks(self, acks: int) -> int:
+        """To which a pass may lower so many, unasked."""
+        return acks if self.min_acks is None else min(acks, self.min_acks)
+
+    def heals(self, level: str) -> bool:
+        return HEAL_LEVELS.index(self.heal) >= HEAL_LEVELS.index(level)
 
     def command(self, playbook: str, *variables: str, limit: Iterable[str] = ()) -> str:
         """A command line that the operator can paste. One that asks for more keeps what this run was given."""

@@ -31,6 +31,7 @@ class Verdict(str, Enum):
     UNKNOWN = "unknown"
     REPLACED = "replaced"
     DEMOTED = "demoted"
+    STALLED = "stalled"
     DEAD = "dead"
 
 

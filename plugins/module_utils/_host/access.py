@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Optional
 
 from .._decisions.names import REPLICATION_ROLE
-from .._decisions.setup.plan import STREAM_OPTIONS
+from .._decisions.setup.plan import stream_options
 from .._decisions.shard import Endpoint, Refusal
 from .._postgres import conninfo, scram, stored
 from .._postgres.greeting import NoScram, tls_attempts
@@ -32,7 +32,8 @@ def login(host: Host, tls: Mapping[str, str]) -> dict[str, str]:
 def base_conninfo(host: Host, tls: Mapping[str, str]) -> str:
     """It outlasts any one upstream, so it counts on TLS only where the inventory requires that."""
     required = tls_attempts({"sslmode": "prefer", **tls}) == (True,)
-    return conninfo.dump({**login(host, tls), **_only_scram(host, tls, required), **STREAM_OPTIONS})
+    timeouts = stream_options(host.options.dead_after_seconds)
+    return conninfo.dump({**login(host, tls), **_only_scram(host, tls, required), **timeouts})
 
 
 def conninfo_for_tools(host: Host, tls: Mapping[str, str], peer: Endpoint, has_tls: bool) -> str:

@@ -71,6 +71,9 @@ class Host(Account):
         """Otherwise it is new, half built or a restored copy."""
         return (self.data_dir / "pg_replslot" / marker_name(self.name)).exists()
 
+    def is_witness(self) -> bool:
+        return (self.data_dir / stored.WITNESS).exists()
+
     def record_on_disk(self) -> Optional[Record]:
         return stored.unless_damaged(stored.load_record, auto_conf.read(self.data_dir).get(stored.RECORD))
 
@@ -88,7 +91,11 @@ class Host(Account):
         return self._pid_file()[7:8] == ["ready"]
 
     def runs_as_primary(self) -> bool:
-        return self.running() and self.control_data()["Database cluster state"] == "in production"
+        return (
+            self.running()
+            and not self.is_witness()
+            and self.control_data()["Database cluster state"] == "in production"
+        )
 
     def port(self) -> Optional[int]:
         """None unless it runs."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from .._decisions.shard import Refusal
+from .._decisions.shard import DEAD_AFTER_SECONDS, Refusal
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class HostOptions:
     state_dir: Optional[str] = None
     os_user: Optional[str] = None
     service: Optional[str] = None
+    witness: bool = False
+    dead_after_seconds: float = DEAD_AFTER_SECONDS
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ def find_layout(options: HostOptions, root: Path = Path("/")) -> Layout:
         bin_dir = _find_bin_dir(root, in_path[1] if in_path else "*")
     if not (bin_dir / "pg_ctl").exists():
         raise Refusal(f"{bin_dir} has no pg_ctl. Install PostgreSQL's server package, or correct pgha_bin_dir.")
-    data_dir = data_dir or _default_data_dir(bin_dir, root).resolve()
+    if data_dir is None:
+        usual = _default_data_dir(bin_dir, root)
+        data_dir = (usual.with_name(f"witness{options.port}") if options.witness else usual).resolve()
     config_dir = Path(options.config_dir or debian.get(data_dir, data_dir))
     cluster, unbuilt = None, not options.config_dir and not (data_dir / "postgresql.conf").exists()
     if config_dir.parent.parent == root / "etc/postgresql":
@@ -86,7 +90,7 @@ def _existing_data_dir(options: HostOptions, debian: dict[Path, Path], root: Pat
         return next((found for file in files if file.exists() and (found := _setting(file, "port"))), "5432")
 
     matching = [data_dir for data_dir in configs if port(data_dir) == str(options.port)]
-    if configs and len(matching) != 1:
+    if len(matching) > 1 or (configs and not matching and not options.witness):
         clusters = ", ".join(f"{data_dir} on port {port(data_dir)}" for data_dir in configs)
         raise Refusal(f"No one cluster here has port {options.port} ({clusters}). Set pgha_data_dir or pgha_port.")
     return matching[0] if matching else None

@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Optional
 
 from .._decisions.setup.drift import list_items
 from .._decisions.shard import Endpoint, Refusal
@@ -21,7 +22,7 @@ from .host import Host
 from .repair import checks, data_files, source
 from .setup.build import hides_from_peers
 
-_PROGRAMS = ("pg_basebackup", "pg_controldata", "pg_isready", "pg_receivewal", "pg_rewind", "pg_waldump")
+_PROGRAMS = ("pg_basebackup", "pg_controldata", "pg_isready", "pg_receivewal", "pg_rewind", "pg_waldump", "psql")
 _ARCHIVE_SECONDS = 10
 _FETCHED = "pg_stat_tmp/pgha.rehearsal"
 _STOPPED = "It would not start again"
@@ -41,13 +42,14 @@ _ARCHIVER = """
 @dataclass(frozen=True)
 class Rehearsal:
     system_id: str
-    primary: Endpoint
     peers: dict[str, Endpoint]
     replication_tls: dict[str, str]
     instead: str  # The command that mends what is setup's.
     thorough: bool
     clone_command: tuple[str, ...] = ()
     kept_out: tuple[str, ...] = ()
+    witnesses: tuple[str, ...] = ()
+    primary: Optional[Endpoint] = None  # None on a witness.
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,10 @@ def find_obstacles(host: Host, asked: Rehearsal) -> Found:
     if not host.running():
         raise Refusal("Its server does not run.")
     with host.connect() as session:
-        parts = [
-            _streams(host, asked),
-            _programs(host, asked),
-            _next_start(host, session),
-            _boot(host, found),
-        ]
-        parts += [_way_back(host, asked, found), _archive(host, session)] if asked.thorough else []
+        parts = [_streams(host, asked), _programs(host, asked)] if asked.primary else []
+        parts += [_next_start(host, session), _boot(host, found)]
+        if asked.primary and asked.thorough:
+            parts += [_way_back(host, asked, asked.primary, found), _archive(host, session)]
         for part in parts:
             try:
                 found.obstacles.extend(part)
@@ -80,10 +79,12 @@ def find_obstacles(host: Host, asked: Rehearsal) -> Found:
 def _streams(host: Host, asked: Rehearsal) -> Iterator[str]:
     for name in sorted(set(asked.peers) - set(asked.kept_out)):
         try:
-            if access.identify(host, asked.replication_tls, asked.peers[name]) != asked.system_id:
+            found = access.identify(host, asked.replication_tls, asked.peers[name])
+            if (found == asked.system_id) == (name in asked.witnesses):
                 yield f"From here, the address of {name} leads to another cluster. Check pgha_address."
         except Refusal as refusal:
-            yield f"It could not follow {name}. {refusal} If pg_hba.conf is the cause, run {asked.instead}."
+            purpose = "It could not ask the witness" if name in asked.witnesses else "It could not follow"
+            yield f"{purpose} {name}. {refusal} If pg_hba.conf is the cause, run {asked.instead}."
 
 
 def _programs(host: Host, asked: Rehearsal) -> Iterator[str]:
@@ -158,12 +159,12 @@ def _boot(host: Host, found: Found) -> Iterator[str]:
         yield f"It would not start at boot. Run systemctl enable {unit} there."
 
 
-def _way_back(host: Host, asked: Rehearsal, found: Found) -> Iterator[str]:
+def _way_back(host: Host, asked: Rehearsal, primary: Endpoint, found: Found) -> Iterator[str]:
     control = host.control_data()
     if control["Data page checksum version"] == "0" and host.setting("wal_log_hints") == "off":
         yield f"It could not be rewound, having neither checksums nor wal_log_hints. Run {asked.instead}."
-    origin = source.examine(host, asked.replication_tls, asked.primary, asked.system_id)
-    with contextlib.closing(access.connect(host, asked.replication_tls, asked.primary)) as session:
+    origin = source.examine(host, asked.replication_tls, primary, asked.system_id)
+    with contextlib.closing(access.connect(host, asked.replication_tls, primary)) as session:
         session.rows("SELECT pg_stat_file('PG_VERSION', true), pg_read_binary_file('PG_VERSION', 0, 1, true)")
     needs = [(host.data_dir, origin.base_bytes)]
     needs += [((host.data_dir / link).resolve(), size) for link, (_path, size) in origin.tablespaces.items()]

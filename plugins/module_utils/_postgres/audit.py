@@ -84,6 +84,7 @@ def audit(session: Session) -> Audit:
         overridden=tuple(drifted.overridden),
         turns_guards_away=not session.value(_ADMITS_GUARDS),
         tells_password=not re.search(_CAREFUL_LOGIN, value["primary_conninfo"]),
+        timeout_ms=drifted.timeout_ms,
         unusable_plugins=_unusable_plugins(session) if standby else {},
         has_rival_slot_keeper="pg_failover_slots" in session.value("SHOW shared_preload_libraries"),
         blind_to_archive=value["archive_mode"] != "off" and not value["restore_command"],

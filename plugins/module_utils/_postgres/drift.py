@@ -39,6 +39,7 @@ class Drift:
     hba_file: str
     rights: bool
     beyond_sql: list[str]
+    timeout_ms: str
 
     @property
     def lost(self) -> tuple[str, ...]:
@@ -50,7 +51,8 @@ def read(session: Session) -> Drift:
     owned, lines = load(bytes(kept or b"")), bytes(hba or b"").decode(errors="replace")
     in_files = {name: value for name, value, _own in rows or ()}
     auto_conf = {name: value for name, value, own in rows or () if own}
-    settings = to_put_back(owned, auto_conf, in_files, timeout_ms if standby else None)
+    wanted_ms = stored.standby_timeout({**owned.settings, **auto_conf})
+    settings = to_put_back(owned, auto_conf, in_files, timeout_ms if standby else None, wanted_ms)
     beyond_sql = [] if stored.CONNINFO in {**auto_conf, **settings} else [stored.CONNINFO]
     if shadows_hba_block(lines):
         beyond_sql.append("the first place in pg_hba.conf")
@@ -65,6 +67,7 @@ def read(session: Session) -> Drift:
         hba_file,
         kept_by_setup and not (standby or missing) and bool(short or peer_functions.install(session, check_mode=True)),
         [*beyond_sql, *(f"the role {name}" for name in missing)],
+        wanted_ms,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Optional, TypeVar
@@ -12,14 +13,13 @@ from .._decisions.failover.capacity import CAPACITY
 from .._decisions.lineage import Timelines, parse_history
 from .._decisions.member_state import Contact, Heard, Leftovers, LogicalSlot, MemberState, Sender, Slot
 from .._decisions.names import MARKER_PREFIX, REPLICATION_ROLE, marker_name, standby_name
-from .._decisions.setup.plan import STANDBY_TIMEOUT
 from .._decisions.versions import decodes_in_recovery, synchronises_slots, unsupported
 from .._steps.member import MemberError
 from . import stored
 from .archive_state import ARCHIVING, read_archiving
 from .control import OUTGROWN
 from .listener import LISTENERS
-from .session import Session
+from .session import READ_SECONDS, Session
 from .subscriptions import SUBSCRIPTIONS
 from .wal import ends_in_shutdown, holds_whole_record
 
@@ -37,6 +37,13 @@ LOGICAL_SLOTS = """
 """
 
 VERIFIER = f"SELECT md5(rolpassword) FROM pg_authid WHERE rolname = '{REPLICATION_ROLE}'"
+
+_WAL_WAITS = "'walwrite', 'walsync', 'walinitwrite', 'walinitsync'"
+_WAITING = """EXISTS (
+    SELECT FROM pg_stat_get_activity(NULL)
+    WHERE lower(wait_event) IN ({}) AND coalesce(query_start < now() - interval '0.5 s', true))"""
+_COMMITS_WAIT = _WAITING.format("'syncrep'")
+_REPLIES = "(SELECT json_object_agg(pid, reply_time) FROM pg_stat_get_wal_senders())"
 
 # The physical slots are read before the logical ones: the proof that a copy is ready rests on that order.
 _LOOK = f"""
@@ -71,7 +78,7 @@ SELECT json_build_object(
     SELECT json_agg(json_build_object(
       'name', application_name, 'slot', slot_name, 'caught_up', r.state = 'streaming',
       'flushed', coalesce(flush_lsn - '0/0', 0), 'replayed', coalesce(replay_lsn - '0/0', 0),
-      'acknowledges', sync_priority > 0, 'address', host(client_addr)))
+      'pid', pid::text, 'acknowledges', sync_priority > 0, 'address', host(client_addr)))
     FROM pg_stat_replication r LEFT JOIN pg_replication_slots ON active_pid = pid
     WHERE r.state IN ('catchup', 'streaming', 'stopping')),
   'slots', (
@@ -111,20 +118,23 @@ SELECT json_build_object(
   'awaits_wal', EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event = 'RecoveryRetrieveRetryInterval'),
   'configured', concat(pg_conf_load_time(), (pg_stat_file(current_setting('hba_file'), true)).modification),
   'confirmed', pg_read_file('{stored.CONFIRMED}', 0, 32, true),
-  'waiting_on_wal', EXISTS (
-    SELECT FROM pg_stat_get_activity(NULL) WHERE lower(wait_event) IN
-      ('walwrite', 'walsync', 'walinitwrite', 'walinitsync'))
+  'witness', pg_stat_file('{stored.WITNESS}', true) IS DISTINCT FROM NULL,
+  'replies', {_REPLIES},
+  'commits_wait', {_COMMITS_WAIT},
+  'waiting_on_wal', EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE lower(wait_event) IN ({_WAL_WAITS}))
 ) FROM state
 """
 
 # Whatever on a primary would give a pass something to do, short of WAL that moves.
-_PULSE = """
-SELECT md5(concat(
+_PULSE = f"""
+SELECT json_build_array(md5(concat(
   pg_is_in_recovery(), pg_conf_load_time(), pg_read_binary_file('postgresql.auto.conf', 0, 1000000, true),
   (pg_stat_file(current_setting('hba_file'), true)).modification,
   array(SELECT (pid, state) FROM pg_stat_get_wal_senders()), array(SELECT subsynccommit FROM pg_subscription),
-  array(SELECT (slot_name, active) FROM pg_get_replication_slots()))) || ' ' || (
-  SELECT md5(concat(array_agg(rolpassword ORDER BY oid))) FROM pg_authid WHERE starts_with(rolname, 'pgha_'))
+  array(SELECT (slot_name, active) FROM pg_get_replication_slots()),
+  CASE WHEN {_COMMITS_WAIT} OR {_WAITING.format(_WAL_WAITS)} THEN now() END)),
+  (SELECT md5(concat(array_agg(rolpassword ORDER BY oid))) FROM pg_authid WHERE starts_with(rolname, 'pgha_')),
+  {_REPLIES})
 """
 
 
@@ -138,12 +148,14 @@ class MemberReader:
         self._timelines: Timelines = ()
         self._identified_at: Optional[int] = None
         self._passwords = ""
+        self._replies: dict[str, tuple[Optional[str], float]] = {}  # By sender: its last, and when that was seen.
         self._prepared: set[str] = set()
 
     def look(self) -> MemberState:
         if complaint := unsupported(self._session.connection.server_version, any_minor=True):
             return MemberState(Contact.DOWN, f"it {complaint.rstrip('.')}")
-        row = self._execute("look", _LOOK)
+        asked, row = time.monotonic(), self._execute("look", _LOOK)
+        self._note_replies(row["replies"])
         files = row["stored"] or {}
         slots = tuple(Slot(**slot) for slot in row["slots"] or ())
         markers = {slot.name for slot in slots if slot.name.startswith(MARKER_PREFIX)}
@@ -171,9 +183,10 @@ class MemberReader:
             reconfigured=bool(row["reconfigured"]),
             configured=row["configured"],
             hasty=row["hasty"],
-            senders=tuple(Sender(**sender) for sender in row["senders"] or ()),
+            senders=tuple(self._sender(asked, **sender) for sender in row["senders"] or ()),
             slots=slots,
             waiting_on_wal=row["waiting_on_wal"],
+            commits_wait=row["commits_wait"],
             max_wal_bytes=row["max_wal_bytes"],
             capacity={name: running for name, (running, _on_disk) in row["capacity"].items()},
             capacity_on_disk={name: _number(on_disk, running) for name, (running, on_disk) in row["capacity"].items()},
@@ -192,24 +205,42 @@ class MemberReader:
             },
             leftovers=_whole(Leftovers, row["leftovers"]),
             subscriptions=row["subscriptions"] or {},
-            has_standby_timeout=row["timeout"] == STANDBY_TIMEOUT != stored.own_timeout(files),
+            has_standby_timeout=row["timeout"] == stored.standby_timeout(files) != stored.own_timeout(files),
         )
         if member.standby:
             member = self._with_receiver(member, row, files)
-        return _with_stored(member, files)
+        member = _with_stored(member, files)
+        if row["witness"]:
+            return replace(
+                member, witness=True, standby=False, system_id=member.record.system_id if member.record else ""
+            )
+        return member
 
-    def pulse(self) -> str:
-        pulse = str(self._execute("pulse", _PULSE))
-        passwords, self._passwords = self._passwords, pulse.partition(" ")[2]
-        if passwords not in ("", self._passwords):
+    def pulse(self, seconds: float) -> str:
+        digest, passwords, replies = self._execute("pulse", _PULSE, seconds)
+        self._note_replies(replies)
+        before, self._passwords = self._passwords, passwords
+        if before not in ("", passwords):
             self._session.close()  # The next look finds out whether this run's password still holds.
-        return pulse
+        return f"{digest} {passwords}"
 
-    def _execute(self, name: str, query: str) -> Any:
+    def _note_replies(self, replies: Optional[dict[str, Optional[str]]]) -> None:
+        """Each has a time by the standby's clock, which can only be compared with the one before."""
+        known, now = self._replies, time.monotonic()
+        self._replies = {
+            pid: known[pid] if pid in known and known[pid][0] == reply else (reply, now)
+            for pid, reply in (replies or {}).items()
+        }
+
+    def _sender(self, asked: float, pid: str, **fields: Any) -> Sender:
+        _reply, since = self._replies.get(pid, (None, asked))
+        return Sender(**fields, silence=max(0, asked - since))
+
+    def _execute(self, name: str, query: str, seconds: float = READ_SECONDS) -> Any:
         """Planning is most of what these cost the server."""
         prepare = "" if name in self._prepared else f"PREPARE {name} AS {query}; "
         try:
-            value = self._session.value(f"{prepare}EXECUTE {name}")
+            value = self._session.value(f"{prepare}EXECUTE {name}", seconds=seconds)
         except MemberError:
             self._session.close()  # It may or may not be prepared.
             raise

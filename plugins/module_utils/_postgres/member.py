@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import shlex
+import threading
 import time
 from collections.abc import Mapping
+from concurrent.futures import Future
 from typing import Any, Optional
 
 from .._decisions.daemons.peer_state import Notice
@@ -15,28 +17,38 @@ from .._decisions.names import ADMIN_ROLE, marker_name, standby_name
 from .._decisions.record import Ballot, Phase, Record
 from .._decisions.report.health import Audit
 from .._decisions.rules import standby_list
-from .._decisions.shard import Endpoint, Member
-from .._steps.member import MemberError
-from . import audit, drift, freeze, peer_functions, stored, timelines
+from .._decisions.shard import Endpoint, Member, Shard
+from .._steps.member import MemberError, slack
+from . import audit, conninfo, drift, freeze, peer_functions, stored, timelines
 from .archive import PostgresArchive
 from .driver import sql
 from .logical import PostgresLogicalSlots
 from .look import MemberReader
-from .promise import PromiseLock
-from .session import WRITE_SECONDS, Blocked, Session, connect
+from .promise import PromiseLock, check_witness_promise
+from .session import READ_SECONDS, WRITE_SECONDS, Blocked, Session, connect
 from .subscriptions import PostgresSubscriptions
 
 _RESTART_SECONDS = 30.0
 _HOOK_LOCK = 0x7067686168  # "pghah"
+_COMMIT = "SELECT lo_unlink(lo_create(0))"  # Leaves nothing behind, not even in a logical stream.
+_STOP_AT_ONCE = 'kill -QUIT "$(head -n 1 postmaster.pid)"'
+# It needs no free space. On a disk that hangs, the server is stopped all the same, so that its clients go elsewhere.
+_START_AS_STANDBY = f"""
+(sleep 3; {_STOP_AT_ONCE}) </dev/null >/dev/null 2>&1 & timer=$!
+touch standby.signal && sync standby.signal .; written=$?; kill $timer; exit $written
+"""
 
 
 class PostgresMember:
-    def __init__(self, member: Member, password: str, tls: dict[str, str], application: str, detours: set[str]) -> None:
+    def __init__(self, member: Member, shard: Shard, password: str, application: str, detours: set[str]) -> None:
         """`detours` has the members whose database postgres lets nobody in. It outlasts this object."""
         self.name, self._detours = member.name, detours
+        self._pulse_seconds = min(READ_SECONDS, round(shard.dead_after_seconds * 2 / 3, 1))
+        self._probe: Optional[Future[bool]] = None
         self._lease: Optional[Session] = None
         self._login: dict[str, Any] = {
-            **tls,
+            **shard.admin_tls,
+            "slack": slack(shard.dead_after_seconds),
             "host": member.endpoint.address,
             "port": member.endpoint.port,
             "user": ADMIN_ROLE,
@@ -57,12 +69,18 @@ class PostgresMember:
     def look(self) -> MemberState:
         was_open = bool(self._open and self._open[0].open)
         try:
-            member = self._connect()[1].look()
+            reader = self._connect()[1]
+        except MemberError as error:
+            return MemberState(error.contact, str(error))
+        try:
+            member = reader.look()
         except MemberError as error:
             if was_open and error.contact is Contact.DOWN:
                 self.close()
                 return self.look()
-            return MemberState(error.contact, str(error))
+            # It has only just taken the login, so the network is not the cause.
+            hung = error.contact is Contact.SILENT and not was_open
+            return MemberState(Contact.HUNG if hung else error.contact, str(error))
         if self.name in self._detours and (member.writable or member.message_age is not None):
             # The lock may be gone by now, and a session in template1 keeps CREATE DATABASE waiting.
             self._detours.discard(self.name)
@@ -70,7 +88,7 @@ class PostgresMember:
         return member
 
     def pulse(self) -> str:
-        return self._connect()[1].pulse()
+        return self._connect()[1].pulse(self._pulse_seconds)
 
     def audit(self) -> Audit:
         return audit.audit(self._connect()[0])
@@ -106,9 +124,45 @@ class PostgresMember:
 
     def write_wal(self) -> int:
         session = self._connect()[0]
-        # Leaves nothing behind, not even in a logical stream.
-        session.rows("SELECT lo_unlink(lo_create(0))", seconds=WRITE_SECONDS)
+        session.rows(_COMMIT, seconds=WRITE_SECONDS)
         return int(session.value("SELECT pg_current_wal_flush_lsn() - '0/0'"))
+
+    def probe(self, seconds: float) -> bool:
+        def commit(result: Future[bool]) -> None:
+            try:
+                with contextlib.closing(self._connect_to("", slack=seconds)) as session:
+                    session.rows(_COMMIT)
+                result.set_result(True)
+            except MemberError as error:
+                result.set_result(error.contact is Contact.DENIED)
+
+        if self._probe is None:
+            self._probe = Future()
+            threading.Thread(target=commit, args=[self._probe], daemon=True).start()
+        if not self._probe.done():
+            return False
+        answered, self._probe = self._probe.result(), None
+        return answered
+
+    def can_log_in(self, peer: Endpoint) -> bool:
+        session = self._connect()[0]
+        files = session.value(stored.FILE_SETTINGS)
+        if not files.get(stored.CONNINFO):
+            return False
+        own = {
+            "replication": "true",
+            "application_name": "pgha-login",
+            "connect_timeout": 2 + int(self._login["slack"]),
+        }
+        login = conninfo.dump({**conninfo.parse(stored.conninfo_to(peer, self.name, files)), **own})
+        psql = session.value("SELECT setting || '/psql' FROM pg_config WHERE name = 'BINDIR'")
+        try:
+            session.run_program(shlex.join([psql, "-Xw", "-o", "/dev/null", "-c", "IDENTIFY_SYSTEM", login]))
+        except MemberError as error:
+            if error.contact is not Contact.DENIED:
+                raise
+            return False
+        return True
 
     def change_slots(self, changes: SlotChanges) -> None:
         session = self._connect()[0]
@@ -144,10 +198,15 @@ class PostgresMember:
             self._promise(session, ballot)
             return member
 
+    def renew(self, ballot: Ballot) -> None:
+        with self._lock.holding(ballot) as (session, _files):
+            self._promise(session, ballot)
+
     def admit(self, ballot: Ballot, record: Record, holding: int, old_marker: Optional[str] = None) -> None:
         with self._lock.unless_outbid(ballot) as (session, member):
             if member.config_error or member.foreign_marker not in (None, old_marker) or member.lsn < holding:
                 raise MemberError(Contact.OK, "it has changed since it was checked")
+            check_witness_promise(member, ballot, old_marker)
             self._promise(session, ballot)
             session.alter_system(stored.RECORD, stored.dump_record(record))
             # A restore leaves these behind, and as a standby it would obey them again.
@@ -243,8 +302,7 @@ class PostgresMember:
 
     def fence(self, record: Record) -> None:
         with self._lock.unless_outbid(record.ballot) as (session, member):
-            # First, as it needs no free space.
-            session.run_program("touch standby.signal && sync standby.signal .")
+            session.run_program(_START_AS_STANDBY)
             with contextlib.suppress(MemberError):
                 self._disown(session, record)
             with contextlib.suppress(MemberError):
@@ -253,7 +311,7 @@ class PostgresMember:
             if member.writable:
                 # An immediate shutdown, which ends this session too.
                 with contextlib.suppress(MemberError):
-                    session.run_program('kill -QUIT "$(head -n 1 postmaster.pid)"')
+                    session.run_program(_STOP_AT_ONCE)
                 self.close()
 
     def order_demotion(self, ballot: Ballot, go: bool) -> None:
@@ -300,7 +358,7 @@ class PostgresMember:
             self._open = session, MemberReader(self.name, session, self._identify_timeline)
         return self._open
 
-    def _connect_to(self, database: str, **options: str) -> Session:
+    def _connect_to(self, database: str, **options: object) -> Session:
         """An empty name is the database that lets us in."""
         home = "template1" if self.name in self._detours else "postgres"
         session = connect(**{**self._login, "dbname": database or home, **options})

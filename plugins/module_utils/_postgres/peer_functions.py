@@ -30,7 +30,8 @@ SELECT json_build_object(
   'standby', standby,
   'frozen', file !~ '(?n)^primary_conninfo = ''[^'']',
   'streaming', EXISTS (SELECT FROM pg_stat_wal_receiver
-    WHERE status = 'streaming' AND last_msg_receipt_time > clock_timestamp() - interval '2.5 s'),
+    WHERE status = 'streaming' AND last_msg_receipt_time > clock_timestamp()
+      - greatest('2.5 s', current_setting('wal_receiver_timeout')::interval * 0.8)),
   'replayed', CASE WHEN standby THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END - '0/0',
   'now', extract(epoch FROM clock_timestamp()),
   'notice', pg_read_file('{stored.NOTICE}', 0, 100, true))
@@ -100,9 +101,12 @@ class PeerSession:
             return PeerState(Contact.DENIED, f"it {error}")
         # A backup has no slots, so a restored copy has no marker and, as a primary, nobody streams from it.
         admitted = row["markers"] == [marker_name(self._member)] or (row["followed"] and not row["markers"])
-        record = record if admitted and row["system_id"] == self.system_id else None
+        witness = bool(record and record.is_witness(self._member))
+        system_id = record.system_id if record and witness else row["system_id"]
+        record = record if admitted and system_id == self.system_id else None
         state = (row["standby"], row["frozen"], row["streaming"], row["replayed"] or 0)
-        return PeerState(Contact.OK, "", record, *state, _read_notice(row["notice"] or "", row["now"]), row["now"])
+        notice = _read_notice(row["notice"] or "", row["now"])
+        return PeerState(Contact.OK, "", record, *state, notice, row["now"], witness)
 
     def socket(self) -> Optional[int]:
         """It becomes readable if the server ends."""

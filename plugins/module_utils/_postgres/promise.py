@@ -31,6 +31,12 @@ _EVICT = """
 """
 
 
+def check_witness_promise(member: MemberState, ballot: Ballot, old_marker: Optional[str] = None) -> None:
+    """A witness has no WAL by which to show that it was not wiped after the run's claim."""
+    if member.witness and member.promise != ballot and not old_marker:
+        raise MemberError(Contact.OK, "it has changed since it was checked")
+
+
 class PromiseLock:
     def __init__(self, session: Callable[[], Session], look: Callable[[], MemberState]) -> None:
         self.session = session

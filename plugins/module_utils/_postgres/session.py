@@ -49,8 +49,9 @@ class Blocked(MemberError):
 
 
 class Session:
-    def __init__(self, seconds: float = READ_SECONDS, **parameters: Any) -> None:
-        self._heard = False
+    def __init__(self, seconds: float = READ_SECONDS, slack: float = 0, **parameters: Any) -> None:
+        """`slack` is added to every deadline."""
+        self._heard, self._slack, seconds = False, slack, seconds + slack
         if addresses.is_name(host := parameters["host"]):
             try:
                 parameters["hostaddr"] = ",".join(addresses.resolve(host))
@@ -114,7 +115,7 @@ class Session:
     def reload(self) -> None:
         """Returns once this session has seen the reload, and so the postmaster has passed it on."""
         before = self.value("SELECT pg_conf_load_time()::text FROM pg_reload_conf()")
-        deadline = time.monotonic() + READ_SECONDS
+        deadline = time.monotonic() + READ_SECONDS + self._slack
         while self.value("SELECT pg_conf_load_time()::text") == before:
             if time.monotonic() > deadline:
                 raise MemberError(Contact.HUNG, "it does not reload its configuration; see its server log")
@@ -149,6 +150,7 @@ class Session:
             raise
 
     def _execute(self, query: Union[str, sql.Composable], values: tuple[Any, ...], seconds: float) -> Any:
+        seconds += self._slack
         try:
             cursor = self.connection.cursor()
             cursor.execute(query, values or None)

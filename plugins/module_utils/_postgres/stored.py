@@ -13,7 +13,8 @@ from .._decisions import formats
 from .._decisions.member_state import SlotNote
 from .._decisions.names import standby_name
 from .._decisions.record import Ballot, Record
-from .._decisions.shard import Endpoint
+from .._decisions.setup import plan
+from .._decisions.shard import DEAD_AFTER_SECONDS, Endpoint
 from . import addresses, conninfo
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ REPLACED_SLOT = "pgha.replaced_slot"  # The slot that it used before adoption.
 STAGED_FOR = "pgha.password_staged_for"  # A digest of the verifier that the staged password is to follow.
 BEFORE = "pgha.before"  # The settings that the collection has changed, as they were. Clones inherit it.
 OWNED = "pgha.owned"  # A file in the data directory.
+WITNESS = "pgha.witness"  # An empty file in the data directory of one.
 STAGED_SUFFIX = ".next"  # Of the password file.
 LISTENER = "pgha-listener"  # The sessions that check what consumers ask for. Each has a file with this prefix:
 HEARD_PREFIX = "pg_stat_tmp/pgha.heard."
@@ -40,6 +42,7 @@ DEMOTION_ORDER = "pgha.demote"  # A file in the data directory, with a run and "
 # A suspended restore_command carries its own undoing, so that both are written at once.
 SUSPENDED = "exit 1 # suspended by pgha"
 _ORIGINAL = ", was: "
+_USUAL_TIMEOUT = plan.standby_timeout(DEAD_AFTER_SECONDS)
 
 # Each reading would log every include_if_exists whose file is missing. The level lasts for one statement.
 FILES = "(SELECT * FROM pg_file_settings WHERE (SELECT set_config('log_min_messages', 'fatal', true)) <> '') files"
@@ -110,6 +113,13 @@ def unless_damaged(load: Callable[[Optional[str]], T], text: Optional[str]) -> T
         return load(text)
     except Damaged:
         return load(None)
+
+
+def standby_timeout(files: Mapping[str, str]) -> str:
+    """The wal_receiver_timeout that setup has given it, in ms. Its stream's own timeout is the same."""
+    with contextlib.suppress(ValueError):
+        return conninfo.parse(files.get(CONNINFO, "")).get("tcp_user_timeout", _USUAL_TIMEOUT)
+    return _USUAL_TIMEOUT
 
 
 def own_timeout(files: Mapping[str, str]) -> Optional[str]:

@@ -52,7 +52,7 @@ def amend_record(ctx: Context, what: str, change: Callable[[Record], Record]) ->
 
 
 def _why_guard_must_hear(ctx: Context, record: Record) -> str:
-    best = max(record.target.members, key=lambda name: ctx.looked().seen[name].ok, default="")
+    best = max(record.replicas, key=lambda name: ctx.looked().seen[name].ok, default="")
     return (
         f"{record.primary} cannot be reached, so its guard would not learn that the pause ends sooner, and would let "
         f"it commit beside a successor. Bring it back; or make sure that it is down, and run "

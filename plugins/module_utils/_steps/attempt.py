@@ -23,11 +23,12 @@ class Finding:
     undecided: bool = False
     now: float = 0  # By the earliest of the members' clocks.
     gone: tuple[str, ...] = ()
-    lead: Optional[Lead] = None  # The furthest follower.
+    lead: Optional[Lead] = None  # The furthest standby that takes no part.
     upkeep: tuple[Upkeep, ...] = ()
     advances: Optional[dict[str, tuple[Advance, ...]]] = None  # By member, if that is all that the slots need.
     automatic: bool = False
     demoted: bool = False
+    stalled_at: Optional[int] = None  # The replicas have had no WAL past this from a primary that has stalled.
     highest_ballot: int = 0
     highest_timeline: int = 0
 

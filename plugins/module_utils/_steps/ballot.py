@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
-from .._decisions.condition import RECEIVER_TIMEOUT, heard_within, witnesses
+from .._decisions.condition import heard_within, its_replicas
 from .._decisions.daemons.guard import commits_alone, is_stricter
 from .._decisions.failover.election import forecast, may_force, voters
 from .._decisions.failover.intent import FRESH_PROMISE, Work
 from .._decisions.failover.slots import foreign_slots, noted_foreign_slots
-from .._decisions.failover.upkeep import may_use_archive
+from .._decisions.failover.stall import received
+from .._decisions.failover.upkeep import can_admit, may_use_archive
 from .._decisions.logical.handover import after_settling
 from .._decisions.member_state import Contact, MemberState, MemberStates, outranking_number
 from .._decisions.names import listed, standby_name
@@ -36,8 +37,10 @@ def claim(ctx: Context, finding: Finding, record: Record) -> Claim:
     ballot = Ballot(number, ctx.state.run)
     ctx.say(finding.why)
     ctx.acted_since_look, now = True, ctx.look_again()
-    if finding.automatic and heard_within(witnesses(ctx.shard, record, now), RECEIVER_TIMEOUT):
+    if _has_revived(ctx, finding, record, now):
         raise Stop(Verdict.UNFINISHED, f"{record.primary} streams again since this run looked.", retry=True)
+    if finding.work is Work.TEND:
+        _promise_new_witnesses(ctx, ballot, now)
     seen, errors = ctx.each(voters(record, now), lambda name: ctx.servers[name].claim(ballot))
     ctx.state.changes += 1
     if any(member.record and member.record.order > record.order for member in seen.values()):
@@ -56,6 +59,19 @@ def claim(ctx: Context, finding: Finding, record: Record) -> Claim:
             _refuse_for(ctx, finding, record, now, failed)
         need_quorum(record, seen, f"claim a quorum ({describe(errors) or 'a member went away'})")
     return Claim(ballot, tuple(seen), failed, forced=short)
+
+
+def _has_revived(ctx: Context, finding: Finding, record: Record, seen: MemberStates) -> bool:
+    if finding.stalled_at is not None:
+        return received(record, seen) > finding.stalled_at
+    return finding.automatic and bool(heard_within(its_replicas(ctx.shard, record, seen), ctx.shard.dead_after_seconds))
+
+
+def _promise_new_witnesses(ctx: Context, ballot: Ballot, seen: MemberStates) -> None:
+    """Before the others are claimed. If one still has this promise when it is admitted, it lost its disk before that
+    claim, so the claim has shown any record that it has forgotten."""
+    new = [name for name in ctx.shard.witnesses if seen[name].witness and can_admit(seen[name])]
+    ctx.each(new, lambda name: ctx.servers[name].claim(ballot, voting=False))
 
 
 def _refuse_for(ctx: Context, finding: Finding, record: Record, seen: MemberStates, failed: Mapping[str, str]) -> None:
@@ -124,7 +140,8 @@ def settle(ctx: Context, decision: Decision, repointed: Collection[str]) -> Reco
         if left := set(noted_foreign_slots({name: primary})) - set(foreign_slots(record, primary)):
             ctx.state.outcomes[name] = f"It lacks the old primary's physical slots {listed(left)}. Create them here."
             ctx.say(f"{name}: {ctx.state.outcomes[name]}")
-    ctx.say(f"Settled: {name} is the primary" + (f", acknowledged by {listed(rule.ackers)}." if rule.copies else "."))
+    how = f", acknowledged by {listed(rule.ackers)}" if rule.copies else ", and commits alone" * rule.is_alone
+    ctx.say(f"Settled: {name} is the primary{how}.")
     ctx.wait_until(lambda: flushed_by(repointed) == len(repointed), _STRAGGLER_SECONDS)
     ready = may_use_archive(record, ctx.look_again()) & set(claimed)
     ctx.each(ready, lambda member: ctx.servers[member].resume_restore(record.ballot))
@@ -147,7 +164,7 @@ def keeping_claim(
     def finished() -> bool:
         nonlocal renewed
         if ctx.now() - renewed > FRESH_PROMISE / 4:
-            ctx.each(names, lambda name: ctx.servers[name].claim(ballot))
+            ctx.each(names, lambda name: ctx.servers[name].renew(ballot))
             renewed = ctx.now()
         return done()
 

@@ -16,7 +16,7 @@ from .._decisions.policy import member_at
 from .._decisions.record import Place, Record
 from .._decisions.shard import Member, Shard
 from .._decisions.verdict import Verdict
-from .member import MemberError, Outbid, Server
+from .member import MemberError, Outbid, Server, slack
 from .state import ShardRun, Stop
 from .timers import Timers
 
@@ -56,6 +56,7 @@ class Context:
         self.check_mode = check_mode
         self.alone = alone  # No other shard waits for this one's step.
         self.timers = Timers()
+        self.logins: dict[tuple[str, str], bool] = {}  # Whether the first member could log in to the second.
         self.settled: Optional[Record] = None  # The last record that this run settled.
         self.last_look: Optional[Look] = None
         self.acted_since_look = False
@@ -138,8 +139,12 @@ class Context:
             self._threads[name] = ThreadPoolExecutor(1)
         return self._threads[name].submit(operation, *arguments)
 
+    @property
+    def _look_seconds(self) -> float:
+        return _LOOK_SECONDS + 3 * slack(self.state.shard.dead_after_seconds)
+
     def _await(self, probes: list[Future[MemberState]]) -> None:
-        wait(probes, _LOOK_SECONDS)
+        wait(probes, self._look_seconds)
 
     def did(self, change: str) -> None:
         self.state.changes += 1
@@ -171,7 +176,7 @@ class Context:
             if probe.done():
                 self._latest[name] = self._probes.pop(name).result()
             elif name in awaited:
-                self._latest[name] = MemberState(Contact.SILENT, f"no answer within {_LOOK_SECONDS:g} s")
+                self._latest[name] = MemberState(Contact.SILENT, f"no answer within {self._look_seconds:g} s")
 
     def pulse(self, name: str) -> Optional[str]:
         """None if it fails. A member that missed its deadline here is not waited for in the next look."""

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from .._codec import from_plain
 from .._decisions.host_work import Group, Order
 from .._decisions.member_state import Leftovers
+from .._decisions.repair.healing import HostHealth
 from .._decisions.report.report import with_problems
 from .._decisions.setup.plan import HostFacts
 from .._decisions.shard import Shard
@@ -39,15 +40,23 @@ def _guards(state: ShardRun, group: Group) -> tuple[str, ...]:
     """A guard is removed only once the record has ceased to count on it."""
     record = state.attempt.record
     wanted = state.shard.wanted_guard.seconds or (record and record.guard.seconds)
-    needing = state.governed.electorate if wanted and not (record and record.leaving) else {}
+    needing = state.governed.data_voters if wanted and not (record and record.leaving) else {}
     if group is Group.GUARDS:
         return tuple(name for name in state.chosen if name in needing)
     return tuple(name for name, host in state.facts.items() if host.guarded and name not in needing)
 
 
 def order_for(state: ShardRun, name: str) -> Order:
-    peers = {peer: member.endpoint for peer, member in state.governed.electorate.items() if peer != name}
-    return replace(state.orders.get(name, Order()), peers=peers)
+    """Only setup gives a host another patience than the recorded one."""
+    shard, record = state.governed, state.newest
+    recorded = record and shard.request.playbook != "setup"
+    return replace(
+        state.orders.get(name, Order()),
+        peers={peer: member.endpoint for peer, member in shard.electorate.items() if peer != name},
+        witness=name in shard.witnesses,
+        witnesses=tuple(sorted(shard.witnesses)),
+        dead_after_seconds=record.dead_after_seconds if record and recorded else state.shard.dead_after_seconds,
+    )
 
 
 def note_result(state: ShardRun, name: str, result: Mapping[str, Any], essential: bool) -> None:
@@ -64,5 +73,9 @@ def note_result(state: ShardRun, name: str, result: Mapping[str, Any], essential
         state.report = with_problems(report, found)
     if result.get("leftovers"):
         state.leftovers = from_plain(Leftovers, result["leftovers"])
+    if result.get("ongoing"):
+        state.chosen = tuple(other for other in state.chosen if other != name)
+    if "health" in result:
+        state.health[name] = from_plain(HostHealth, result["health"])
     if "facts" in result:
         state.facts[name] = from_plain(HostFacts, result["facts"])

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from .._decisions.condition import Condition, judge
 from .._decisions.failover.disputes import ahead_of_primary, jammed
 from .._decisions.failover.followers import furthest_standby
 from .._decisions.failover.intent import Intent, Work, intend, rival, unusable
 from .._decisions.failover.slots import mere_advances
-from .._decisions.failover.upkeep import chores, unheard, upkeep_due
+from .._decisions.failover.stall import received, without_primary
+from .._decisions.failover.upkeep import chores, overdue, unheard, upkeep_due
 from .._decisions.lineage import highest_timeline
 from .._decisions.member_state import MemberStates, clocks, highest_ballot
 from .._decisions.policy import conflicts, differences
@@ -20,10 +21,20 @@ from .._decisions.report.report import build_report, with_problems
 from .._decisions.verdict import MANAGED, SERVING, Verdict
 from .attempt import Attempt, Finding
 from .context import Context, Look
+from .failover.stall import suspect_stall
+from .logins import can_log_in
 from .state import Stop
 
 _QUICK, _SLOW = 0.04, 0.25
 _PATIENCE_PAST_GRACE = 30.0
+_QUICK_SECONDS = 4.0  # A primary that has been silent for longer is not worth keeping other shards waiting for.
+
+
+class _Weighed(NamedTuple):
+    intent: Intent
+    gone: set[str]
+    pause: Optional[float] = None  # How soon to look again, if it is too early to say.
+    waits_for: str = ""  # What to tell the operator of a long wait.
 
 
 def look(ctx: Context) -> None:
@@ -55,8 +66,7 @@ def look_at_running(ctx: Context) -> Optional[tuple[Record, MemberStates]]:
 
 
 def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
-    deadline = ctx.now() + ctx.shard.grace_seconds + _PATIENCE_PAST_GRACE
-    announced = None
+    started, announced = ctx.now(), False
     while True:
         seen = ctx.look()
         known, record = ctx.state.newest, ctx.newest_record(seen)
@@ -68,12 +78,14 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
             if acting and (known is None or known.policy != record.policy) and not ctx.state.amendment.places:
                 for difference in differences(ctx.state.shard, record):
                     ctx.say(difference)
-        intent, gone, pause = _weigh(ctx, record, seen, acting)
-        if pause is None or pause > longest_pause or ctx.now() > deadline or ctx.cancelled():
+        ctx.state.reachable, shard = tuple(name for name, member in seen.items() if member.ok), ctx.shard
+        intent, gone, pause, waits_for = _weigh(ctx, record, seen, acting)
+        patience = shard.grace_seconds + shard.dead_after_seconds + shard.stalled_after_seconds + _PATIENCE_PAST_GRACE
+        if pause is None or pause > longest_pause or ctx.now() > started + patience or ctx.cancelled():
             break
-        if intent.finds(Condition.RESTARTING) and announced is None:
-            announced = intent.reason
-            ctx.say(announced)
+        if waits_for and not announced:
+            announced = True
+            ctx.say(waits_for)
         if record and seen[record.primary].ok:
             ctx.servers[record.primary].wait_for_exit(pause)
         else:
@@ -83,6 +95,8 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
     ctx.last_look, ctx.acted_since_look = Look(record, seen, intent), False
     # A failover never waits for a follower; the pass after it repoints them.
     apart = record.followers if record and intent.work is Work.FAIL_OVER else ()
+    if stalled := intent.condition is Condition.STALLED:
+        apart += (record.primary,) if record else ()
     advances = mere_advances(ctx.shard, record, seen)
     ctx.state.reachable = tuple(name for name, member in seen.items() if member.ok and name not in apart)
     finding = Finding(
@@ -94,7 +108,8 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
         gone=tuple(sorted(gone)),
         upkeep=upkeep_due(ctx.shard, record, seen, slots_are_current=advances == {}),
         advances=advances,
-        automatic=intent.finds(Condition.DEAD) and not ctx.shard.candidate,
+        automatic=(intent.finds(Condition.DEAD) or intent.finds(Condition.STALLED)) and not ctx.shard.candidate,
+        stalled_at=received(record, seen) if record and stalled else None,
         demoted=intent.finds(Condition.DEMOTED),
         highest_ballot=highest_ballot(seen, record),
         highest_timeline=highest_timeline(record, seen),
@@ -102,31 +117,47 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
     ctx.state.attempt = Attempt(record, finding)
 
 
-def _weigh(
-    ctx: Context, record: Optional[Record], seen: MemberStates, acting: bool
-) -> tuple[Intent, set[str], Optional[float]]:
-    """The intent, the replicas that are gone, and how soon to look again if it is too early to say."""
+def _weigh(ctx: Context, record: Optional[Record], seen: MemberStates, acting: bool) -> _Weighed:
     shard, amendment, now = ctx.shard, ctx.state.amendment, ctx.now()
     if (complaint := unusable(shard, record, seen)) or record is None:
         ctx.timers.note(Condition.UNKNOWN, now)
-        return complaint or Intent(Work.NONE, Condition.UNKNOWN, ""), set(), None
-    judgement = judge(shard, record, seen, ctx.timers.elapsed(shard, record, seen, now))
+        return _Weighed(complaint or Intent(Work.NONE, Condition.UNKNOWN, ""), set())
+    elapsed = ctx.timers.elapsed(shard, record, seen, now)
+    judgement = judge(shard, record, seen, elapsed)
     ctx.timers.note(judgement.condition, now)
-    clock = clocks(seen)[0]
-    gone = ctx.timers.gone(shard, record, seen, now) | record.rests(clock)
+    clock, quiet = clocks(seen)[0], _quiet(ctx, record, seen, acting)
+    gone = ctx.timers.gone(record, seen, quiet, now) | record.rests(clock)
     intent = intend(shard, record, seen, judgement, gone, amendment, clock)
     alive = judgement.condition is Condition.ALIVE
-    doubtful = alive and (ctx.timers.may_be_stalled(seen[record.primary]) or jammed(record, seen))
-    if judgement.condition is Condition.SUSPECT or doubtful:
-        return intent, gone, _QUICK
+    suspicion = suspect_stall(ctx, record, seen, judgement.condition) if acting and shard.may_fail_over else None
+    if suspicion and suspicion.judgement:
+        others = without_primary(record, seen, suspicion.stall)
+        instead = intend(shard, record, others, suspicion.judgement, gone, amendment, clock)
+        # A primary that has stepped down, and may not be replaced, is restored.
+        intent, alive = instead if instead.work is Work.FAIL_OVER or intent.work is Work.NONE else intent, False
+    if judgement.condition is Condition.SUSPECT:
+        return _Weighed(intent, gone, _QUICK if elapsed.unreachable < _QUICK_SECONDS else _SLOW)
+    if alive and (ctx.timers.may_hang(seen[record.primary]) or jammed(record, seen)):
+        return _Weighed(intent, gone, _QUICK)
     if not acting:
-        return intent, gone, None
+        return _Weighed(intent, gone)
     if judgement.condition is Condition.RESTARTING:
-        return intent, gone, _SLOW
+        return _Weighed(intent, gone, _SLOW, intent.reason if intent.held is None else "")
     if intent.work is not Work.NONE and rival(record, seen, ctx.state.run):
-        return intent, gone, _SLOW
-    going = unheard(shard, record, seen) | gone if alive and not intent.chores else gone
-    return intent, gone, _SLOW if going != gone and chores(shard, record, seen, going, amendment) else None
+        return _Weighed(intent, gone, _SLOW)
+    if suspicion and not suspicion.judgement and intent.work is Work.NONE:
+        stuck = f"{record.primary} may have stalled: {suspicion.stall.cause}."
+        return _Weighed(intent, gone, _SLOW, f"{stuck} It gets {shard.stalled_after_seconds:g} s to commit again.")
+    going = quiet | overdue(record, seen) | gone if alive and not intent.chores else gone
+    return _Weighed(intent, gone, _SLOW if going != gone and chores(shard, record, seen, going, amendment) else None)
+
+
+def _quiet(ctx: Context, record: Record, seen: MemberStates, acting: bool) -> set[str]:
+    """The standbys that the running primary does not hear, and the witnesses that neither it nor this run reaches."""
+    if not seen[record.primary].writable:
+        return set()
+    unseen = [name for name in record.target.members if acting and record.is_witness(name) and not seen[name].ok]
+    return unheard(ctx.shard, record, seen) | {name for name in unseen if not can_log_in(ctx, [record.primary], name)}
 
 
 def look_and_report(ctx: Context) -> None:

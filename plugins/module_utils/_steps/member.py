@@ -12,7 +12,12 @@ from .._decisions.failover.slots import SlotChanges
 from .._decisions.member_state import Contact, Leftovers, LogicalSlot, MemberState, Position, SlotNote
 from .._decisions.record import Ballot, CarriedSlot, Record
 from .._decisions.report.health import Audit
-from .._decisions.shard import Endpoint
+from .._decisions.shard import DEAD_AFTER_SECONDS, Endpoint
+
+
+def slack(dead_after_seconds: float) -> float:
+    """What a patient shard adds to the deadline of each login and statement."""
+    return min(8.0, max(0.0, (dead_after_seconds - DEAD_AFTER_SECONDS) * 2 / 3))
 
 
 class MemberError(Exception):
@@ -113,7 +118,8 @@ class Server(Protocol):
         """The only call that never raises MemberError."""
 
     def pulse(self) -> str:
-        """Far cheaper than a look. It changes with a primary's settings, record, senders and slots."""
+        """Far cheaper than a look. It changes with a primary's settings, record, senders and slots, and while
+        a commit is kept waiting."""
 
     def audit(self) -> Audit:
         """Read the settings that bear on the guarantees."""
@@ -142,6 +148,12 @@ class Server(Protocol):
     def write_wal(self) -> int:
         """Flush a record, and return its end."""
 
+    def probe(self, seconds: float) -> bool:
+        """Keep one commit under way, on a new session. It returns at once: whether the last one was answered."""
+
+    def can_log_in(self, peer: Endpoint) -> bool:
+        """From its host, as it would to stream."""
+
     def change_slots(self, changes: SlotChanges) -> None:
         """Leaves active slots alone."""
 
@@ -154,8 +166,12 @@ class Server(Protocol):
     def claim(self, ballot: Ballot, voting: bool = True) -> MemberState:
         """Raise the promise. With `voting`, it refuses unless the member has a vote."""
 
+    def renew(self, ballot: Ballot) -> None:
+        """Only if it still has that promise. One that was wiped and admitted since has told this run nothing."""
+
     def admit(self, ballot: Ballot, record: Record, holding: int, old_marker: Optional[str] = None) -> None:
-        """Give a vote to a member that has WAL up to `holding`. One that was renamed has an old marker slot."""
+        """Give a vote to a member that has WAL up to `holding`, or to a witness that has promised this ballot.
+        One that was renamed has an old marker slot."""
 
     def write_record(self, record: Record) -> None:
         """Under the record's own ballot."""

@@ -87,13 +87,15 @@ def await_admission(ctx: Context, names: Collection[str], seconds: float) -> Non
         senders = {name: seen[record.primary].sender_to(name) for name in names}
         counting = {name for name in record.target.members if seen[name].admitted}
         done = {name for name, sender in senders.items() if name in counting and sender and sender.caught_up}
-        waiting = set(names) - done - {name for name in record.followers if is_fed(record, seen, name)}
+        done |= {name for name in (*record.followers, *record.witnesses) if is_fed(record, seen, name)}
+        waiting = set(names) - done
         patience = seconds if any(senders[name] for name in waiting) else _CONNECT_SECONDS
         if not waiting or ctx.now() - started > patience or ctx.cancelled():
             break
         ctx.sleep(TICK / 4)
     for name in () if ctx.check_mode else waiting:
-        ctx.state.failures.setdefault(name, "It did not stream and catch up in time.")
+        what = "was not admitted" if name in ctx.shard.witnesses else "did not stream and catch up"
+        ctx.state.failures.setdefault(name, f"It {what} in time.")
 
 
 def _repeat(ctx: Context, deadline: float) -> None:

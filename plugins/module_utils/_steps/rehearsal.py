@@ -24,7 +24,7 @@ from .state import Stop
 def check_hosts(ctx: Context) -> None:
     record, _seen = running_primary(ctx)
     look_and_report(ctx)
-    send_to_rehearse(ctx, (record.primary, *record.replicas, *record.followers), thorough=True)
+    send_to_rehearse(ctx, record.serving, thorough=True)
 
 
 def freeze_replicas(ctx: Context) -> None:

@@ -13,6 +13,7 @@ from .._decisions.maintenance.switchover import Switchover
 from .._decisions.member_state import Leftovers
 from .._decisions.policy import governed
 from .._decisions.record import Record
+from .._decisions.repair.healing import HostHealth
 from .._decisions.report.report import Report
 from .._decisions.setup.plan import HostFacts
 from .._decisions.shard import Shard
@@ -40,6 +41,9 @@ class ShardRun:
     archiving: Optional[str] = None  # The primary that this run has set to catch up with the archive.
     # Work on the hosts.
     facts: dict[str, HostFacts] = field(default_factory=dict)
+    health: dict[str, HostHealth] = field(default_factory=dict)
+    unguarded: tuple[str, ...] = ()  # The members whose guard does not run.
+    to_clone: tuple[str, ...] = ()
     chosen: tuple[str, ...] = ()  # The members that this playbook works on.
     leftovers: Optional[Leftovers] = None  # As read on the deposed primary's host.
     renamed: dict[str, str] = field(default_factory=dict)  # With their old names.

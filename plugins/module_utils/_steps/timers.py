@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
-from .._decisions.condition import Condition, Elapsed, streams_broken, witnesses
+from .._decisions.condition import Condition, Elapsed, its_replicas, streams_broken
 from .._decisions.failover.disputes import jammed
-from .._decisions.failover.upkeep import ABSENCE_CONFIRMATION, unheard
+from .._decisions.failover.upkeep import ABSENCE_CONFIRMATION, overdue
 from .._decisions.member_state import MemberState, MemberStates
 from .._decisions.record import Record
 from .._decisions.shard import Shard
 
 # A primary must stay up this long to earn a new grace, so that a crash loop never does.
 _GRACE_RENEWAL = 10.0
+_SILENCE_CONFIRMATION = 0.2  # A primary that wakes from a stall has replies to read.
 
 
 class Timers:
@@ -21,6 +22,7 @@ class Timers:
         self._primary = ""
         self._flushed = 0
         self._wal_moved = False
+        self._highest: dict[Hashable, int] = {}
         self._jams: dict[tuple[str, int], float] = {}
 
     def held(self, key: Hashable, condition: bool, now: float) -> float:
@@ -36,10 +38,16 @@ class Timers:
         self._since[key] = now
         return True
 
+    def has_grown(self, key: Hashable, value: int) -> bool:
+        """Past all that it was before."""
+        before = self._highest.get(key, value)
+        self._highest[key] = max(before, value)
+        return value > before
+
     def elapsed(self, shard: Shard, record: Record, seen: MemberStates, now: float) -> Elapsed:
         if record.primary != self._primary:
-            self._primary, self._since = record.primary, {}
-        primary = seen[record.primary]
+            self._primary, self._since, self._highest = record.primary, {}, {}
+        primary, replicas = seen[record.primary], its_replicas(shard, record, seen)
         stalled = primary.writable and primary.waiting_on_wal and primary.lsn == self._flushed
         self._wal_moved = bool(self._flushed) and primary.lsn != self._flushed
         self._flushed = primary.lsn
@@ -50,12 +58,12 @@ class Timers:
         return Elapsed(
             jammed=max((now - since for (name, _at), since in self._jams.items() if name in jams), default=0),
             unreachable=self.held("unreachable", not primary.ok, now),
-            streams_broken=self.held("broken", not primary.ok and streams_broken(witnesses(shard, record, seen)), now),
+            streams_broken=self.held("broken", not primary.ok and streams_broken(shard, replicas), now),
             wal_stalled=self.held("stalled", stalled, now),
             in_grace=now - self._since.get("grace", now),
         )
 
-    def may_be_stalled(self, primary: MemberState) -> bool:
+    def may_hang(self, primary: MemberState) -> bool:
         """A busy primary always has someone waiting on WAL, but its position moves."""
         return primary.waiting_on_wal and not self._wal_moved
 
@@ -66,9 +74,12 @@ class Timers:
             # With no replica to be reached either, it may be a power cut, after which all get the time to boot.
             self._since.pop("grace", None)
 
-    def gone(self, shard: Shard, record: Record, seen: MemberStates, now: float) -> set[str]:
-        """Standbys that the running primary has not heard from for long enough."""
-        quiet = unheard(shard, record, seen) if seen[record.primary].writable else set()
+    def gone(self, record: Record, seen: MemberStates, quiet: Collection[str], now: float) -> set[str]:
+        """Those of the quiet that have been so for long enough. One whose link is silent has had its time already."""
+        silent = overdue(record, seen)
         return {
-            name for name in record.roster if self.held(("quiet", name), name in quiet, now) >= ABSENCE_CONFIRMATION
+            name
+            for name in record.roster
+            if self.held(("quiet", name), name in quiet, now)
+            >= (_SILENCE_CONFIRMATION if name in silent else ABSENCE_CONFIRMATION)
         }

@@ -2,7 +2,7 @@
 # Written by make generated.
 argument_specs:
   main:
-    short_description: Run watch as a systemd service
+    short_description: Run watch and heal under systemd
     description: The playbook C(pgha.shard.bastion) runs it. C(docs/variables.md) has the inventory's variables.
     options:
       pgha_bastion_user:

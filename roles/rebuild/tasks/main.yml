@@ -48,13 +48,6 @@
       loop: "{{ query('pgha.shard.due', 'teardown') }}"
       run_once: "{{ _pgha_step.idle.teardown }}"
 
-    - name: Configure the clones
-      pgha.shard.member_config:
-        name: "{{ item }}"
-        state: present
-      loop: "{{ query('pgha.shard.due', 'teardown') }}"
-      run_once: "{{ _pgha_step.idle.teardown }}"
-
     - name: Start the guards
       pgha.shard.member_guard:
         name: "{{ item }}"

@@ -62,6 +62,20 @@
       loop: "{{ query('pgha.shard.due', 'primary') }}"
       run_once: "{{ _pgha_step.idle.primary }}"
 
+    - name: Create the witnesses that are empty
+      pgha.shard.member_data:
+        name: "{{ item }}"
+        state: initialised
+      loop: "{{ query('pgha.shard.due', 'witnesses') }}"
+      run_once: "{{ _pgha_step.idle.witnesses }}"
+
+    - name: Configure the witnesses
+      pgha.shard.member_config:
+        name: "{{ item }}"
+        state: present
+      loop: "{{ query('pgha.shard.due', 'witnesses') }}"
+      run_once: "{{ _pgha_step.idle.witnesses }}"
+
     - name: Configure the running standbys
       pgha.shard.member_config:
         name: "{{ item }}"

@@ -21,6 +21,6 @@ argument_specs:
         type: float
         default: 120
       pgha_watch_seconds:
-        description: For how long to watch.
+        description: For how long to watch. With 0, until it is stopped.
         type: float
         default: 3600

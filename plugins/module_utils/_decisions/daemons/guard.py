@@ -9,23 +9,23 @@ from ..member_state import MemberStates
 from ..names import asking_session
 from ..quorum import is_quorum
 from ..record import Durability, Phase, Record, Rule
+from ..shard import DEAD_AFTER_SECONDS
 from .peer_state import PeerState
 
 # For the guard to notice that its time is up, and for the server to end.
 _STEP_DOWN_SECONDS = 1.0
 STREAM_SECONDS = 4.0  # For so long, a reply on a standby's stream counts as its confirmation.
-_REPLY_UNDER_WAY_SECONDS = 3.0  # The stream's tcp_user_timeout.
 
 
 def confirms(answer: PeerState, primary: str) -> bool:
     """A standby that is frozen confirms only the member that it was frozen to make way for."""
-    if answer.record is None or answer.record.primary != primary or not answer.standby:
+    if answer.record is None or answer.record.primary != primary:
         return False
-    return not answer.frozen or answer.record.phase is Phase.PROMOTE
+    return answer.witness or (answer.standby and (not answer.frozen or answer.record.phase is Phase.PROMOTE))
 
 
 def covers(record: Record, rule: Rule, now: float) -> bool:
-    """Silence makes this rule's primary step down. With one standby, silence is as likely that standby's death."""
+    """Silence makes this rule's primary step down. With one other voter, silence is as likely that one's death."""
     policy = record.guard
     return bool(policy.seconds) and policy.automatic and not record.paused(now) and len(rule.members) > 1
 
@@ -33,6 +33,8 @@ def covers(record: Record, rule: Rule, now: float) -> bool:
 def may_stay(record: Record, confirming: Collection[str], now: float) -> bool:
     """`confirming` are the standbys that have confirmed the primary within the ttl, or that stream from it."""
     own = [rule for rule in record.rules if rule.primary == record.primary and covers(record, rule, now)]
+    if record.guard.unanimous:
+        confirming = {*confirming, *record.witnesses}  # Force needs a standby, and no witness.
     return all(_upholds(rule, confirming, record.guard.unanimous) for rule in own)
 
 
@@ -77,15 +79,16 @@ def must_outwait(record: Record, now: float, vouched: bool) -> bool:
 
 
 def seconds_to_wait(record: Record, holders: MemberStates) -> float:
-    """`holders` are frozen and have this record, so confirm the deposed primary no more. They are a quorum."""
+    """`holders` have this record, so confirm the deposed primary no more. They are a quorum."""
     latest = min(member.confirmed_age for member in holders.values())
-    return _STEP_DOWN_SECONDS + max(record.guard.seconds - latest, STREAM_SECONDS + _REPLY_UNDER_WAY_SECONDS)
+    under_way = max(DEAD_AFTER_SECONDS, record.dead_after_seconds)  # A reply, for the stream's tcp_user_timeout.
+    return _STEP_DOWN_SECONDS + max(record.guard.seconds - latest, STREAM_SECONDS + under_way)
 
 
-def unasked_peers(members: Collection[str], sessions: Mapping[str, Collection[str]]) -> dict[str, set[str]]:
-    """For each guard, the peers that it cannot get an answer from. `sessions` has those on each member."""
+def unasked_peers(guards: Collection[str], sessions: Mapping[str, Collection[str]]) -> dict[str, set[str]]:
+    """For each guard, the peers that it cannot get an answer from. `sessions` has those on each peer."""
     missing = {
-        name: {peer for peer in members if peer != name and asking_session(name) not in sessions.get(peer, ())}
-        for name in members
+        name: {peer for peer in sessions if peer != name and asking_session(name) not in sessions[peer]}
+        for name in guards
     }
     return {name: peers for name, peers in missing.items() if peers}

@@ -29,10 +29,11 @@ class PeerState:
     replayed: int = 0
     notice: Optional[Notice] = None
     now: float = field(default=0, compare=False)  # By its own clock.
+    witness: bool = False
 
     @property
     def writable(self) -> bool:
-        return self.record is not None and not self.standby
+        return self.record is not None and not (self.standby or self.witness)
 
     @property
     def inconclusive(self) -> bool:

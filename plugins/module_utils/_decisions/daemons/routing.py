@@ -99,7 +99,7 @@ def router_problems(shard: Shard, primary: str, sessions: Collection[str]) -> It
 
 def libpq_string(shard: Shard) -> str:
     """For clients that find the primary themselves."""
-    hosts, ports = zip(*((each.endpoint.address, str(each.endpoint.port)) for each in shard.electorate.values()))
+    hosts, ports = zip(*((each.endpoint.address, str(each.endpoint.port)) for each in shard.data_voters.values()))
     return f"host={','.join(hosts)} port={','.join(ports)} target_session_attrs=primary connect_timeout=2"
 
 

@@ -12,9 +12,9 @@ from ..logical.handover import carried
 from ..member_state import MemberState, MemberStates
 from ..names import listed
 from ..policy import places_of, policy_of
-from ..record import Ballot, CarriedSlot, Kind, Phase, Record, Rule, SlotState, Teardown
+from ..record import Ballot, CarriedSlot, Phase, Record, Rule, SlotState, Teardown
 from ..rules import alone, plan_rule
-from ..shard import Refusal, Shard
+from ..shard import Kind, Refusal, Shard
 from .disputes import commits, contenders
 
 
@@ -28,7 +28,7 @@ def is_in_force(record: Optional[Record], seen: MemberStates, name: str) -> bool
 def base_record(shard: Shard, record: Optional[Record], seen: MemberStates, name: str) -> Record:
     """The record that the declaration starts from. Raises Refusal if this member cannot be the truth."""
     truth = seen[name]
-    if cause := _why_unable(truth):
+    if cause := "it is a witness, and has no data" if name in shard.witnesses else _why_unable(truth):
         raise Refusal(f"{name} cannot be declared the primary: {cause}.")
     if record is None:
         # A follower keeps no record, and may be all that is left.
@@ -78,8 +78,12 @@ def able_to_follow(record: Record, seen: MemberStates, name: str) -> set[str]:
 def given_up(record: Record, seen: MemberStates, name: str) -> str:
     following = able_to_follow(record, seen, name)
     given_up_before = {other for other in record.kept_out if other != record.primary and not seen[other].writable}
-    others = sorted(set(record.roster) - following - given_up_before - {name})
+    others = sorted(_holding_data(record) - following - given_up_before - {name})
     return "; ".join(filter(None, (_loss(other, seen[other], name, seen[name]) for other in others))) or "nothing"
+
+
+def _holding_data(record: Record) -> set[str]:
+    return {name for name in record.roster if not record.is_witness(name)}
 
 
 def _loss(other: str, member: MemberState, name: str, truth: MemberState) -> Optional[str]:
@@ -114,7 +118,9 @@ def declared_record(shard: Shard, record: Record, seen: MemberStates, name: str,
     """With its old ballot, and without the event."""
     truth, following = seen[name], able_to_follow(record, seen, name)
     voting = [
-        other for other in following if other in claimed and seen[other].admitted and not record.is_follower(other)
+        other
+        for other in (*following, *record.witnesses)
+        if other in claimed and seen[other].admitted and not record.is_follower(other)
     ]
     # A member that serves alone is not stopped by being adopted.
     serving_alone = truth.writable and not truth.standby_list
@@ -124,7 +130,7 @@ def declared_record(shard: Shard, record: Record, seen: MemberStates, name: str,
     rewritten = (truth.writable and not truth.marked) or (name == record.primary and record.disputed)
     out = [
         Teardown(other, needs_clone=rewritten or (seen[other].ok and seen[other].timelines[-1] not in truth.timelines))
-        for other in set(record.roster) - following - record.kept_out - {name}
+        for other in _holding_data(record) - following - record.kept_out - {name}
     ]
     return replace(
         record.with_teardown(out).without_teardown([name]),

@@ -14,7 +14,7 @@ from ..names import listed
 from ..quorum import missing_for_quorum, missing_for_silence
 from ..record import Phase, Record, Teardown
 from ..rules import plan_rule
-from ..shard import Refusal, Shard
+from ..shard import Member, Refusal, Shard
 from .disputes import explain_rivalry, rivals, strays
 
 
@@ -32,7 +32,7 @@ def may_force(shard: Shard) -> bool:
 
 def voters(record: Record, seen: MemberStates) -> set[str]:
     """The reachable members whose promise counts."""
-    wanted = {record.primary, *record.replicas, *record.named_in_rules, *returned(record, seen)}
+    wanted = {record.primary, *record.replicas, *record.witnesses, *record.named_in_rules, *returned(record, seen)}
     return {name for name in wanted if seen[name].admitted and seen[name].system_id == record.system_id}
 
 
@@ -56,7 +56,7 @@ def elect(
     needed = missing_for_quorum(record.rules, claimed) | missing_for_silence(record.rules, silent)
     if counts_on_guard(record) and record.primary not in frozen:
         # A standby that still streams keeps the old primary's guard from stopping it.
-        needed |= missing_for_quorum(record.rules, {*frozen, *forks})
+        needed |= missing_for_quorum(record.rules, {*frozen, *forks, *filter(record.is_witness, claimed)})
     finishing = record.phase is Phase.PROMOTE
     if finishing and record.primary not in holders:
         needed = {record.primary}
@@ -84,7 +84,8 @@ def _can_freeze(member: MemberState) -> bool:
 
 def _left_history(name: str, record: Record, seen: MemberStates) -> bool:
     was_never_primary = all(rule.primary != name for rule in record.rules)
-    return was_never_primary and seen[name].ok and seen[name].timelines[-1] not in record.timelines
+    has_wal = seen[name].ok and not seen[name].witness
+    return was_never_primary and has_wal and seen[name].timelines[-1] not in record.timelines
 
 
 def _promotable(shard: Shard, record: Record, holders: Collection[str]) -> list[str]:
@@ -100,7 +101,7 @@ def _rank(shard: Shard, record: Record, seen: MemberStates, holders: dict[str, P
         return (named, record.primary) if named and named in able and not forbidden[named] else (record.primary,)
     if named and named not in able:
         if not shard.members[named].promotable:
-            cause = "it has pgha_promotable: false"
+            cause = why_never_promoted(shard.members[named])
         elif named not in record.target.everyone:
             cause = "it is not one of the recorded standbys"
         else:
@@ -126,9 +127,13 @@ def _rank(shard: Shard, record: Record, seen: MemberStates, holders: dict[str, P
     return allowed
 
 
+def why_never_promoted(member: Member) -> str:
+    return "it has pgha_promotable: false" if member.kind.may_be_promoted else f"it is a {member.kind.value}"
+
+
 def _why_not_counted(name: str, record: Record, seen: MemberStates) -> str:
     member = seen[name]
-    if not member.admitted:
+    if not member.admitted or member.witness:
         return why_no_vote(member)
     if member.writable:
         return "it runs as a primary"
@@ -149,6 +154,8 @@ def _explain_shortfall(
 ) -> str:
     if record.phase is Phase.PROMOTE and record.primary not in holders:
         danger = f"{record.primary} was already chosen, and may have acknowledged commits as the primary"
+    elif any(rule.is_alone and rule.primary == record.primary for rule in record.rules):
+        needed, danger = {record.primary}, "it was committing alone, so no replica is known to have all its commits"
     else:
         needed = needed - {record.primary} or needed
         danger = "commits may have been acknowledged that no frozen member has"
@@ -185,14 +192,15 @@ def last_resort(shard: Shard, record: Optional[Record], seen: MemberStates) -> s
     best = max(left, key=lambda name: (name not in out, seen[name].position))
     left = [name for name in left if name not in out and is_prefix(seen[name], seen[best].timelines)]
     command = shard.declaring(
-        best, *_consent_to_degrade(shard, record, len(set(left) & set(shard.electorate) - {best}))
+        best, *_consent_to_degrade(shard, record, len(set(left) & set(shard.data_voters) - {best}))
     )
     return f" If the others are gone for good, give up all that {best} lacks, past {seen[best].position}: {command}."
 
 
 def _consent_to_degrade(shard: Shard, record: Optional[Record], standbys: int) -> list[str]:
     """Without it, the new primary's commits would wait."""
-    return [f"pgha_allow_degraded={shard.name}"] if standbys < (record.acks if record else shard.wanted_acks) else []
+    needed = shard.fewest_acks(record.acks if record else shard.wanted_acks)
+    return [f"pgha_allow_degraded={shard.name}"] if standbys < needed else []
 
 
 def promotion_record(
@@ -215,7 +223,8 @@ def promotion_record(
         and on_history(name, record, seen)
         and seen[name].position <= seen[winner].position
     ]
-    rule, slots = plan_rule(shard, winner, standbys, record.acks), carried(shard, record, seen, frozen, winner)
+    rule = plan_rule(shard, winner, {*standbys, *set(record.witnesses) & set(claimed)}, record.acks)
+    slots = carried(shard, record, seen, frozen, winner)
     out = [Teardown(name, needs_clone=True) for name in claimed if _left_by_hand(name, record, seen)]
     if record.primary not in rule.everyone:
         out.append(Teardown(record.primary, needs_clone=forced))

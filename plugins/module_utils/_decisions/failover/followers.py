@@ -28,8 +28,10 @@ def feeder(shard: Shard, record: Record, seen: MemberStates, name: str) -> str:
 
 
 def is_fed(record: Record, seen: MemberStates, name: str) -> bool:
-    """A follower is asked itself, since it need not stream from the primary."""
+    """A follower is asked itself, since it need not stream from the primary. A witness needs only the record."""
     member, primary = seen[name], seen[record.primary]
+    if record.is_witness(name):
+        return member.admitted
     if not record.is_follower(name):
         return primary.sender_to(name) is not None
     return can_follow(member, primary) and (member.message_age is not None or member.delaying)

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from enum import Enum
 from typing import Optional
 
-from ..condition import AILING, Condition, Judgement, streams_broken, witnesses
+from ..condition import AILING, Condition, Judgement, its_replicas, streams_broken
 from ..daemons.guard import commits_alone, needs_fencing_first
 from ..lineage import can_follow
 from ..member_state import Contact, MemberStates, why_no_vote
@@ -23,6 +23,7 @@ from .election import forecast, last_resort, voters
 from .upkeep import Amendment, chores
 
 FRESH_PROMISE = 5.0
+_LOST = (Condition.DEAD, Condition.STALLED)
 
 
 class Work(str, Enum):
@@ -104,8 +105,9 @@ def unusable(shard: Shard, record: Optional[Record], seen: MemberStates) -> Opti
 
 def _way_back(shard: Shard, seen: MemberStates) -> str:
     """Setup adopts only one primary with standbys that can follow it."""
-    best = max(seen, key=lambda name: (seen[name].writable, seen[name].position))
-    adoptable = seen[best].writable and all(can_follow(seen[name], seen[best]) for name in seen if name != best)
+    names = [name for name in seen if name not in shard.witnesses]
+    best = max(names, key=lambda name: (seen[name].writable, seen[name].position))
+    adoptable = seen[best].writable and all(can_follow(seen[name], seen[best]) for name in names if name != best)
     if not any(member.marked for member in seen.values()):
         return f"Run {shard.command('setup')}."
     if adoptable:
@@ -146,17 +148,18 @@ def intend(
         return hold(Verdict.REFUSED, explain_rivalry(shard, record, seen, others))
     if condition is Condition.ALIVE:
         return _intend_upkeep(shard, record, seen, reason, chores(shard, record, seen, gone, amendment))
-    held_back = condition in (Condition.DEAD, Condition.RESTARTING) and record.phase is not Phase.PROMOTE
+    held_back = condition in (*_LOST, Condition.RESTARTING) and record.phase is not Phase.PROMOTE
     if held_back and record.paused(now) and not shard.candidate:
         lost = f"{record.primary} cannot be reached ({seen[record.primary].error})."
+        lost = reason if condition is Condition.STALLED else lost
         unguarded = f" First make sure that {record.primary} is down: in a pause, nothing else stops its commits."
         warning = unguarded if commits_alone(record) and not record.stopped else ""
         paused = Verdict.STOPPED if record.stopped else Verdict.PAUSED
         return hold(paused, f"{lost} {describe_pause(shard, record)}{warning}")
     replaceable = shard.candidate and (condition in AILING or condition is Condition.DENIED)
-    if condition not in (Condition.DEAD, Condition.DEMOTED) and not replaceable:
+    if condition not in (*_LOST, Condition.DEMOTED) and not replaceable:
         # A primary that turns this run away counts as serving only for as long as a replica hears it.
-        unheard = condition is Condition.DENIED and streams_broken(witnesses(shard, record, seen))
+        unheard = condition is Condition.DENIED and streams_broken(shard, its_replicas(shard, record, seen))
         return hold(Verdict.NO_CONNECTIONS if unheard else None, reason + _advice(shard, record, seen, condition))
     try:
         election = forecast(shard, record, seen)
@@ -166,14 +169,14 @@ def intend(
         return Intent(Work.FAIL_OVER, condition, reason)
     if not shard.may_fail_over:
         return hold(None, f"{reason} Run {shard.command('failover')} first.")
-    if obstacle := _why_not_unasked(shard, record, condition, election.candidates[0], now):
+    if obstacle := why_not_unasked(shard, record, condition, election.candidates[0], now):
         return hold(obstacle.verdict, f"{reason} {obstacle.reason}")
     return Intent(Work.FAIL_OVER, condition, reason)
 
 
-def _why_not_unasked(shard: Shard, record: Record, condition: Condition, best: str, now: float) -> Optional[Ruling]:
+def why_not_unasked(shard: Shard, record: Record, condition: Condition, best: str, now: float) -> Optional[Ruling]:
     """For a failover that would lose nothing."""
-    by_hand, dead = shard.command("failover", f"pgha_candidate={best}"), condition is Condition.DEAD
+    by_hand, dead = shard.command("failover", f"pgha_candidate={best}"), condition in _LOST
     if dead and record.phase is not Phase.PROMOTE and not shard.candidate:
         if not shard.auto_failover:
             return Ruling(Verdict.WOULD_FAIL_OVER, f"It would fail over, but pgha_auto_failover is off. Run {by_hand}.")
@@ -189,7 +192,8 @@ def _why_not_unasked(shard: Shard, record: Record, condition: Condition, best: s
         return Ruling(
             Verdict.WOULD_FAIL_OVER,
             f"It would fail over, but if {record.primary} is only cut off, it goes on committing: its guard does not "
-            f"step down with one standby, in manual mode or in a pause. Make sure that it is down, then run {by_hand}.",
+            f"step down with one standby and no witness, in manual mode or in a pause. "
+            f"Make sure that it is down, then run {by_hand}.",
         )
     return None
 

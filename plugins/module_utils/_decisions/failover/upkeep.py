@@ -12,7 +12,7 @@ from ..lineage import can_follow
 from ..logical.copies import delivery_list, newest_note
 from ..logical.subscriptions import subscriptions_due
 from ..logical.verification import reviewed, slot_chores
-from ..member_state import Contact, MemberState, MemberStates, returned
+from ..member_state import Contact, MemberState, MemberStates, Sender, returned
 from ..names import listed
 from ..policy import describe_policy_change
 from ..record import Event, Phase, Place, Policy, Record, Teardown
@@ -99,8 +99,21 @@ def impersonated(shard: Shard, record: Record, seen: MemberStates) -> set[str]:
 
 def unheard(shard: Shard, record: Record, seen: MemberStates) -> set[str]:
     """Recorded standbys that do not stream. The primary is asked, since the run's own network may be broken."""
-    quiet = {name for name in record.target.members if not seen[record.primary].sender_to(name)}
-    return quiet | impersonated(shard, record, seen) & set(record.target.members)
+    standbys = {name for name in record.target.members if not record.is_witness(name)}
+    quiet = {name for name in standbys if not _heard(record, seen, name)}
+    return quiet | impersonated(shard, record, seen) & standbys
+
+
+def overdue(record: Record, seen: MemberStates) -> set[str]:
+    """Those that will be unheard soon. An idle standby replies twice within its patience."""
+    senders = {name: seen[record.primary].sender_to(name) for name in record.target.members}
+    return {name for name, sender in senders.items() if sender and sender.silence > record.dead_after_seconds * 0.6}
+
+
+def _heard(record: Record, seen: MemberStates, name: str) -> Optional[Sender]:
+    """A sender outlasts a link that was cut."""
+    sender = seen[record.primary].sender_to(name)
+    return sender if sender and sender.silence < record.dead_after_seconds else None
 
 
 def stale_passwords(record: Record, seen: MemberStates, upstream: str) -> set[str]:
@@ -110,16 +123,20 @@ def stale_passwords(record: Record, seen: MemberStates, upstream: str) -> set[st
 
 
 def applicants(record: Record, seen: MemberStates, amendment: Amendment) -> set[str]:
-    """Replicas that stream, and do not count yet."""
+    """Replicas that stream, and witnesses that answer, and do not count yet."""
+
+    def works(name: str) -> bool:
+        if record.is_witness(name):
+            return seen[name].witness
+        sender = _heard(record, seen, name)
+        return can_follow(seen[name], primary) and bool(sender and sender.caught_up)
+
     primary = seen[record.primary]
     back = returned(record, seen) - {entry.member for entry in amendment.to_repair}
     return {
         name
-        for name in (*record.replicas, *back)
-        if (can_admit(seen[name]) or (seen[name].admitted and name not in record.target.members))
-        and can_follow(seen[name], primary)
-        and (sender := primary.sender_to(name))
-        and sender.caught_up
+        for name in (*record.replicas, *record.witnesses, *back)
+        if (can_admit(seen[name]) or (seen[name].admitted and name not in record.target.members)) and works(name)
     }
 
 
@@ -152,7 +169,8 @@ def to_fence(record: Record, seen: MemberStates) -> set[str]:
     return {
         name
         for name in record.kept_out - spared - {record.primary}
-        if seen[name].system_id == record.system_id and not seen[name].foreign_marker and is_loose(name, seen[name])
+        if seen[name].system_id == record.system_id and not (seen[name].foreign_marker or seen[name].witness)
+        if is_loose(name, seen[name])
     }
 
 
@@ -172,7 +190,7 @@ def tended_record(
     unfit = {
         name
         for name in current.members
-        if seen[name].ok and not (seen[name].admitted and can_follow(seen[name], primary))
+        if seen[name].ok and not (seen[name].admitted and (seen[name].witness or can_follow(seen[name], primary)))
     }
     out = record.kept_out | set(record.followers)
     present = (set(current.members) - unfit - set(gone) - out) | set(admitted)
@@ -183,8 +201,7 @@ def tended_record(
     )
     # A member keeps its vote until it is known to be gone, but becomes an acker only if it streams or is about to.
     silent = present & unheard(shard, record, seen) - set(current.ackers) - misdirected(shard, record, seen, ())
-    rule = plan_rule(shard, record.primary, present - silent, record.acks, staying)
-    rule = replace(rule, members=tuple(sorted({*rule.members, *silent})))
+    rule = plan_rule(shard, record.primary, present - silent, record.acks, staying, silent)
     back = {*admitted, *followers_back(record, seen)}
     return replace(record.with_rule(rule).without_teardown(back), slots=reviewed(shard, record, primary))
 
@@ -195,7 +212,7 @@ def describe_change(before: Record, after: Record) -> list[str]:
         "admit": set(new.members) - set(old.members),
         "stop counting on": (set(old.members) - set(new.members)) | (set(old.ackers) - set(new.members)),
         "keep out": after.kept_out - before.kept_out,
-        "take back": {name for name in before.kept_out - after.kept_out if after.is_follower(name)},
+        "take back": before.kept_out - after.kept_out & {*after.followers, *after.witnesses},
         "record the new member": set(after.roster) - set(before.roster),
         "forget": set(before.roster) - set(after.roster),
         "record the variables of": {
@@ -207,6 +224,8 @@ def describe_change(before: Record, after: Record) -> list[str]:
         lines.append(
             f"wait for {new.acks} of {listed(new.ackers)}"
             if new.acks
+            else f"let {new.primary} commit alone"
+            if new.is_alone
             else f"commit without waiting; streaming: {listed(new.ackers)}"
         )
     if after.policy and before.policy != after.policy:
@@ -220,7 +239,7 @@ def chores(shard: Shard, record: Record, seen: MemberStates, gone: Collection[st
     """Everything that a pass would do, in words. Empty for a healthy shard."""
     wanted = amended(record, amendment)
     waiting = applicants(wanted, seen, amendment) - set(gone)
-    serving = (wanted.primary, *wanted.replicas)
+    serving = (wanted.primary, *wanted.replicas, *wanted.witnesses)
     needs = {
         "admit": {name for name in (*waiting, wanted.primary) if can_admit(seen[name])},
         "repoint": {*misdirected(shard, wanted, seen, amendment.joining), *astray(shard, wanted, seen)},

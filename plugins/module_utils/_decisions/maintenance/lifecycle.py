@@ -40,7 +40,7 @@ def plan_unmanage(shard: Shard, facts: Mapping[str, HostFacts], failures: Mappin
     away.update(dict.fromkeys(record.kept_out, "It is in teardown.") if record else {})
     leaving = bool(record and record.leaving)
     # Once it has begun nothing else will act, so it must be able to finish with whoever is left.
-    facts = {name: host for name, host in facts.items() if host.running}
+    facts = {name: host for name, host in facts.items() if host.running and not host.witness}
     if away and not leaving:
         causes = " ".join(f"{name}: {cause}" for name, cause in away.items())
         raise Refusal(f"Every member must be up to be handed back. {causes} Rejoin or retire it first.")

@@ -19,7 +19,7 @@ def turns(record: Record, seen: MemberStates, older_than: float) -> list[str]:
     """The standbys. First those that are down, as after a restart that failed."""
     due = [
         name
-        for name in (*record.followers, *record.replicas)
+        for name in (*record.followers, *record.witnesses, *record.replicas)
         if not seen[name].ok or is_due(record, seen, name, older_than)
     ]
     return sorted(due, key=lambda name: seen[name].ok)
@@ -32,7 +32,9 @@ def why_not_now(shard: Shard, record: Record, seen: MemberStates, name: str, now
         return None
     if away := [other for other in record.replicas if other != name and not is_fed(record, seen, other)]:
         return f"It was not restarted, since {listed(away)} does not stream. Run {shard.command('rejoin', limit=away)}."
-    if len(record.replicas) <= record.target.acks and not shard.request.allow_stall:
+    if record.is_witness(name):
+        return None
+    if len(record.replicas) <= shard.fewest_acks(record.target.acks) and not shard.request.allow_stall:
         consent = shard.command("restart", f"pgha_allow_stall={shard.name}")
         return f"Commits would wait while it is down: it is their only acker. To accept that, run {consent}."
     if record.guard.unanimous and not record.paused(now):

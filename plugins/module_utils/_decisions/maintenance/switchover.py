@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Optional
 
-from ..failover.election import voters
+from ..failover.election import voters, why_never_promoted
 from ..failover.intent import why_veto_lacks
 from ..logical.handover import lost_by, why_slots_forbid
 from ..member_state import MemberStates, why_no_vote
@@ -68,7 +68,7 @@ def _why_unfit(
 ) -> Optional[str]:
     sender = seen[record.primary].sender_to(name)
     causes = (
-        (not shard.members[name].promotable, "it has pgha_promotable: false"),
+        (not shard.members[name].promotable, why_never_promoted(shard.members[name])),
         (not seen[name].admitted or name not in audits, why_no_vote(seen[name])),
         (name not in record.target.members, "it is not one of the recorded standbys"),
         (not (sender and sender.caught_up), "it does not stream, or has not caught up"),

@@ -28,11 +28,13 @@ def ailing(shard: Shard, record: Record, seen: MemberStates) -> list[str]:
 
 def needs_rewind(name: str, record: Record, seen: MemberStates, stuck: Collection[str]) -> bool:
     """Otherwise, starting and repointing it is all that rejoin can do."""
-    diverged = seen[name].ok and not can_follow(seen[name], seen[record.primary])
+    diverged = seen[name].ok and not (seen[name].witness or can_follow(seen[name], seen[record.primary]))
     return name in record.kept_out or name in stuck or diverged
 
 
 def why_no_rewind(shard: Shard, record: Record, name: str) -> Optional[str]:
+    if record.is_witness(name):
+        return f"It is a witness, and cannot simply be started. Run {shard.command('rebuild', limit=[name])}."
     if not any(entry.member == name and entry.needs_clone for entry in record.teardown):
         return None
     return (
@@ -59,7 +61,8 @@ def check_can_do_without(
             f"If it was not: {forced}."
         )
     streaming = {name for name in record.target.members if seen[record.primary].sender_to(name)}
-    if len(streaming) >= record.target.acks > len(streaming - set(names)) and not shard.request.allow_degraded:
+    fewest = shard.fewest_acks(record.target.acks)
+    if len(streaming) >= fewest > len(streaming - set(names)) and not shard.request.allow_degraded:
         degraded = shard.command(playbook, f"pgha_allow_degraded={shard.name}", limit=shard.request.selected)
         raise Refusal(
             f"Without {listed(streaming & set(names))}, commits would wait. Do fewer at a time, or accept fewer "

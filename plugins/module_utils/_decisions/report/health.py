@@ -22,7 +22,7 @@ from ..names import GUARD_SESSION, listed, standby_name
 from ..quorum import is_quorum, is_silenced, missing_for_quorum
 from ..record import Durability, Phase, Record, Rule
 from ..rules import other_zones, standby_list
-from ..setup.plan import RIVAL_SLOT_KEEPER
+from ..setup.plan import RIVAL_SLOT_KEEPER, standby_timeout
 from ..shard import Refusal, Request, Shard
 
 _GUARD_RECONNECT_SECONDS = 5.0
@@ -42,6 +42,7 @@ class Audit:
     overridden: tuple[str, ...] = ()  # Settings of setup's that have been given another value.
     turns_guards_away: bool = False
     tells_password: bool = False  # Its WAL receiver would give its password to a server that asks for it in clear.
+    timeout_ms: Optional[str] = None  # That setup gave it, for when it is a standby.
     has_rival_slot_keeper: bool = False
     unusable_plugins: dict[str, str] = field(default_factory=dict)  # Of the logical slots, each with its cure.
     blind_to_archive: bool = False  # It archives, and has no restore_command.
@@ -55,10 +56,11 @@ class Audit:
 def survives(shard: Shard, rule: Rule, lost: set[str]) -> bool:
     """Writes go on, with nothing lost, after these members die together."""
     left = rule.everyone - lost
+    copies = left - shard.witnesses
+    can_go_on = is_quorum(rule, left) and len(copies) > shard.fewest_acks(rule.acks)
     if rule.primary in left:
-        return len(set(rule.ackers) & left) >= rule.acks or (is_quorum(rule, left) and len(left) > rule.acks)
-    can_promote = any(shard.members[name].promotable for name in left)
-    return is_quorum(rule, left) and is_silenced(rule, left) and can_promote and len(left) > rule.acks
+        return len(set(rule.ackers) & left) >= rule.acks or can_go_on
+    return can_go_on and is_silenced(rule, copies) and any(shard.members[name].promotable for name in copies)
 
 
 def describe_survival(shard: Shard, rule: Rule, away: set[str]) -> str:
@@ -67,9 +69,11 @@ def describe_survival(shard: Shard, rule: Rule, away: set[str]) -> str:
     zones = sorted({member.zone for member in shard.electorate.values() if member.zone is not None})
     for zone in zones:
         losses[f"zone {zone}"] = {name for name, member in shard.members.items() if member.zone == zone}
-    if not zones and rule.members:
-        weakest = min(rule.members, key=lambda name: survives(shard, rule, {rule.primary, name, *away}))
-        losses["any one replica"] = {min(rule.members, key=lambda name: survives(shard, rule, {name, *away}))}
+    if not any(member.zone for member in shard.data_voters.values()) and (
+        replicas := sorted(set(rule.members) - shard.witnesses)
+    ):
+        weakest = min(replicas, key=lambda name: survives(shard, rule, {rule.primary, name, *away}))
+        losses["any one replica"] = {min(replicas, key=lambda name: survives(shard, rule, {name, *away}))}
         losses["the primary and a replica together"] = {rule.primary, weakest}
     survived = [label for label, lost in losses.items() if survives(shard, rule, lost | away)]
     fatal = [label for label in losses if label not in survived]
@@ -93,6 +97,8 @@ def readiness(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[
     if election is None or election.forced:
         missing = [name for name in record.target.members if name in without or not seen[name].admitted]
         cause = f"it would need {listed(missing)}" if missing else "it has no standby that may be promoted"
+        if record.target.is_alone:
+            cause = f"{record.primary} commits alone"
         if others := rivals(record, seen):
             cause = f"{listed(others)} may have commits that the shard lacks"
         if record.phase is Phase.PROMOTE:
@@ -103,7 +109,9 @@ def readiness(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[
         outcome = "would refuse, for want of" if shard.require_slots else f"would go to {winner}, and lose"
         return False, f"A failover now {outcome} the logical slots {listed(lost)}."
     if lacking := [
-        name for name in drifted(record, audits) if name in record.replicas and audits[name].blocks_failover
+        name
+        for name in drifted(record, audits)
+        if name in (*record.replicas, *record.witnesses) and audits[name].blocks_failover
     ]:
         return False, f"It could not fail over now: {listed(lacking)} has lost what setup gave it."
     if commits_alone(record):
@@ -112,7 +120,8 @@ def readiness(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[
         return False, "It could not fail over safely now: the primary does not run with the recorded standby list."
     if any(where not in shard.waive for name in set(audits) - set(record.followers) for where in audits[name].weakened):
         return False, f"It could fail over now, to {winner}, but its settings let acknowledged commits be lost."
-    wait = "; writes would then wait for a replica" if len(record.target.members) <= record.acks else ""
+    replicas = len(set(record.target.members) - shard.witnesses)
+    wait = "; writes would then wait for a replica" if replicas <= shard.fewest_acks(record.acks) else ""
     return True, f"It could fail over now, to {winner}, losing nothing{wait}."
 
 
@@ -180,9 +189,7 @@ def problems(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[s
 
 
 def drifted(record: Record, audits: Mapping[str, Audit]) -> list[str]:
-    return [
-        name for name in (record.primary, *record.replicas, *record.followers) if name in audits and audits[name].lost
-    ]
+    return [name for name in record.serving if name in audits and audits[name].lost]
 
 
 def drift_problems(shard: Shard, record: Record, audits: Mapping[str, Audit]) -> Iterator[str]:
@@ -198,10 +205,11 @@ def _guard_problems(shard: Shard, record: Record, seen: MemberStates, audits: Ma
     guarded = [name for name in (record.primary, *record.replicas) if name in audits and record.guard.seconds]
     # The first release's guards do not say whose they are.
     measurable = record.policy and all(audits[name].helpers_had_time for name in guarded)
-    unasked = unasked_peers(guarded, {name: audits[name].helpers for name in guarded}) if measurable else {}
+    peers = [*guarded, *(name for name in record.witnesses if name in audits)]
+    unasked = unasked_peers(guarded, {name: audits[name].helpers for name in peers}) if measurable else {}
     for name in guarded:
         silent = {peer for peer in unasked.get(name, ()) if seen[peer].uptime > _GUARD_RECONNECT_SECONDS}
-        silent |= {peer for peer in guarded if peer != name and audits[peer].turns_guards_away}
+        silent |= {peer for peer in peers if peer != name and audits[peer].turns_guards_away}
         if GUARD_SESSION not in audits[name].helpers:
             yield f"The guard of {name} does not run, so nothing would stop it as a cut-off primary. Run {setup}."
         elif silent:
@@ -224,6 +232,11 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
             yield f"{name} turns the login away ({member.error}). Run {shard.command('setup')}."
         elif not member.ok:
             yield f"{name} cannot be reached ({member.error}). If it is stopped, run {rejoin}."
+        elif member.witness != record.is_witness(name):
+            yield f"The server at the address of {name} is {'a' if member.witness else 'no'} witness. Check pgha_port."
+        elif member.witness:
+            if not member.admitted:
+                yield f"{name} does not count: {why_no_vote(member)}. Run {shard.command('setup')}."
         elif member.system_id != record.system_id:
             yield f"{name} holds another cluster's data. Check its address, or remove that cluster and run {rebuild}."
         elif name != record.primary and not can_follow(member, primary):
@@ -246,6 +259,8 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
                 )
         elif member.replay_paused:
             yield f"{name} has its replay paused. Run SELECT pg_wal_replay_resume() on it."
+        elif name in audits and audits[name].timeout_ms not in (None, standby_timeout(record.dead_after_seconds)):
+            yield f"{name} has another pgha_dead_after_seconds than is recorded. Run {shard.command('setup')}."
 
 
 def _slot_problems(shard: Shard, record: Record, seen: MemberStates) -> Iterator[str]:
@@ -279,7 +294,8 @@ def _rule_problems(shard: Shard, record: Record, seen: MemberStates) -> Iterator
     for name in sorted(impersonated(shard, record, seen)):
         yield f"Something streams from {rule.primary} as {name}, and is not {name}: perhaps a restored copy. Stop it."
     if rule.durability is Durability.DEGRADED:
-        yield f"It is degraded: commits wait for {rule.acks} replicas, not {record.acks}, until one is back."
+        waits = f"commits wait for {rule.acks} replicas, not {record.acks}"
+        yield f"It is degraded: {f'{rule.primary} commits alone' if rule.is_alone else waits}, until a replica is back."
     elif rule.acks and len(other_zones(shard, rule.primary, rule.ackers)) < len(rule.ackers):
         yield (
             f"Too few replicas stream outside zone {shard.members[rule.primary].zone}, so replicas in the "

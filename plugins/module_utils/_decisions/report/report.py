@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
@@ -80,6 +80,7 @@ def build_report(
         notes.append("It fails over only when a run names pgha_candidate.")
     elif needs_fencing_first(record, now):
         notes.append("Its guard would not step down, so it fails over only with pgha_candidate, or a fence hook.")
+    notes += _witness_notes(shard, record)
     if record.policy is None:
         notes.append(
             f"Its record is of format 1, so each controller goes by its own variables: {shard.command('setup')}."
@@ -145,6 +146,15 @@ def with_problems(report: Report, problems: Iterable[str]) -> Report:
     return replace(report, verdict=verdict, problems=all_of_them)
 
 
+def _witness_notes(shard: Shard, record: Record) -> Iterator[str]:
+    copies = {member.endpoint.address: name for name, member in shard.data_voters.items()}
+    for name in record.witnesses:
+        if neighbour := copies.get(shard.members[name].endpoint.address):
+            yield f"The witness {name} is on the host of {neighbour}, and would be lost with it."
+    if record.witnesses and len(shard.data_voters) - 1 == shard.fewest_acks(record.acks):
+        yield f"Its witness restores no writes unless pgha_min_acks is below {record.acks}."
+
+
 def _how_to_connect(shard: Shard) -> str:
     if not shard.routers:
         return f"Clients find the primary with: {libpq_string(shard)}"
@@ -159,10 +169,12 @@ def member_report(shard: Shard, record: Optional[Record], seen: MemberStates, na
     if record and name in record.roster:
         torn_down = any(entry.member == name for entry in record.teardown)
         role = "primary" if name == record.primary else "teardown" if torn_down else "replica"
-        role = "follower" if name in record.followers else role
+        role = "follower" if name in record.followers else "witness" if name in record.witnesses else role
     acker = bool(record and record.target.acks and name in record.target.ackers)
     if not member.ok:
         return MemberReport(role, member.contact.value, zone, acker)
+    if member.witness:
+        return MemberReport(role, "voting" if member.admitted else "not admitted", zone)
     names = {peer.endpoint: peer.name for peer in shard.members.values()}
     upstream = names.get(member.upstream, member.upstream.address) if member.standby and member.upstream else None
     state = "streaming" if member.message_age is not None else "not streaming" if upstream else "frozen"

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from ..failover.capacity import CAPACITY
-from .plan import STANDBY_TIMEOUT
 
 # ALTER SYSTEM would take "a, b" for one name in these.
 _QUOTED_LISTS = re.compile(
@@ -40,7 +39,7 @@ def owned_settings(auto_conf: Mapping[str, str], chosen: Collection[str]) -> dic
 
 
 def to_put_back(
-    owned: Owned, auto_conf: Collection[str], in_files: Mapping[str, str], timeout_ms: Optional[int]
+    owned: Owned, auto_conf: Collection[str], in_files: Mapping[str, str], timeout_ms: Optional[int], wanted_ms: str
 ) -> dict[str, str]:
     """What was reset, and what the verdict on the primary rests on. Any other value that someone has chosen stays.
 
@@ -50,8 +49,8 @@ def to_put_back(
         name: value for name, value in owned.settings.items() if name not in auto_conf and in_files.get(name) != value
     }
     reset.pop("wal_receiver_timeout", None)
-    if timeout_ms is not None and STANDBY_TIMEOUT not in (str(timeout_ms), in_files.get("wal_receiver_timeout")):
-        reset["wal_receiver_timeout"] = STANDBY_TIMEOUT
+    if timeout_ms is not None and wanted_ms not in (str(timeout_ms), in_files.get("wal_receiver_timeout")):
+        reset["wal_receiver_timeout"] = wanted_ms
     return reset
 
 

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
-from ..condition import RECEIVER_TIMEOUT
 from ..names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, listed, marker_name
 from ..record import Record
 from ..shard import Refusal, Shard
 from ..versions import unsupported
 from .rename import renamed_members, with_new_names
 
-# These turn a black hole or a frozen peer into a broken stream, at both of its ends.
-STREAM_OPTIONS = {
-    "keepalives_idle": "1",
-    "keepalives_interval": "1",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "3000",
-    # PostgreSQL's synchronisation of slots logs in this way too, and would get the database's own timeouts.
-    "options": "-c wal_sender_timeout=5s -c statement_timeout=0 -c lock_timeout=0 -c idle_session_timeout=0",
-}
 RESERVED_SETTINGS = frozenset(
     {
         "primary_conninfo",
@@ -45,7 +36,6 @@ DELAYED = "recovery_min_apply_delay is set, which takes pgha_follower"
 RIVAL_SLOT_KEEPER = (
     "pg_failover_slots drops the copies of logical slots; take it out of shared_preload_libraries, and restart"
 )
-STANDBY_TIMEOUT = str(int(RECEIVER_TIMEOUT * 1000))  # Subscriptions obey it too, so a primary does not have it.
 _WAL_KEPT_MB = 1024
 _DATABASES = {ADMIN_ROLE: "all", REPLICATION_ROLE: "replication,postgres", ROUTER_ROLE: "postgres"}
 HBA_BEGIN, _HBA_END = "# BEGIN pgha.shard: rewritten by setup\n", "# END pgha.shard\n"
@@ -59,6 +49,7 @@ class HostFacts:
     running: bool = False
     system_id: str = ""
     standby: bool = False
+    witness: bool = False
     standby_list: str = ""
     record: Optional[Record] = None
     obstacles: tuple[str, ...] = ()
@@ -82,6 +73,24 @@ class SetupPlan:
     primary_is_down: bool = False
 
 
+def stream_options(dead_after_seconds: float) -> dict[str, str]:
+    """These turn a black hole or a frozen peer into a broken stream, at both of its ends."""
+    # PostgreSQL's synchronisation of slots logs in this way too, and would get the database's own timeouts.
+    unlimited = "-c statement_timeout=0 -c lock_timeout=0 -c idle_session_timeout=0"
+    return {
+        "keepalives_idle": "1",
+        "keepalives_interval": "1",
+        "keepalives_count": "3",
+        "tcp_user_timeout": standby_timeout(dead_after_seconds),
+        "options": f"-c wal_sender_timeout={math.ceil(dead_after_seconds) + 2}s {unlimited}",
+    }
+
+
+def standby_timeout(dead_after_seconds: float) -> str:
+    """As wal_receiver_timeout. Subscriptions obey that too, so a primary does not have it."""
+    return str(round(dead_after_seconds * 1000))
+
+
 def newest_on_hosts(facts: Mapping[str, HostFacts]) -> Optional[Record]:
     return max((host.record for host in facts.values() if host.record), key=lambda held: held.order, default=None)
 
@@ -97,8 +106,9 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
         f"{name}: {obstacle}."
         for name, host in facts.items()
         for obstacle in host.obstacles
-        if not (obstacle == DELAYED and shard.members[name].follower)
+        if obstacle != DELAYED or shard.members[name].kind.votes
     ]
+    complaints += witness_complaints(shard, record, facts)
     complaints += [router.error for router in shard.routers.values() if router.error]
     misnamed = {name: host.foreign_marker for name, host in facts.items() if host.foreign_marker}
     complaints += [
@@ -114,12 +124,13 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
             for name, host in facts.items()
             if not (host.empty or host.running)
         ]
+    everyone, facts = facts, {name: host for name, host in facts.items() if name not in shard.witnesses}
     if len({host.version // 10000 for host in facts.values()}) > 1:
         versions = ", ".join(f"{name}: {host.version // 10000}" for name, host in facts.items())
         complaints.append(f"The members have different major versions ({versions}); see pgha_bin_dir.")
-    if len(shard.electorate) <= shard.wanted_acks:
+    if len(shard.data_voters) <= shard.wanted_acks:
         complaints.append(
-            f"Commits would wait for {shard.wanted_acks} replicas, and the shard has {len(shard.electorate) - 1}. "
+            f"Commits would wait for {shard.wanted_acks} replicas, and the shard has {len(shard.data_voters) - 1}. "
             "Add members, lower pgha_acks, or set pgha_durability: async."
         )
     if complaints:
@@ -130,19 +141,20 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
         playbook = "unmanage" if record.leaving else "start"
         raise Refusal(f"The shard is stopped, or partly handed back. Run {shard.command(playbook)} first.")
     if not running:
-        first = max(shard.electorate.values(), key=lambda member: (member.promotable, member.priority)).name
+        first = max(shard.data_voters.values(), key=lambda member: (member.promotable, member.priority)).name
         return SetupPlan(first, True, (first,), tuple(name for name in empty if name != first))
     if record and record.primary in shard.members and record.primary not in running and not renamed:
         # A failover may need what only setup can put back.
         standbys = tuple(name for name, host in running.items() if host.standby and name not in record.kept_out)
         return SetupPlan(record.primary, False, standbys, (), record, primary_is_down=True)
-    if renamed and (away := set(shard.members) - set(running) - set(empty) - set(record.kept_out if record else ())):
+    there = {name for name, host in everyone.items() if host.running or name in empty}
+    if renamed and (away := set(shard.members) - there - set(record.kept_out if record else ())):
         raise Refusal(
             f"{listed(renamed)} has a new name, and to record that takes {listed(away)} too. "
             "Until all are up, keep the old name in the inventory."
         )
     primary = _find_primary(shard, record, running, again)
-    if shard.members[primary].follower:
+    if not shard.members[primary].kind.votes:
         raise Refusal(f"{primary} is the primary, and has pgha_follower. Switch over, or unset that. {again}")
     if (old := running[primary].old_passwords) and not shard.request.allow_old_passwords:
         raise Refusal(
@@ -152,6 +164,26 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
     return SetupPlan(
         primary, False, (primary, *(name for name in running if name != primary)), tuple(empty), record, renamed
     )
+
+
+def witness_complaints(shard: Shard, record: Optional[Record], facts: Mapping[str, HostFacts]) -> Iterator[str]:
+    if shard.witnesses and record and record.policy is None:
+        yield "A witness needs a record of format 2. Run setup once without it."
+    clusters = {host.system_id for host in facts.values() if host.running and not host.witness}
+    all_empty = all(name in facts and facts[name].empty for name in shard.data_voters)
+    for name, host in facts.items():
+        wanted = name in shard.witnesses
+        if record and name in record.roster and record.is_witness(name) != wanted:
+            yield f"{name} has another pgha_witness than is recorded. To change its kind, retire it and empty it first."
+        elif not host.empty and host.witness != wanted:
+            found = (
+                "holds data, and a witness needs an empty directory" if wanted else "is a witness's: set pgha_witness"
+            )
+            yield f"{name}: {host.data_dir} {found}."
+        elif wanted and host.record and (all_empty or (clusters and host.record.system_id not in clusters)):
+            yield f"{name} is the witness of another cluster. If that is gone, stop it and empty {host.data_dir}."
+        elif wanted and not (host.empty or host.running) and record and name not in record.roster:
+            yield f"{name} is a witness that was retired. To add it again, empty {host.data_dir}."
 
 
 def old_passwords_complaint(variables: Iterable[str]) -> str:
@@ -187,8 +219,10 @@ def _find_primary(shard: Shard, record: Optional[Record], running: Mapping[str, 
     return primaries[0]
 
 
-def needed_settings(current: Mapping[str, str], members: int, foreign_slots: int, standby: bool) -> dict[str, str]:
-    """Only what falls short. `current` is in pg_settings' own units."""
+def needed_settings(
+    current: Mapping[str, str], members: int, foreign_slots: int, timeout: Optional[str]
+) -> dict[str, str]:
+    """Only what falls short. `current` is in pg_settings' own units, and `timeout` is a standby's."""
     floors = {
         "max_wal_senders": members + 4,
         "max_replication_slots": members + 2 * foreign_slots,  # A logical one may need a copy beside it.
@@ -196,7 +230,7 @@ def needed_settings(current: Mapping[str, str], members: int, foreign_slots: int
     }
     needed = {name: str(floor) for name, floor in floors.items() if int(current[name]) < floor}
     exact = {
-        **({"wal_receiver_timeout": STANDBY_TIMEOUT} if standby else {}),
+        **({"wal_receiver_timeout": timeout} if timeout else {}),
         "hot_standby": "on",
         "recovery_target_timeline": "latest",
     }

@@ -1,4 +1,4 @@
-"""Running watch, and status for its metrics, as systemd services."""
+"""Running watch, heal, and status for its metrics, under systemd."""
 
 from __future__ import annotations
 
@@ -15,8 +15,10 @@ from ..files import last_lines
 from ..user import User
 from .service import Service, unit_words, uses_systemd
 from .templates import Templates
+from .timer import Timer
 
 _STATUS_SECONDS = 60
+_HEAL_SECONDS = 20  # From the end of one run to the start of the next.
 
 
 @dataclass(frozen=True)
@@ -45,17 +47,17 @@ def set_services(bastion: Bastion, templates: Templates, check_mode: bool) -> bo
     assignments = unit_words([f"{name}={value}" for name, value in environment.items()]).replace("$$", "$")
     shared = (f"WorkingDirectory={directory.replace('%', '%%')}", f"Environment={assignments}")
 
-    def service(playbook: str, pause: int, *more: str) -> Service:
+    def service(playbook: str, restart: str, *more: str) -> Service:
         command = (str(program), *bastion.arguments, f"pgha.shard.{playbook}", *more)
-        return Service(
-            f"pgha-{playbook}", command, user, Path(os.devnull), playbook, settings=(f"RestartSec={pause}", *shared)
-        )
+        return Service(f"pgha-{playbook}", command, user, Path(os.devnull), playbook, settings=(restart, *shared))
 
-    watch = service("watch", 1)
-    status = service("status", _STATUS_SECONDS, "-e", json.dumps({"pgha_metrics_file": bastion.metrics_file}))
+    watch = service("watch", "RestartSec=1")
+    status = service(
+        "status", f"RestartSec={_STATUS_SECONDS}", "-e", json.dumps({"pgha_metrics_file": bastion.metrics_file})
+    )
     if running:
         _rehearse(watch, directory, environment)
-    changed = False
+    changed = Timer(service("heal", "Restart=no"), _HEAL_SECONDS).set(running, templates, check_mode)
     for each, wanted in ((watch, running), (status, running and bool(bastion.metrics_file))):
         if wanted:
             changed |= each.ensure(templates, (), check_mode)

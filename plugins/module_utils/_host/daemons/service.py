@@ -54,7 +54,7 @@ class Service:
         digest = hashlib.sha256(repr([read_text(path) for path in inputs]).encode()).hexdigest()
         started_with = self.log.with_name(f"{self.log.name}.inputs")
         restart = bool(inputs) and read_text(started_with) != digest
-        rewritten = uses_systemd() and put_unit(self.user, self.unit, self._unit_text(templates), check_mode)
+        rewritten = uses_systemd() and put_unit(self.user, self.unit, self.unit_text(templates), check_mode)
         if self._runs() and not (restart or rewritten):
             return False
         if check_mode:
@@ -105,7 +105,7 @@ class Service:
             "activating",
         )
 
-    def _unit_text(self, templates: Templates) -> str:
+    def unit_text(self, templates: Templates) -> str:
         return templates.fill(
             self.kind,
             unit_name=self.name,

@@ -24,7 +24,10 @@ def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check
     checks.check_identity(host, system_id)
     if host.is_busy() or read_progress(host).stage:
         return {"changed": False, "stuck": True}
-    if not (signal_file := host.data_dir / "standby.signal").exists():
+    if host.options.witness:
+        if not (host.data_dir / "PG_VERSION").exists():
+            return {"changed": False, "stuck": True}
+    elif not (signal_file := host.data_dir / "standby.signal").exists():
         if not _was_a_standby(host):
             return {"changed": False, "stuck": True}
         if not check_mode:

@@ -10,7 +10,7 @@ from typing import Optional
 
 from ..._decisions.maintenance.lifecycle import can_be_met
 from ..._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
-from ..._decisions.setup.plan import STREAM_OPTIONS, old_passwords_complaint, without_hba_block
+from ..._decisions.setup.plan import old_passwords_complaint, stream_options, without_hba_block
 from ..._decisions.shard import Refusal
 from ..._postgres import conninfo, past_passwords, stored
 from ..._postgres.driver import psycopg2, sql
@@ -74,7 +74,8 @@ def repoint(host: Host, user: str) -> None:
         if options.get("user") == REPLICATION_ROLE:
             name = _before(own).get("application_name") or ""
             name = host.name if name.startswith("pgha_") or not name else name
-            kept = {key: value for key, value in options.items() if key not in (*STREAM_OPTIONS, "dbname", "hostaddr")}
+            ours = (*stream_options(host.options.dead_after_seconds), "dbname", "hostaddr")
+            kept = {key: value for key, value in options.items() if key not in ours}
             kept["host"] = kept["host"].partition(",")[0]
             if "sync_replication_slots" in own:
                 session.alter_system("sync_replication_slots", None)
@@ -97,7 +98,9 @@ def finish(host: Host, user: str, password: str) -> str:
         (host.data_dir / stored.OWNED).unlink(missing_ok=True)
         _drop_slots(session)
         settings = {name: value for name, value in _before(own).items() if name != "application_name"}
-        if primary and settings:
+        if host.is_witness():
+            said = "It holds nothing any more. Keep it for a later setup, or stop it and remove it."
+        elif primary and settings:
             settings[_LIST], said = _lasting_list(session, settings[_LIST], own.get(_LIST), user)
         for name, value in settings.items():
             if own.get(name) != value:
@@ -109,7 +112,8 @@ def finish(host: Host, user: str, password: str) -> str:
             _drop_roles(session)
         path = Path(session.value("SHOW hba_file"))
         write_durably(path, without_hba_block(read_text(path)))
-        write_durably(host.passfile, access.passfile_line(password, user))
+        if not host.is_witness():
+            write_durably(host.passfile, access.passfile_line(password, user))
         for name in sorted((name for name in own if name.startswith("pgha.")), key=lambda name: name == stored.RECORD):
             session.alter_system(name, None)
         session.reload()

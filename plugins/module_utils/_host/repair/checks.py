@@ -23,7 +23,9 @@ def check_identity(host: Host, system_id: str) -> None:
     wrong = "Check pgha_data_dir and ansible_host."
     if progress.stage and progress.system_id == system_id and not (data_dir / "PG_VERSION").exists():
         return
-    if contents(data_dir) and (found := _system_id(host)) != system_id:
+    if contents(data_dir) and host.is_witness() != host.options.witness:
+        raise Refusal(f"{data_dir} is {'a' if host.is_witness() else 'no'} witness's directory. {wrong}")
+    if contents(data_dir) and (found := _system_id(host, system_id)) != system_id:
         if found is None:
             raise Refusal(f"{data_dir} is neither empty nor a data directory of this shard. {wrong}")
         raise Refusal(
@@ -48,14 +50,15 @@ def _why_not_at_its_address(host: Host) -> Optional[str]:
     return f"A server answers at this member's address, and it is not the one in {host.data_dir}."
 
 
-def _system_id(host: Host) -> Optional[str]:
-    control = host.data_dir / "global/pg_control"
+def _system_id(host: Host, expected: str) -> Optional[str]:
+    control, record = host.data_dir / "global/pg_control", host.record_on_disk()
+    if host.is_witness():
+        return record.system_id if record else expected
     if control.exists() and control.stat().st_size >= _CONTROL_BYTES:
         found = host.control_data()["Database system identifier"]
         if found != "0":
             return found
     # Its control file is lost, cut short or zeroed, which is one reason to rebuild.
-    record = host.record_on_disk()
     return record.system_id if record else None
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from ..._decisions.lineage import Timelines
 from ..._decisions.member_state import Position, parse_lsn
 from ..._decisions.record import Ballot, Timeline
+from ..._decisions.repair.healing import CANNOT_REWIND
 from ..._decisions.shard import Endpoint, Refusal
 from .. import auto_conf
 from ..account import ProgramFailed
@@ -30,7 +31,7 @@ _SOURCE_FAULT = re.compile("connection|could not (receive|send) data|permission 
 
 class CannotRewind(Refusal):
     def __init__(self, cause: object, rebuild: str) -> None:
-        super().__init__(f"It cannot be rewound: {str(cause).rstrip('.')}. Run {rebuild}.")
+        super().__init__(f"{CANNOT_REWIND}: {str(cause).rstrip('.')}. Run {rebuild}.")
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,7 @@ def initialise(host: Host, initdb_options: Sequence[str], settings: Mapping[str,
         progress = read_progress(host)
         if progress.stage is not Stage.INSTALLING:
             progress, staging = begin_staging(host, Progress()), host.data_dir / STAGING
-            defaults = ("--auth-local=peer", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8")
-            host.run_long("initdb", "-D", staging, "--data-checksums", *defaults, *initdb_options)
+            run_initdb(host, initdb_options)
             if has_group_access(staging):
                 let_group_read(host.data_dir)
             # Ready for logical slots and their copies, because it takes a restart to get there later.
@@ -57,6 +56,11 @@ def initialise(host: Host, initdb_options: Sequence[str], settings: Mapping[str,
             progress = write_progress(host, replace(progress, stage=Stage.INSTALLING))
         move_into_place(host, progress)
         start_first_time(host, settings)
+
+
+def run_initdb(host: Host, options: Sequence[str]) -> None:
+    defaults = ("--auth-local=peer", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8")
+    host.run_long("initdb", "-D", host.data_dir / STAGING, "--data-checksums", *defaults, *options)
 
 
 def start_first_time(host: Host, settings: Mapping[str, str]) -> None:

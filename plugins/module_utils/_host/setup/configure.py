@@ -17,6 +17,7 @@ from ..._decisions.setup.plan import (
     hba_block,
     needed_settings,
     old_passwords_complaint,
+    standby_timeout,
     without_hba_block,
 )
 from ..._decisions.shard import Endpoint, Refusal
@@ -32,7 +33,7 @@ from .restart import with_enough_capacity
 class Wanted:
     member_addresses: tuple[str, ...]
     admin_networks: tuple[str, ...]
-    primary: Optional[Endpoint] = None  # None on the primary itself.
+    primary: Optional[Endpoint] = None  # None on the primary itself, and on a witness.
     replication_networks: tuple[str, ...] = ()
     router_addresses: tuple[str, ...] = ()
     router_networks: tuple[str, ...] = ()
@@ -69,14 +70,14 @@ def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mo
         diffs += _hba(session, block, check_mode)
         if diffs and not check_mode:
             session.reload()
-        if wanted.primary is None:
+        if wanted.primary is None and not wanted.primary_is_down:
             diffs += [
                 _diff(f"role {name}", "", "as the inventory says\n")
                 for name in roles.ensure(session, passwords, check_mode)
             ]
             if peer_functions.install(session, check_mode):
                 diffs.append(_diff(f"schema {peer_functions.SCHEMA}", "", "the functions for guards and routers\n"))
-    if wanted.primary_is_down and host.passfile.exists():
+    if host.is_witness() or (wanted.primary_is_down and host.passfile.exists()):
         return diffs
     if wanted.primary and not (check_mode or wanted.primary_is_down):
         # First, so that the password file changes only if the role has.
@@ -109,12 +110,13 @@ def _settings(host: Host, session: Session, wanted: Wanted, lost: Mapping[str, s
     )
     foreign_slots = session.value("SELECT count(*) FROM pg_replication_slots WHERE slot_name !~ '^pgha(self|copy)?_'")
     own = auto_conf.read(host.data_dir)
-    needed = needed_settings(current, len(wanted.member_addresses), foreign_slots, standby=wanted.primary is not None)
+    timeout = standby_timeout(host.options.dead_after_seconds) if wanted.primary else None
+    needed = {} if host.is_witness() else needed_settings(current, len(wanted.member_addresses), foreign_slots, timeout)
     names = [name for name in wanted.member_addresses if addresses.is_name(name)]
     noted = {stored.BEFORE: lost[stored.BEFORE]} if stored.BEFORE in lost else {}
     settings = {
         **needed,
-        **lost,
+        **{name: value for name, value in lost.items() if name != "wal_receiver_timeout"},
         stored.BEFORE: _originals({**own, **noted}, set(needed) - set(wanted.settings)),
         stored.ADDRESSES: " ".join(f"{name}={','.join(sorted(addresses.resolve(name)))}" for name in names),
         stored.CONNINFO: access.base_conninfo(host, wanted.replication_tls),

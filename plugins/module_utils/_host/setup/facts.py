@@ -34,11 +34,11 @@ _DELIVERY_LIST = """
 
 def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
     """`passwords` are the inventory's, by role."""
-    facts = HostFacts(str(host.data_dir), host.version(), guarded=host.guard_home.exists())
+    facts = HostFacts(str(host.data_dir), host.version(), witness=host.is_witness(), guarded=host.guard_home.exists())
     host.check_service()
     if is_empty(host):
         return replace(facts, empty=True)
-    if not (host.data_dir / "PG_VERSION").exists() and not read_progress(host).stage:
+    if not (host.data_dir / "PG_VERSION").exists() and not (read_progress(host).stage or facts.witness):
         raise Refusal(f"{host.data_dir} is neither empty nor a data directory. Check pgha_data_dir.")
     if not host.running():
         # Without its marker it is a restored copy, whose record says nothing.

@@ -60,7 +60,7 @@ def restart_if_pending(
 
 def with_enough_capacity(host: Host, settings: Mapping[str, str]) -> dict[str, str]:
     """These settings, less any lowering with which a standby would not start again."""
-    needed = {} if host.runs_as_primary() else host.capacity_needed()
+    needed = {} if host.runs_as_primary() or host.is_witness() else host.capacity_needed()
     return {
         name: str(needed[name]) if value.isdigit() and int(value) < needed.get(name, 0) else value
         for name, value in settings.items()

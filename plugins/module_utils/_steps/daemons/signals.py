@@ -56,7 +56,7 @@ def await_helpers(ctx: Context, routers_too: bool) -> None:
     guarded = [
         name
         for name in ctx.state.chosen
-        if seen[name].ok and record.guard.seconds and name in ctx.shard.electorate and name not in failed
+        if seen[name].ok and record.guard.seconds and name in ctx.shard.data_voters and name not in failed
     ]
 
     def late() -> set[str]:
@@ -67,7 +67,8 @@ def await_helpers(ctx: Context, routers_too: bool) -> None:
         for name in late():
             ctx.state.failures.setdefault(name, "Its guard or router does not work; its log there says why.")
     elif guarded and record.policy:
-        serving = [name for name in (record.primary, *record.replicas) if seen[name].ok and name not in failed]
+        voters = (record.primary, *record.replicas, *record.witnesses)
+        serving = [name for name in voters if seen[name].ok and name not in failed]
         ctx.wait_until(lambda: not _unasked(ctx, serving), _REPORT_SECONDS)
 
 
@@ -80,7 +81,7 @@ def await_confirmations(ctx: Context, members: Collection[str]) -> None:
 
 
 def _unasked(ctx: Context, members: Collection[str]) -> dict[str, set[str]]:
-    return unasked_peers(members, {name: _sessions(ctx, name) for name in members})
+    return unasked_peers(set(members) - ctx.shard.witnesses, {name: _sessions(ctx, name) for name in members})
 
 
 def _sessions(ctx: Context, member: str) -> tuple[str, ...]:

@@ -46,7 +46,7 @@ def promote(ctx: Context, finding: Finding, decision: Decision, goal: Position) 
 
 def _outwait_guard(ctx: Context, decision: Decision, now: float) -> None:
     """So that two primaries never take writes together."""
-    record, seen = decision.record, ctx.look_again(decision.freeze.members)
+    record, seen = decision.record, ctx.look_again({*decision.freeze.members, *decision.record.witnesses})
     holders = {name: member for name, member in seen.items() if member.record == record}
     need_quorum(record, holders, "ask a quorum when the old primary was last confirmed")
     seconds = seconds_to_wait(record, holders)

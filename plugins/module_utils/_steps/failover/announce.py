@@ -31,6 +31,9 @@ class Announcer:
         for name in record.replicas:
             streams = bool(seen[record.primary].sender_to(name))
             self._tell(f"stream {name}", streams, True, f"{name} {'streams again' if streams else 'does not stream'}.")
+        for name in record.witnesses:
+            votes = seen[name].admitted
+            self._tell(f"vote {name}", votes, True, f"The witness {name} {'votes again' if votes else 'has no vote'}.")
         exposure = self._exposure(record, seen) if intent.work is Work.NONE else ""
         if self._ctx.timers.held("exposed", bool(exposure), self._ctx.now()) > ABSENCE_CONFIRMATION or not exposure:
             kind = exposure.partition(":")[0]

@@ -40,7 +40,9 @@ def send_to_fence(ctx: Context) -> None:
     members = report.members
     if members[record.primary].state == "writable" and report.verdict not in (Verdict.REFUSED, Verdict.REPLACED):
         loose = [
-            name for name in record.kept_out if members[name].timeline is None or members[name].state == "writable"
+            name
+            for name in record.kept_out
+            if not record.is_witness(name) and (members[name].timeline is None or members[name].state == "writable")
         ]
         forks = to_examine(record, ctx.look_again([record.primary])[record.primary]) if record.slots else {}
         orders = {name: Order(record=record, fork=forks.get(name)) for name in sorted({*loose, *forks})}

@@ -20,7 +20,8 @@ def send_to_start(ctx: Context) -> None:
     record, seen, _intent = ctx.looked()
     if record and not (seen[record.primary].writable or record.stopped):
         resting = record.rests(ctx.state.attempt.finding.now)
-        ctx.state.chosen = tuple(name for name in record.replicas if startable(seen[name]) and name not in resting)
+        voters = (*record.replicas, *record.witnesses)
+        ctx.state.chosen = tuple(name for name in voters if startable(seen[name]) and name not in resting)
         ctx.state.send(Group.NEEDED, dict.fromkeys(ctx.state.chosen, Order(record.system_id)))
 
 

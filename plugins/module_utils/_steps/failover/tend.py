@@ -29,7 +29,9 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
     if others := contenders(record, seen):
         raise Stop(Verdict.REFUSED, explain_rivalry(ctx.shard, record, seen, others))
     record = replace(record, rules=(*unvouched_rules(record, primary.standby_list), *record.rules))
-    proved = _prove_applicants(ctx, record.primary, applicants(record, seen, amendment) - set(finding.gone))
+    waiting = applicants(record, seen, amendment) - set(finding.gone)
+    witnesses = set(filter(record.is_witness, waiting))
+    proved = {**_prove_applicants(ctx, record.primary, waiting - witnesses), **dict.fromkeys(witnesses, 0)}
     furthest = max((seen[name].replayed for name in record.target.members if seen[name].standby), default=0)
     newcomers = {name: proved.get(name, furthest) for name in (*proved, record.primary) if can_admit(seen[name])}
     admitted, _errors = ctx.each(newcomers, lambda name: ctx.servers[name].admit(ballot, found, newcomers[name]))
@@ -37,10 +39,11 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
     seen = ctx.look_again() if admitted else seen
     if record.primary not in claim.members or not seen[record.primary].writable:
         raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be admitted.", retry=True)
-    gone = (unheard(ctx.shard, record, seen) | set(record.resting)) & set(finding.gone)
+    unclaimed = set(record.witnesses) - set(claim.members)
+    gone = (unheard(ctx.shard, record, seen) | set(record.resting) | unclaimed) & set(finding.gone)
     if claim.forced:
         missing = [name for name in record.replicas if name not in claim.members]
-        why = f"Went on without {listed(missing)}."
+        why, gone = f"Went on without {listed({*missing, *unclaimed})}.", gone | unclaimed
         event = Event(finding.now, "forced change", ctx.state.operator, None, record.primary, why)
         record = record.with_teardown(Teardown(name, needs_clone=True) for name in missing).with_event(event)
     for name in sorted(rivals(found, seen) - found.kept_out):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import random
 from dataclasses import replace
 from typing import Optional
@@ -24,7 +25,7 @@ _CALM_TICKS = 5
 
 def watch(ctx: Context) -> None:
     with contextlib.closing(DueHooks(ctx)) as hooks:
-        watcher = _Watcher(ctx, hooks, ctx.now() + ctx.shard.request.watch_seconds)
+        watcher = _Watcher(ctx, hooks, ctx.now() + (ctx.shard.request.watch_seconds or math.inf))
         while not watcher.over():
             try:
                 watcher.take_a_turn()
@@ -99,9 +100,10 @@ class _Watcher:
     def _rest(self, primary: str) -> None:
         """A shard that has long been calm gets a look only every few ticks, or when its primary's pulse changes."""
         ctx = self._ctx
-        for _tick in range(_CALM_TICKS if self._calm_turns > _CALM_TICKS else 1):
+        tick = min(TICK, ctx.shard.dead_after_seconds / 3)
+        for _tick in range(round(_CALM_TICKS / tick) if self._calm_turns > _CALM_TICKS else 1):
             # On the primary's connection, so as to hear its exit at once.
-            ctx.servers[primary].wait_for_exit(TICK)
+            ctx.servers[primary].wait_for_exit(tick)
             before, self._pulse = self._pulse, ctx.pulse(primary)
             self._steady = self._pulse is not None and self._pulse == before
             if not self._steady:

@@ -45,7 +45,7 @@ def prepare_start(ctx: Context) -> None:
     state = ctx.state
     state.newest = record = planned(state, plan_start)
     state.attempt = Attempt(record)
-    state.chosen = tuple(name for name in (*record.replicas, *record.followers, record.primary) if name in state.facts)
+    state.chosen = tuple(name for name in record.serving if name in state.facts)
     down = [name for name in state.chosen if not state.facts[name].running]
     state.send(Group.STANDBYS, {name: Order(record.system_id) for name in down if name != record.primary})
     if record.primary in down:
@@ -84,8 +84,9 @@ def _send_to_hand_back(ctx: Context) -> None:
     state = ctx.state
     orders = dict.fromkeys(state.chosen, Order(plain_user=ctx.shard.request.plain_user))
     standbys = {name: order for name, order in orders.items() if state.facts[name].standby}
+    witnesses = {name: orders.pop(name) for name in state.chosen if state.facts[name].witness}
     state.send(Group.MEMBERS, orders)
-    state.send(Group.STANDBYS, standbys)
+    state.send(Group.STANDBYS, {**standbys, **witnesses})
     state.send(Group.STANDBYS_IN_TURN, standbys)
     state.send(Group.PRIMARY, {name: order for name, order in orders.items() if name not in standbys})
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Optional
 
@@ -43,7 +44,7 @@ def choose_ailing(ctx: Context) -> None:
         switch = ctx.shard.command("switchover", limit=[record.primary])
         state.failures[record.primary] = f"It is the primary, which is never rebuilt. Run {switch} first."
     state.chosen = tuple(
-        sorted({*ailing(ctx.shard, record, seen), *set(asked) & {*record.replicas, *record.followers}})
+        sorted({*ailing(ctx.shard, record, seen), *set(asked) & set(record.serving) - {record.primary}})
     )
     if clone:
         state.send(Group.STANDBYS, {name: _order_to_copy(ctx, record, seen, name) for name in state.chosen})
@@ -69,9 +70,14 @@ def take_out(ctx: Context) -> None:
         if obstacle := why_no_rewind(ctx.shard, record, name):
             state.failures[name] = obstacle
     names = [name for name in names if name not in state.failures]
+    send_to_repair(ctx, record, seen, names, clone)
+
+
+def send_to_repair(ctx: Context, record: Record, seen: MemberStates, names: Collection[str], clone: bool) -> None:
     if not names:
         return
-    check_can_do_without(ctx.shard, record, seen, names, ctx.shard.request.playbook)
+    check_can_do_without(ctx.shard, record, seen, names, "rebuild" if clone else "rejoin")
+    seconds = ctx.shard.request.timeout_seconds
     if ctx.check_mode:
         ctx.did(f"Would {'rebuild' if clone else 'rewind'} {listed(names)}.")
         return
@@ -80,7 +86,7 @@ def take_out(ctx: Context) -> None:
         # Until then its control file names the old timeline, and pg_rewind sees nothing to do.
         ctx.on(settled.primary, "checkpoint", lambda server: server.checkpoint(_CHECKPOINT_SECONDS))
     orders = {name: _order_to_copy(ctx, settled, seen, name) for name in names}
-    state.send(Group.TEARDOWN, {name: replace(order, ballot=settled.ballot) for name, order in orders.items()})
+    ctx.state.send(Group.TEARDOWN, {name: replace(order, ballot=settled.ballot) for name, order in orders.items()})
 
 
 def admit_returned(ctx: Context) -> None:

@@ -119,7 +119,7 @@ def _amend(ctx: Context) -> None:
     out = record.kept_out if record else frozenset()
     inside = {name: member for name, member in seen.items() if name not in out}
     if shard.wanted_guard.seconds and not (record and record.guard.seconds) and not ctx.check_mode:
-        await_confirmations(ctx, [name for name in inside if name in shard.electorate])
+        await_confirmations(ctx, [name for name in inside if name in shard.data_voters or inside[name].witness])
     if record is None or (missing_for_quorum(record.rules, voters(record, seen)) and _all_up(record, inside)):
         if ctx.check_mode:
             ctx.did(f"Would adopt {listed(inside)} again.")
@@ -143,9 +143,8 @@ def _amend(ctx: Context) -> None:
             f"there. The replicas keep the recorded one. Correct pgha_address, then run {shard.command('setup')}.",
         )
     policy = policy_of(shard) if record.policy else None
-    ctx.state.amendment = Amendment(
-        shard.wanted_acks, shard.wanted_guard, tuple(standbys), places=places, policy=policy
-    )
+    joining = (*standbys, *(name for name in inside if inside[name].witness and not inside[name].foreign_marker))
+    ctx.state.amendment = Amendment(shard.wanted_acks, shard.wanted_guard, joining, places=places, policy=policy)
 
 
 def _needs_a_primary(ctx: Context, primary: str, seen: MemberStates) -> str:
@@ -175,8 +174,8 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: MemberStates, highest: in
     if len(primaries) != 1:
         raise Stop(Verdict.REFUSED, f"Adoption needs exactly one primary, and found {listed(primaries)}. {again}")
     name, primary = primaries[0], seen[primaries[0]]
-    standbys = tuple(sorted(set(seen) & set(shard.electorate) - {name}))
-    if strangers := [other for other in seen if other != name and not can_follow(seen[other], primary)]:
+    standbys = tuple(sorted(set(seen) & set(shard.data_voters) - {name}))
+    if strangers := [other for other in set(seen) - shard.witnesses - {name} if not can_follow(seen[other], primary)]:
         raise Stop(Verdict.REFUSED, f"{listed(strangers)} cannot follow {name}: the WAL is not a prefix. {again}")
     if len(standbys) < shard.wanted_acks and lost is None:
         raise Stop(Verdict.REFUSED, _too_few(ctx, list(standbys)))
@@ -202,7 +201,8 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: MemberStates, highest: in
     record = replace(record, roster=roster, places=places_of(shard), policy=policy).with_event(event)
     old = {member: seen[member].foreign_marker for member in seen if member in ctx.state.renamed}
     _done, failures = ctx.each(
-        (name, *standbys), lambda member: ctx.servers[member].admit(ballot, record, 0, old.get(member))
+        {name, *standbys, *filter(old.get, old)},
+        lambda member: ctx.servers[member].admit(ballot, record, 0, old.get(member)),
     )
     ctx.did(f"Adopted {listed(seen)}, with {name} as the primary.")
     if failures:

@@ -23,10 +23,16 @@ def prepare_setup(ctx: Context) -> None:
     subscriptions = {name for host in state.facts.values() for name in host.subscriptions}
     state.shard = shard = with_guard_if(bool(subscriptions - waived_subscriptions(state.shard)), state.shard)
     plan = planned(state, plan_setup)
-    state.chosen, state.attempt = (*plan.running, *plan.clone), Attempt(plan.record)
+    out = plan.record.kept_out if plan.record else ()
+    witnesses = tuple(
+        name
+        for name, host in state.facts.items()
+        if name in shard.witnesses and name not in out and (host.running or (host.empty and not plan.primary_is_down))
+    )
+    state.chosen, state.attempt = (*plan.running, *plan.clone, *witnesses), Attempt(plan.record)
     # A standby must never have less capacity than its primary: what is raised goes before it, what is lowered after.
     up = (*plan.clone, *reversed(plan.running))
-    for name in up:
+    for name in (*up, *witnesses):
         state.orders[name] = replace(
             letting_in(shard),
             primary=None if name == plan.primary else shard.members[plan.primary].endpoint,
@@ -38,15 +44,16 @@ def prepare_setup(ctx: Context) -> None:
         )
     state.renamed = plan.renamed
     if plan.primary_is_down:
-        state.due = {Group.STANDBYS.value: plan.running}
+        state.due = {Group.STANDBYS.value: plan.running, Group.WITNESSES.value: witnesses}
         return
     groups = {
-        Group.RENAMED: tuple(name for name, old in plan.renamed.items() if old),
+        Group.RENAMED: tuple(name for name, old in plan.renamed.items() if old and name not in witnesses),
         Group.STALE_PASSWORDS: tuple(name for name in plan.running if state.facts[name].stale_password),
         Group.NEW_PRIMARY: (plan.primary,) if plan.initialise else (),
         Group.PRIMARY: (plan.primary,),
         Group.STANDBYS: plan.running[1:],
         Group.NEW_REPLICAS: plan.clone,
-        Group.MEMBERS_IN_TURN: (*up, *up[:-1]) if shard.request.allow_restart else (),
+        Group.WITNESSES: witnesses,
+        Group.MEMBERS_IN_TURN: (*witnesses, *up, *up[:-1]) if shard.request.allow_restart else (),
     }
     state.due = {group.value: names for group, names in groups.items()}
