@@ -15,7 +15,8 @@ def pair(lab, **options):
 
 
 def voters(host):
-    return host.record["rules"][-1]["members"] if host.record["phase"] == "settled" else None
+    record = host.record
+    return record["rules"][-1]["members"] if record["phase"] == "settled" else None
 
 
 def wipe(host):
@@ -170,7 +171,7 @@ def test_one_host_carries_the_witnesses_of_many_shards(lab, systemd):
     if systemd:
         host.power_off()
         host.power_on()
-        until(lambda: host.run("ss", "-Hlt", "( sport = 6001 or sport = 6002 )").count("0.0.0.0:600") == 2, "the boot")
+        until(lambda: host.run("ss", "-Hltn", "( sport = 6001 or sport = 6002 )").count("0.0.0.0:600") == 2, "the boot")
         lab.play("rebuild", pgha_rebuild_members="users-witness").ok()
     lab.play("status").ok()
     shards["orders"][0].kill()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
+from .daemons.guard import counts_on_guard
 from .failover.disputes import ahead_of_primary
 from .member_state import Contact, MemberState, MemberStates
 from .names import listed
@@ -14,6 +15,8 @@ from .shard import Shard
 _DEATH_CONFIRMATION = 0.5
 _CRASH_CONFIRMATION = 0.1  # For a primary that refuses connections, and whose streams have all been closed.
 _SILENCE_CONFIRMATION = 0.2  # For a primary that has also missed a deadline of this run.
+# A primary that its guard restarts as a standby has commits that no replica has. The failover would wait for longer.
+_STEP_DOWN_CONFIRMATION = 2.0
 _AILMENT_CONFIRMATION = 3.0
 
 
@@ -127,6 +130,8 @@ def _confirmation(shard: Shard, record: Record, primary: MemberState, replicas: 
     if primary.contact in (Contact.SILENT, Contact.HUNG):
         # The streams end by the recorded patience, and this inventory may have more.
         return _SILENCE_CONFIRMATION + max(0, shard.dead_after_seconds - record.dead_after_seconds)
+    if counts_on_guard(record):
+        return _STEP_DOWN_CONFIRMATION
     closed = all(replica.message_age is None for replica in replicas.values())
     return _CRASH_CONFIRMATION if closed and primary.contact is Contact.DOWN else _DEATH_CONFIRMATION
 

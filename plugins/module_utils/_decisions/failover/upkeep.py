@@ -208,9 +208,11 @@ def tended_record(
 
 def describe_change(before: Record, after: Record) -> list[str]:
     old, new = before.target, after.target
+    # They leave the rule with its last replica, and come back with the first, however well they are.
+    bystanders = set(after.witnesses) if not (old.members and new.members) else set()
     changes = {
-        "admit": set(new.members) - set(old.members),
-        "stop counting on": (set(old.members) - set(new.members)) | (set(old.ackers) - set(new.members)),
+        "admit": set(new.members) - set(old.members) - bystanders,
+        "stop counting on": {*old.members, *old.ackers} - set(new.members) - bystanders,
         "keep out": after.kept_out - before.kept_out,
         "take back": before.kept_out - after.kept_out & {*after.followers, *after.witnesses},
         "record the new member": set(after.roster) - set(before.roster),

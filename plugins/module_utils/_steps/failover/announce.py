@@ -34,7 +34,9 @@ class Announcer:
         for name in record.witnesses:
             votes = seen[name].admitted
             self._tell(f"vote {name}", votes, True, f"The witness {name} {'votes again' if votes else 'has no vote'}.")
-        exposure = self._exposure(record, seen) if intent.work is Work.NONE else ""
+        if intent.work is not Work.NONE:
+            return
+        exposure = self._exposure(record, seen)
         if self._ctx.timers.held("exposed", bool(exposure), self._ctx.now()) > ABSENCE_CONFIRMATION or not exposure:
             kind = exposure.partition(":")[0]
             self._tell("exposure", kind, "", exposure or "It commits, and could fail over.", repeat=True)

@@ -33,7 +33,8 @@ def suspect_stall(ctx: Context, record: Record, seen: MemberStates, condition: C
         if plan.needed and len(can_log_in(ctx, plan.others, plan.candidate)) < plan.needed:
             return None
     if left > 0:
-        return Suspicion(stall, None)
+        # One that may go on alone is about to.
+        return None if stall.cut_off and not plan.needed else Suspicion(stall, None)
     since = "" if stall.at_once else f" for {patience:g} s"
     return Suspicion(stall, Judgement(Condition.STALLED, f"{record.primary} has served nobody{since}: {stall.cause}."))
 
