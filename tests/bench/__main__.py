@@ -1,8 +1,10 @@
 """Seconds without writes, by contender and fault. Run by `make bench`, as root, on a machine that does nothing else."""
 
 import argparse
+import contextlib
 import json
 import multiprocessing
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -14,44 +16,62 @@ from lab.network import enter_private_network, run
 from lab.runs import PROJECT
 
 from . import chart
-from .ours import Failover, Watch
+from .ours import Failover, QuickWatch, Watch
 from .patroni import PatroniDefaults, PatroniMinimums
 from .repmgr import Repmgrd
 from .results import HEADER, Row
-from .trial import FAULTS, VERSION, measure
+from .trial import FAULTS, RETURN, VERSION, measure
 
 RUNS = 5
-OURS = (Watch, Failover)
+OURS = (Watch, QuickWatch, Failover)
 # The yardstick goes first, so that our rows can be printed with their ratios.
 CONTENDERS = {kind.name: kind for kind in (PatroniMinimums, *OURS, Repmgrd, PatroniDefaults)}
-_STAGGER = 4  # Seconds between the faults of overlapping runs, so that their promotions seldom share the processor.
+_SIDE_BY_SIDE = 5
+# Seconds between the faults of overlapping runs, so that their promotions, or rewinds, seldom share the processor.
+_STAGGER, _RETURN_STAGGER = 2, 4
 
 
-def _trial(kind, fault, templates, all_built):
+def _trial(kind, fault, templates, all_built, alone):
     def wait_for_turn():
-        time.sleep(_STAGGER * all_built.wait())
+        place = all_built.wait()
+        if fault == "switchover":
+            held.enter_context(alone)
+        else:
+            time.sleep(place * (_RETURN_STAGGER if fault == RETURN else _STAGGER))
 
     try:
-        return measure(kind, fault, templates, wait_for_turn)
+        with contextlib.ExitStack() as held:
+            return measure(kind, fault, templates, wait_for_turn)
     except BaseException:
         all_built.abort()
         raise
 
 
-def _batch(kind, fault, templates, size):
+def _batch(cases, templates):
     """Each run has a process and a network of its own. None is struck while another is being built."""
+    size = len(cases)
     with multiprocessing.Manager() as manager, ProcessPoolExecutor(size, initializer=enter_private_network) as pool:
-        all_built = manager.Barrier(size)
-        trials = [pool.submit(_trial, kind, fault, templates, all_built) for _ in range(size)]
+        all_built, alone = manager.Barrier(size), manager.Lock()
+        trials = [pool.submit(_trial, *case, templates, all_built, alone) for case in cases]
         # A broken barrier only echoes another run's error.
-        trials.sort(key=lambda trial: isinstance(trial.exception(), BrokenBarrierError))
+        for trial in sorted(trials, key=lambda trial: isinstance(trial.exception(), BrokenBarrierError)):
+            trial.result()
         return [trial.result() for trial in trials]
 
 
-def _row(kind, fault, templates, runs):
-    size, outcomes = 1 if fault == "switchover" else kind.side_by_side, []
+def _first_runs(cases, templates):
+    """Of the rows that are expected to wait out their cap, which they can do together."""
+    hopeless = [(kind, fault) for kind, fault in cases if fault in kind.hopeless]
+    return {case: [outcome] for case, outcome in zip(hopeless, _batch(hopeless, templates))} if hopeless else {}
+
+
+def _row(kind, fault, templates, runs, outcomes):
+    size = _SIDE_BY_SIDE if fault in kind.side_by_side else 1
+    nevers_enough = 1 if fault in kind.hopeless else 2
     while len(outcomes) < runs:
-        outcomes += _batch(kind, fault, templates, min(size, runs - len(outcomes)))
+        if len(outcomes) >= nevers_enough and all(outcome.seconds is None for outcome in outcomes):
+            break
+        outcomes = outcomes + _batch([(kind, fault)] * min(size, runs - len(outcomes)), templates)
     return Row(kind, fault, outcomes)
 
 
@@ -72,6 +92,8 @@ def main():
     options = _options()
     kinds = [kind for name, kind in CONTENDERS.items() if name in (options.contenders or CONTENDERS)]
     cases = [(kind, fault) for kind in kinds for fault in kind.faults if fault in (options.fault or FAULTS)]
+    if not cases:
+        sys.exit("None of these contenders is measured under these faults.")
     versions = {"PostgreSQL": run(bin_dir(VERSION) / "postgres", "--version").split()[2]}
     for kind in kinds:
         versions.update(kind.versions())
@@ -79,8 +101,9 @@ def main():
 
     rows, raw = {}, PROJECT / time.strftime(".build/bench-%Y%m%d-%H%M%S.json")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as templates:
+        first = _first_runs(cases, Path(templates))
         for kind, fault in cases:
-            row = rows[kind, fault] = _row(kind, fault, Path(templates), options.runs)
+            row = rows[kind, fault] = _row(kind, fault, Path(templates), options.runs, first.get((kind, fault), []))
             print(row.markdown(rows.get((PatroniMinimums, fault)) if kind in OURS else None), flush=True)
             raw.write_text(json.dumps({"versions": versions, "rows": [row.raw() for row in rows.values()]}, indent=1))
     print(f"\nEach run is in {raw.relative_to(PROJECT)}.")

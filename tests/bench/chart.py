@@ -4,10 +4,11 @@ import math
 from html import escape
 
 from .results import figure
-from .trial import FAULTS
+from .trial import FAULTS, RETURN
 
-_WIDTH, _LEFT, _SPAN, _LINE = 760, 160, 430, 19
+_WIDTH, _LEFT, _SPAN, _LINE = 780, 180, 430, 19
 _OURS, _PEER, _NEVER, _INK = "#1668b0", "#9aa3ad", "#e6c3c0", "#20262c"
+_HEADINGS = {RETURN: "return: seconds from the old primary's boot until it is a replica"}
 
 
 def svg(rows, ours):
@@ -16,7 +17,7 @@ def svg(rows, ours):
     parts, y = [_text(12, 24, "Seconds without writes: the median, with a line to the worst run", bold=True)], 32
     for fault in FAULTS:
         y += _LINE + 6
-        parts.append(_text(12, y, fault, bold=True))
+        parts.append(_text(12, y, _HEADINGS.get(fault, fault), bold=True))
         for row in sorted((row for row in rows if row.fault == fault), key=lambda row: row.median):
             y += _LINE
             parts += _bar(row, y, scale, _OURS if row.contender in ours else _PEER)

@@ -1,4 +1,7 @@
-"""Patroni in strict quorum mode, with etcd on a machine that no fault touches."""
+"""Patroni in strict quorum mode, with etcd on a machine that no fault touches.
+
+A pair is in plain synchronous mode instead, and not strict, which lets its primary go on alone.
+"""
 
 import contextlib
 import http.client
@@ -11,6 +14,7 @@ from lab.lab import SMALL
 from lab.network import Machine, run, until
 
 from .peer import HOME, Peer, as_postgres, quorum_size, spawn, write
+from .trial import CUT, DEATHS, HUNG_DISK, PAIR, RETURN
 
 _PROGRAM = Path("/opt/pgha-lab/patroni/bin/patroni")
 _API_PORT, _ETCD_PORT = 8008, 2379
@@ -18,7 +22,8 @@ _API_PORT, _ETCD_PORT = 8008, 2379
 
 class _Patroni(Peer):
     agent = str(_PROGRAM)
-    side_by_side = 5  # After a fault it mostly waits for the leader key to expire.
+    side_by_side = (*DEATHS, PAIR, RETURN)  # It waits for a key in etcd to expire.
+    hopeless = (HUNG_DISK, CUT)
     cap_seconds = 90
     ttl = retry_timeout = None
 
@@ -47,6 +52,9 @@ class _Patroni(Peer):
         status, answer = _request(primary, "POST", "/switchover", request)
         assert status in (200, 503), answer
 
+    def start_at_boot(self, host):
+        spawn(host, "/var/log/postgresql/patroni.log", *as_postgres(_PROGRAM, f"{HOME}/patroni.yml"))
+
     def _start_etcd(self):
         etcd, root = Machine(8), self.lab.root
         etcd.boot("echo up; sleep infinity & wait")
@@ -63,8 +71,8 @@ class _Patroni(Peer):
             "ttl": self.ttl,
             "loop_wait": 1,
             "retry_timeout": self.retry_timeout,
-            "synchronous_mode": "quorum",
-            "synchronous_mode_strict": True,
+            "synchronous_mode": True if self.fault == PAIR else "quorum",
+            "synchronous_mode_strict": self.fault != PAIR,
             "synchronous_node_count": 1,
             "postgresql": {"use_pg_rewind": True, "parameters": SMALL},
         }
@@ -84,7 +92,7 @@ class _Patroni(Peer):
             },
         }
         write(host, f"{HOME}/patroni.yml", json.dumps(config))
-        spawn(host, "/var/log/postgresql/patroni.log", *as_postgres(_PROGRAM, f"{HOME}/patroni.yml"))
+        self.start_at_boot(host)
 
     def _has_its_timers(self, host):
         applied = json.loads((host.data / "patroni.dynamic.json").read_text())
@@ -95,6 +103,8 @@ class _Patroni(Peer):
 class PatroniDefaults(_Patroni):
     name, title = "patroni-defaults", "Patroni, defaults"
     ttl, loop_seconds, retry_timeout = 30, 10, 10
+    # Its shards are slow to settle, and all but idle while they wait for their turn to switch over.
+    faults = side_by_side = (*DEATHS, "switchover")
 
 
 class PatroniMinimums(_Patroni):
@@ -104,12 +114,13 @@ class PatroniMinimums(_Patroni):
 
 def _settled(primary, replicas):
     """PostgreSQL and etcd agree that any one of the replicas acknowledges."""
+    mode, rule = ("quorum", "ANY 1 ") if len(replicas) > 1 else ("sync", replicas[0].name)
     members = json.loads(ask(primary, "GET", "/cluster") or "{}").get("members", [])
-    voters = [member for member in members if (member["role"], member["state"]) == ("quorum_standby", "streaming")]
+    voters = [member for member in members if (member["role"], member["state"]) == (f"{mode}_standby", "streaming")]
     return (
         len(voters) == len(replicas) == quorum_size(primary)
-        and primary.show("synchronous_standby_names").startswith("ANY 1 ")
-        and all(ask(replica, "GET", "/quorum") for replica in replicas)
+        and primary.show("synchronous_standby_names").startswith(rule)
+        and all(ask(replica, "GET", f"/{mode}") for replica in replicas)
     )
 
 

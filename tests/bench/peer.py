@@ -7,7 +7,7 @@ from lab.database import DATA_DIR
 from lab.lab import SMALL
 from lab.network import run
 
-from .trial import MEMBERS, VERSION, Contender
+from .trial import HUNG_DISK, MEMBERS, PAIR, VERSION, Contender
 
 HOME = "/var/lib/postgresql"
 
@@ -15,7 +15,7 @@ HOME = "/var/lib/postgresql"
 class Peer(Contender):
     def stopped_hosts(self):
         """Copies of one cleanly stopped server, all but the first marked as standbys."""
-        primary, *replicas = hosts = self.lab.add_hosts(MEMBERS, VERSION)
+        primary, *replicas = hosts = self.lab.add_hosts(2 if self.fault == PAIR else MEMBERS, VERSION)
         template = self.templates / "plain"
         with template.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -26,6 +26,11 @@ class Peer(Contender):
             run("cp", "-a", template, host.root / "lib/data")
         for host in replicas:
             write(host, f"{DATA_DIR}/standby.signal", "")
+        if self.fault == HUNG_DISK:
+            # The move takes a running server, and an agent would act on its restart.
+            primary.start()
+            primary.move_wal_to_own_disk()
+            primary.stop()
         return hosts
 
 
@@ -62,4 +67,6 @@ def spawn(machine, log, *command):
 
 def quorum_size(primary):
     """How many replicas stream and may acknowledge."""
-    return primary.value("SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming' AND sync_state = 'quorum'")
+    return primary.value(
+        "SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming' AND sync_state IN ('quorum', 'sync')"
+    )

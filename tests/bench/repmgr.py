@@ -4,7 +4,7 @@ from lab.database import DATA_DIR, bin_dir
 from lab.network import run, until
 
 from .peer import HOME, Peer, as_postgres, configure, quorum_size, spawn, write
-from .trial import VERSION
+from .trial import HUNG_DISK, PAIR, RETURN, VERSION
 
 _BIN = bin_dir(VERSION)
 _CONFIG = f"{HOME}/repmgr.conf"
@@ -17,6 +17,7 @@ class Repmgrd(Peer):
     name, title = "repmgrd", "repmgrd, tuned"
     agent = f"{_BIN}/repmgrd"
     cap_seconds = 30
+    hopeless = (HUNG_DISK, PAIR, RETURN)
 
     @staticmethod
     def versions():
@@ -45,7 +46,7 @@ class Repmgrd(Peer):
         for host in hosts:
             if host is not primary:
                 host.catch_up_with(primary)
-            spawn(host, "/var/log/postgresql/repmgrd.log", *as_postgres(self.agent, "-f", _CONFIG, "--daemonize=false"))
+            self._start_agent(host)
         started = "SELECT count(DISTINCT node_id) FROM repmgr.events WHERE event = 'repmgrd_start' AND successful"
         until(lambda: primary.value(started) == len(hosts), "repmgrd to start")
         seen = "SELECT repmgr.get_upstream_last_seen() BETWEEN 0 AND 1"
@@ -54,6 +55,13 @@ class Repmgrd(Peer):
 
     def switch_over(self, primary, candidate):
         candidate.run(*as_postgres(*_REPMGR, "standby", "switchover", "--siblings-follow"), input="", timeout=120)
+
+    def start_at_boot(self, host):
+        host.start()
+        self._start_agent(host)
+
+    def _start_agent(self, host):
+        spawn(host, "/var/log/postgresql/repmgrd.log", *as_postgres(self.agent, "-f", _CONFIG, "--daemonize=false"))
 
     def _allow_ssh(self, host):
         """A switchover logs in to the other members as postgres."""

@@ -30,10 +30,11 @@ class Row(NamedTuple):
     def markdown(self, yardstick=None):
         worst = figure(self.worst)
         if nevers := self.seconds.count(math.inf):
-            worst += f" ({nevers} of {len(self.outcomes)} not back in {self.contender.cap_seconds} s)"
+            worst += f" ({nevers} of {len(self.outcomes)} not back in {self.contender.cap(self.fault)} s)"
         ratio = ""
         if yardstick and math.isfinite(yardstick.median + self.median):
-            ratio = f"1/{yardstick.median / self.median:.1f}"
+            share = self.median / yardstick.median
+            ratio = f"1/{1 / share:.1f}" if share < 1 else f"{share:.1f} times"
         lost = sum(outcome.lost for outcome in self.outcomes)
         return f"| {self.contender.title} | {self.fault} | {figure(self.median)} | {worst} | {lost} | {ratio} |"
 
@@ -41,7 +42,7 @@ class Row(NamedTuple):
         return {
             "contender": self.contender.name,
             "fault": self.fault,
-            "cap_seconds": self.contender.cap_seconds,
+            "cap_seconds": self.contender.cap(self.fault),
             "runs": [outcome._asdict() for outcome in self.outcomes],
         }
 
