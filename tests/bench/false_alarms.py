@@ -142,7 +142,7 @@ def endure(lab, seconds, dead_after=None):
     """
     variables = {} if dead_after is None else {"pgha_dead_after_seconds": dead_after}
     primary, *replicas = hosts = lab.shard(MEMBERS, VERSION, writers=False, **variables)
-    primary.move_wal_to_own_disk(_WAL_MEGABYTES)
+    primary.move_to_own_disk("/pg_wal", _WAL_MEGABYTES)
     for host in hosts:
         host.set(autovacuum="on", max_wal_size="128MB", wal_keep_size="64MB")
     run(*_client(primary, "pgbench", "--initialize", "--scale=5"))

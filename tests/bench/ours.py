@@ -23,7 +23,7 @@ class _Ours(Contender):
     def build(self):
         primary, *replicas = hosts = self._shard()
         if self.fault == HUNG_DISK:
-            primary.move_wal_to_own_disk()
+            primary.move_to_own_disk("/pg_wal")
             until(lambda: quorum_size(primary) == len(replicas), "the replicas to stream again")
         # A guard shares its server's fate, as a peer's agent does.
         self.agent = _GUARD if primary.processes(_GUARD) else None

@@ -29,7 +29,7 @@ class Peer(Contender):
         if self.fault == HUNG_DISK:
             # The move takes a running server, and an agent would act on its restart.
             primary.start()
-            primary.move_wal_to_own_disk()
+            primary.move_to_own_disk("/pg_wal")
             primary.stop()
         return hosts
 

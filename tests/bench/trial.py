@@ -101,7 +101,7 @@ def _strike(contender, fault, primary, replicas):
     if fault == "black hole":
         primary.cut_from()
     elif fault == HUNG_DISK:
-        primary.block_wal_disk()
+        primary.block_disk("/pg_wal")
     elif fault == CUT:
         primary.cut_from(*replicas)
     elif fault == PAIR:

@@ -218,7 +218,7 @@ class Database(Machine):
     def write_segments(self, count):
         self.sql(*["SELECT pg_logical_emit_message(true, 'lab', ''), pg_switch_wal()"] * count)
 
-    def move_to_own_disk(self, part, megabytes=300):
+    def move_to_own_disk(self, part, megabytes=200):
         """One that can be blocked, for that part of the data directory: "/pg_wal", or "" for all of it."""
         self.stop()
         image, place = self.root / "disk.image", f"{self.data_dir}{part}"

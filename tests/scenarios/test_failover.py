@@ -186,7 +186,7 @@ def test_a_segment_that_the_old_primary_archives_forks_nobody(lab):
 def test_a_primary_that_is_up_but_useless_is_replaced_when_asked(lab, ailment):
     p, a, b = lab.shard(writers=False)
     if ailment == "cannot_commit":
-        p.move_to_own_disk("/pg_wal", 200)
+        p.move_to_own_disk("/pg_wal")
     lab.start_writers([p, a, b])
     if ailment == "cannot_commit":
         p.block_disk("/pg_wal")

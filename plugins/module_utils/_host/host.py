@@ -179,9 +179,10 @@ class Host(Account):
     def stop_at_once(self) -> None:
         """With no checkpoint, and so with nothing recycled or archived. It also ends a server that was suspended."""
         postmaster, children = self._postmaster(), self._children("")
-        self._signal(postmaster, signal.SIGQUIT)
-        for pid in (postmaster, *children):
-            self._signal(pid, signal.SIGCONT)
+        # The postmaster writes its lock file before it tells the others, and on a disk that hangs it never would.
+        for number in (signal.SIGQUIT, signal.SIGCONT):
+            for pid in (postmaster, *children):
+                self._signal(pid, number)
         self._wait_for_exit(postmaster, _STALL_SECONDS)
 
     def signal_children(self, title: str, number: int) -> None:

@@ -31,10 +31,12 @@ from .subscriptions import PostgresSubscriptions
 _RESTART_SECONDS = 30.0
 _HOOK_LOCK = 0x7067686168  # "pghah"
 _COMMIT = "SELECT lo_unlink(lo_create(0))"  # Leaves nothing behind, not even in a logical stream.
-_STOP_AT_ONCE = 'kill -QUIT "$(head -n 1 postmaster.pid)"'
+# The postmaster writes its lock file before it tells the others, and on a disk that hangs it never would.
+_FIND_SERVER = "server=$(head -n 1 postmaster.pid)"
+_STOP_AT_ONCE = "kill -QUIT $server $(cat /proc/$server/task/*/children)"
 # It needs no free space. On a disk that hangs, the server is stopped all the same, so that its clients go elsewhere.
 _START_AS_STANDBY = f"""
-(sleep 3; {_STOP_AT_ONCE}) </dev/null >/dev/null 2>&1 & timer=$!
+{_FIND_SERVER}; (sleep 3; {_STOP_AT_ONCE}) </dev/null >/dev/null 2>&1 & timer=$!
 touch standby.signal && sync standby.signal .; written=$?; kill $timer; exit $written
 """
 
@@ -311,7 +313,7 @@ class PostgresMember:
             if member.writable:
                 # An immediate shutdown, which ends this session too.
                 with contextlib.suppress(MemberError):
-                    session.run_program(_STOP_AT_ONCE)
+                    session.run_program(f"{_FIND_SERVER}; {_STOP_AT_ONCE}")
                 self.close()
 
     def order_demotion(self, ballot: Ballot, go: bool) -> None:
