@@ -24,7 +24,7 @@ def test_a_hung_disk_is_replaced(lab, disk, playbook):
     watcher = lab.watch() if playbook == "watch" else None
     p.block_disk(disk)
     run = watcher or lab.play("failover").ok()
-    run.says("db1 has served nobody for 4 s: its WAL writes hang.")
+    run.says("db1 has served nobody for 4 s: " + "its WAL writes hang." * bool(disk))
     winner = lab.new_primary(a, b)
     lab.assert_serves(winner, *{a, b} - {winner})
     until(lambda: not p.answers(), "the old primary to turn clients away")

@@ -98,7 +98,9 @@ def judge(shard: Shard, record: Record, seen: MemberStates, elapsed: Elapsed) ->
     if streams_broken(shard, replicas):
         return _judge_silent(shard, record, primary, replicas, elapsed)
     # Only a message that came after the primary stopped answering proves it alive.
-    hearing = heard_within(replicas, min(elapsed.unreachable, shard.dead_after_seconds))
+    hearing = (
+        [] if primary.on_old_session else heard_within(replicas, min(elapsed.unreachable, shard.dead_after_seconds))
+    )
     if hearing and primary.contact in (Contact.DOWN, Contact.SILENT) and elapsed.unreachable >= _DEATH_CONFIRMATION:
         return Judgement(Condition.UNSEEN, f"{lost}, but it streams to {listed(hearing)}: only this run is cut off.")
     if hearing and elapsed.unreachable >= _AILMENT_CONFIRMATION:

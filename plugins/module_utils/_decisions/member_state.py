@@ -131,6 +131,7 @@ class Leftovers:
 class MemberState:
     contact: Contact = Contact.OK
     error: str = ""
+    on_old_session: bool = False  # Only that has failed. A new login will tell a hang from a cut.
     system_id: str = ""
     standby: bool = False
     witness: bool = False  # Its system_id is then that of its record, and its WAL means nothing.

@@ -82,7 +82,9 @@ class PostgresMember:
                 return self.look()
             # It has only just taken the login, so the network is not the cause.
             hung = error.contact is Contact.SILENT and not was_open
-            return MemberState(Contact.HUNG if hung else error.contact, str(error))
+            return MemberState(
+                Contact.HUNG if hung else error.contact, str(error), was_open and error.contact is Contact.SILENT
+            )
         if self.name in self._detours and (member.writable or member.message_age is not None):
             # The lock may be gone by now, and a session in template1 keeps CREATE DATABASE waiting.
             self._detours.discard(self.name)

@@ -183,7 +183,7 @@ class Context:
         try:
             return self.servers[name].pulse()
         except MemberError as error:
-            self._latest[name] = MemberState(error.contact, str(error))
+            self._latest[name] = MemberState(error.contact, str(error), on_old_session=True)
             return None
 
     def look_again(self, names: Optional[Iterable[str]] = None) -> dict[str, MemberState]:
