@@ -1,4 +1,7 @@
-"""This collection, with its default settings unless a fault or a contender needs another."""
+"""This collection, with its default settings unless a fault or a contender needs another.
+
+Its servers are plain ones, as the peers' are.
+"""
 
 import random
 import threading
@@ -37,10 +40,10 @@ class _Ours(Contender):
 
     def _shard(self):
         if self.fault == PAIR:
-            *hosts, _witness = self.lab.shard(2, VERSION, witness=True, writers=False, pgha_min_acks=0)
+            *hosts, _witness = self.lab.shard(2, VERSION, witness=True, writers=False, plain=True, pgha_min_acks=0)
             return hosts
         variables = {"pgha_heal": "rejoin"} if self.fault == RETURN else {}
-        return self.lab.shard(MEMBERS, VERSION, writers=False, **variables)
+        return self.lab.shard(MEMBERS, VERSION, writers=False, plain=True, **variables)
 
 
 class Watch(_Ours):
@@ -63,7 +66,7 @@ class QuickWatch(Watch):
     faults = ("black hole", "hang")
 
     def _shard(self):
-        return self.lab.shard(MEMBERS, VERSION, writers=False, pgha_dead_after_seconds=1)
+        return self.lab.shard(MEMBERS, VERSION, writers=False, plain=True, pgha_dead_after_seconds=1)
 
 
 class Failover(_Ours):

@@ -147,6 +147,10 @@ def _alone_needs_a_quorum():
     )
 
 
+def _stopping_a_primary_that_answers():
+    return patch.object(act, "_stop_old_primary", lambda *_arguments: None)
+
+
 REMOVALS = {
     removal.__name__.strip("_"): removal
     for removal in (
@@ -172,6 +176,7 @@ REMOVALS = {
         _timeline_skipping,
         _witness_promises_first,
         _alone_needs_a_quorum,
+        _stopping_a_primary_that_answers,
     )
 }
 

@@ -294,6 +294,17 @@ def lost_wal(story):
         raise Violation("the replicas' history is not kept")
 
 
+@plot("pa", **ASYNC)
+def stopping_a_primary_that_answers(story):
+    """It has lost its marker slot and its replica, and a candidate is named."""
+    story.cut("p", "a")
+    story.world.sleep(6)
+    story.nodes["p"].marked = False
+    story.stall("x", "settle", lambda world, controller: jobs.fail_over(world, controller, candidate="a"))
+    story.resume("x")
+    story.expect("a")
+
+
 @plot("paw", min_acks=0)
 def alone_needs_a_quorum(story):
     """Each side of a split has a controller, and only one has the witness."""

@@ -13,8 +13,8 @@ from .record import Record
 from .shard import Shard
 
 _DEATH_CONFIRMATION = 0.5
-_CRASH_CONFIRMATION = 0.1  # For a primary that refuses connections, and whose streams have all been closed.
-_SILENCE_CONFIRMATION = 0.2  # For a primary that has also missed a deadline of this run.
+# For a primary that has also missed a deadline of this run, or refuses connections and has closed all its streams.
+_BRIEF_CONFIRMATION = 0.1
 # A primary that its guard restarts as a standby has commits that no replica has. The failover would wait for longer.
 _STEP_DOWN_CONFIRMATION = 2.0
 _AILMENT_CONFIRMATION = 3.0
@@ -131,11 +131,11 @@ def _lost(name: str, primary: MemberState) -> str:
 def _confirmation(shard: Shard, record: Record, primary: MemberState, replicas: MemberStates) -> float:
     if primary.contact in (Contact.SILENT, Contact.HUNG):
         # The streams end by the recorded patience, and this inventory may have more.
-        return _SILENCE_CONFIRMATION + max(0, shard.dead_after_seconds - record.dead_after_seconds)
+        return _BRIEF_CONFIRMATION + max(0, shard.dead_after_seconds - record.dead_after_seconds)
     if counts_on_guard(record):
         return _STEP_DOWN_CONFIRMATION
     closed = all(replica.message_age is None for replica in replicas.values())
-    return _CRASH_CONFIRMATION if closed and primary.contact is Contact.DOWN else _DEATH_CONFIRMATION
+    return _BRIEF_CONFIRMATION if closed and primary.contact is Contact.DOWN else _DEATH_CONFIRMATION
 
 
 def _judge_silent(

@@ -27,7 +27,7 @@ def is_postmaster(pid: int, data_dir: Path) -> bool:
 def children(parent: Optional[int]) -> dict[int, str]:
     """Their titles. Each begins with the kind of process, whatever update_process_title is."""
     found = {}
-    for process in Path("/proc").glob("[0-9]*"):
+    for process in Path("/proc").glob("[0-9]*") if parent else ():
         with contextlib.suppress(OSError):
             if (process / "stat").read_text(errors="replace").rpartition(")")[2].split()[1] == str(parent):
                 found[int(process.name)] = (process / "cmdline").read_text(errors="replace")

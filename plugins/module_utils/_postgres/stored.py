@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -83,6 +84,7 @@ def dump_record(record: Record) -> str:
     return dump(formats.to_stored(record))
 
 
+@functools.lru_cache(256)  # Every look reads it on every member, and it seldom changes.
 def load_record(text: Optional[str]) -> Optional[Record]:
     return _load(formats.from_stored, RECORD, formats.NEWEST, text)
 

@@ -34,8 +34,8 @@ class Step(Enum):
     TEND_SLOTS = "tend_slots"
     HOLD_SLOTS = "hold_slots"
     PROMOTE = "promote"
-    PUT_BACK = "put_back"
     REPOINT = "repoint"
+    PUT_BACK = "put_back"
     RELEASE_SLOTS = "release_slots"
     SETTLE = "settle"
     FENCE = "fence"
@@ -128,10 +128,11 @@ def _carry_out(step: Step, ctx: Context, attempt: Attempt, decision: Decision, r
         hold_slots(ctx, record)
     elif step is Step.PROMOTE and decision.goal:
         promote(ctx, attempt.finding, decision, decision.goal)
-    elif step is Step.PUT_BACK:
-        put_back(ctx, set(record.roster) - record.kept_out)
     elif step is Step.REPOINT:
         return replace(attempt, repointed=repoint(ctx, decision))
+    elif step is Step.PUT_BACK and put_back(ctx, set(record.roster) - record.kept_out):
+        # Writes seldom need it, so it comes second. What was lost may be what a standby follows by.
+        return replace(attempt, repointed=tuple(sorted({*attempt.repointed, *repoint(ctx, decision)})))
     elif step is Step.RELEASE_SLOTS:
         release_slots(ctx, decision)
     elif step is Step.SETTLE:

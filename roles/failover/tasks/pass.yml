@@ -34,13 +34,13 @@
     - name: Promote the chosen standby
       pgha.shard.promote:
 
-    - name: Put back anything that setup gave and that is gone
-      pgha.shard.shard_management:
-        state: restored
-
     - name: Repoint the standbys
       pgha.shard.primary_conninfo:
         state: following
+
+    - name: Put back anything that setup gave and that is gone
+      pgha.shard.shard_management:
+        state: restored
 
     - name: Hand over the logical slots that are safe
       pgha.shard.logical_slot_sync:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..._decisions.daemons.guard import must_outwait, seconds_to_wait
+from ..._decisions.daemons.guard import commits_alone, must_outwait, seconds_to_wait
 from ..._decisions.failover.capacity import shortfalls
 from ..._decisions.failover.followers import astray
-from ..._decisions.failover.upkeep import misdirected, stale_passwords, wrong_lists
+from ..._decisions.failover.upkeep import misdirected, stale_passwords, to_fence, wrong_lists
 from ..._decisions.lineage import on_history
-from ..._decisions.member_state import MemberStates, Position
+from ..._decisions.member_state import Contact, MemberStates, Position
 from ..._decisions.names import listed
 from ..._decisions.record import Record
 from ..._decisions.rules import standby_list
@@ -38,10 +38,26 @@ def enforce_rule(ctx: Context, decision: Decision) -> None:
 
 def promote(ctx: Context, finding: Finding, decision: Decision, goal: Position) -> None:
     record, taken = decision.record, finding.highest_timeline
+    if commits_alone(record):
+        _stop_old_primary(ctx, record)
     if not decision.switched_off and must_outwait(record, finding.now, ctx.shard.vouched_down):
         _outwait_guard(ctx, decision, finding.now)
     ctx.on(record.primary, "promote", lambda server: server.promote(record.ballot, goal, taken, _PROMOTION_SECONDS))
     ctx.did(f"Promoted {record.primary}.")
+
+
+def _stop_old_primary(ctx: Context, record: Record) -> None:
+    """A candidate can replace one that answers, and no freeze keeps that from committing."""
+    deposed = {rule.primary for rule in record.rules} & set(ctx.state.reachable) - {record.primary}
+    if not deposed:
+        return
+    seen = ctx.look_again()
+    running = [name for name in deposed & to_fence(record, seen) if seen[name].writable]
+    done, errors = ctx.each(running, lambda name: ctx.servers[name].fence(record))
+    if done:
+        ctx.did(f"Fenced {listed(done)}.")
+    if any(error.contact is not Contact.DOWN for error in errors.values()):
+        raise Stop(Verdict.UNFINISHED, f"Could not stop the old primary ({describe(errors)}).", retry=True)
 
 
 def _outwait_guard(ctx: Context, decision: Decision, now: float) -> None:

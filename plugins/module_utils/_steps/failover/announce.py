@@ -53,7 +53,8 @@ class Announcer:
         self._checked = versions, ctx.now()
         names = [name for name in versions if name in record.roster and name not in record.kept_out]
         audits = ctx.each(names, lambda name: ctx.servers[name].audit())[0]
-        if not ctx.check_mode and put_back(ctx, drifted(record, audits)):
+        if not ctx.check_mode and (lacking := drifted(record, audits)):
+            put_back(ctx, lacking)
             audits = ctx.each(names, lambda name: ctx.servers[name].audit())[0]
         problems = " ".join(drift_problems(ctx.shard, record, audits))
         self._tell("drift", problems, "", problems or "Every member has what setup gave it again.", repeat=True)

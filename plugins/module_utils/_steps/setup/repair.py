@@ -6,12 +6,14 @@ from collections.abc import Iterable
 
 from ..context import Context, describe
 
+_TIMEOUT = ("wal_receiver_timeout",)
+
 
 def put_back(ctx: Context, names: Iterable[str]) -> bool:
-    """Returns whether anything was."""
+    """Returns whether anything was, other than the timeout that a demoted primary lacks."""
     done, errors = ctx.each(set(names) & set(ctx.state.reachable), lambda name: ctx.servers[name].repair())
     for name, restored in done.items():
-        if restored == ("wal_receiver_timeout",):
+        if restored == _TIMEOUT:
             ctx.acted_since_look = True
             ctx.did(f"Gave {name} the wal_receiver_timeout of a standby.")
         elif restored:
@@ -19,4 +21,4 @@ def put_back(ctx: Context, names: Iterable[str]) -> bool:
             ctx.did(f"Put back on {name} what setup had given it: {', '.join(restored)}.")
     if errors:
         ctx.say(f"Could not check what setup has given ({describe(errors)}).")
-    return any(done.values())
+    return any(restored not in ((), _TIMEOUT) for restored in done.values())
