@@ -114,13 +114,13 @@ def test_an_asynchronous_primary_with_a_hung_disk_never_commits_beside_its_succe
 @cases("fault", ["hang", "cut_from"], quick=[])
 def test_a_patient_shard_outlasts_a_migration(lab, fault):
     p, a, b = lab.shard()
-    lab.vars["pgha_dead_after_seconds"] = "15"
+    lab.vars["pgha_dead_after_seconds"] = "20"
     assert lab.play("setup").ok().verdict == "healthy"
-    assert a.show("wal_receiver_timeout") == "15s" and "tcp_user_timeout=15000" in a.show("primary_conninfo")
+    assert a.show("wal_receiver_timeout") == "20s" and "tcp_user_timeout=20000" in a.show("primary_conninfo")
     del lab.vars["pgha_dead_after_seconds"]
     watcher = lab.watch()
     getattr(p, fault)()
-    time.sleep(7)
+    time.sleep(11)
     p.wake() if fault == "hang" else p.heal()
     lab.assert_serves(p, a, b)
     assert "Froze" not in watcher.output
@@ -131,7 +131,7 @@ def test_a_patient_shard_outlasts_a_migration(lab, fault):
     p.kill()
     p.heal()
     lab.play("rejoin").ok()
-    assert p.show("wal_receiver_timeout") == "15s"
+    assert p.show("wal_receiver_timeout") == "20s"
 
 
 @pytest.mark.soak

@@ -161,6 +161,11 @@ class Shard:
         return GuardPolicy(ttl, self.auto_failover, self.failover_policy == "corroborated")
 
     @property
+    def stall_seconds(self) -> float:
+        """A primary that answers gets at least as long as one that does not."""
+        return max(self.stalled_after_seconds, self.dead_after_seconds)
+
+    @property
     def electorate(self) -> dict[str, Member]:
         return {name: member for name, member in self.members.items() if member.kind.votes}
 

@@ -80,7 +80,7 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
                     ctx.say(difference)
         ctx.state.reachable, shard = tuple(name for name, member in seen.items() if member.ok), ctx.shard
         intent, gone, pause, waits_for = _weigh(ctx, record, seen, acting)
-        patience = shard.grace_seconds + shard.dead_after_seconds + shard.stalled_after_seconds + _PATIENCE_PAST_GRACE
+        patience = shard.grace_seconds + shard.dead_after_seconds + shard.stall_seconds + _PATIENCE_PAST_GRACE
         if pause is None or pause > longest_pause or ctx.now() > started + patience or ctx.cancelled():
             break
         if waits_for and not announced:
@@ -147,7 +147,7 @@ def _weigh(ctx: Context, record: Optional[Record], seen: MemberStates, acting: b
         return _Weighed(intent, gone, _SLOW)
     if suspicion and not suspicion.judgement and intent.work is Work.NONE:
         stuck = f"{record.primary} may have stalled: {suspicion.stall.cause}."
-        return _Weighed(intent, gone, _SLOW, f"{stuck} It gets {shard.stalled_after_seconds:g} s to commit again.")
+        return _Weighed(intent, gone, _SLOW, f"{stuck} It gets {shard.stall_seconds:g} s to commit again.")
     going = quiet | overdue(record, seen) | gone if alive and not intent.chores else gone
     return _Weighed(intent, gone, _SLOW if going != gone and chores(shard, record, seen, going, amendment) else None)
 

@@ -21,8 +21,8 @@ class Suspicion(NamedTuple):
 
 def suspect_stall(ctx: Context, record: Record, seen: MemberStates, condition: Condition) -> Optional[Suspicion]:
     """None unless replacing the primary would restore writes."""
-    shard, patience = ctx.shard, ctx.shard.stalled_after_seconds
-    left = patience - _stuck_for(ctx, record, seen)
+    shard, patience = ctx.shard, ctx.shard.stall_seconds
+    left = patience - _stuck_for(ctx, record, seen, condition)
     stall = find_stall(shard, record, seen, condition, clocks(seen)[0])
     if stall is None or not (plan := succession(shard, record, without_primary(record, seen, stall))):
         return None
@@ -39,13 +39,13 @@ def suspect_stall(ctx: Context, record: Record, seen: MemberStates, condition: C
     return Suspicion(stall, Judgement(Condition.STALLED, f"{record.primary} has served nobody{since}: {stall.cause}."))
 
 
-def _stuck_for(ctx: Context, record: Record, seen: MemberStates) -> float:
+def _stuck_for(ctx: Context, record: Record, seen: MemberStates, condition: Condition) -> float:
     """Where the run can see commits wait, they are the probe. A primary that takes no login is sent one."""
-    timers, now, patience = ctx.timers, ctx.now(), ctx.shard.stalled_after_seconds
+    timers, now, patience = ctx.timers, ctx.now(), ctx.shard.stall_seconds
     stuck = not timers.has_grown("received", received(record, seen)) and looks_stuck(record, seen)
-    probing = stuck and seen[record.primary].contact is Contact.HUNG
+    probing = stuck and condition is Condition.NO_CONNECTIONS and seen[record.primary].contact is Contact.HUNG
     if probing and not ctx.check_mode and ctx.servers[record.primary].probe(patience):
         stuck = probing = False
     seconds, probed = timers.held("stuck", stuck, now), timers.held("probed", probing, now)
-    # Time in which only this run may have been cut off counts for no more than half.
+    # Until the probe, this run may have been cut off, or the whole host suspended. That counts for half at most.
     return min(seconds, probed + patience / 2) if not seen[record.primary].ok else seconds
