@@ -65,7 +65,12 @@ class ActionModule(RemoteAction):
             values.update(settings=own, primary=None)
         if self.module_name == "member_guard":
             gate = _templates.render(self, name, values["templates_dir"], "guard_gate.conf.j2")
-            values["templates"] = {"gate": gate, **_templates.units(self, name, values["templates_dir"], "guard")}
+            values["templates"] = {
+                "gate": gate,
+                **_templates.units(self, name, values["templates_dir"], "guard", "checks"),
+            }
+        elif self._task.args.get("state") == "patroni_paused":
+            values["templates"] = _templates.units(self, name, values["templates_dir"], "server")
         hookless = {key: value for key, value in values.items() if not key.endswith("_hook")}
         return {"values": hookless, "passwords": {role: str(text or "") for role, text in passwords.items()}}
 

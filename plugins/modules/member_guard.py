@@ -6,18 +6,18 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: member_guard
-short_description: Run a member's guard, or remove it
+short_description: Run a member's guard and health checks, or remove them
 version_added: 0.3.0
 description:
   - Internal to the collection's roles; it may change in any release. The guard makes a primary step down that is
     cut off from its standbys, or has been replaced.
 options:
   state:
-    description: What it should be.
+    description: What they should be.
     type: str
     choices:
-      started: It runs, as a systemd unit where one can be made.
-      absent: It is gone.
+      started: Those that it should have run, as systemd units where those can be made.
+      absent: Those that it should not have are gone.
     required: true
 extends_documentation_fragment:
   - pgha.shard.common
@@ -27,7 +27,7 @@ author:
 """
 
 EXAMPLES = r"""
-- name: Run a member's guard, or remove it
+- name: Run a member's guard and health checks
   pgha.shard.member_guard:
     name: db2
     state: started
@@ -35,7 +35,9 @@ EXAMPLES = r"""
 
 from dataclasses import replace
 
-from ..module_utils._daemons.guard import Config
+from ..module_utils._daemons import checks, guard
+from ..module_utils._decisions.names import ROUTER_ROLE
+from ..module_utils._host.daemons.checks_service import remove_checks, start_checks
 from ..module_utils._host.daemons.guard_service import remove_guard, start_guard
 from ..module_utils._host.daemons.templates import Templates
 from ..module_utils._host.host import Host
@@ -43,13 +45,41 @@ from ..module_utils._host_module import Result, Task, run_on_member
 
 
 def started(host: Host, task: Task) -> Result:
-    config = Config(host.options, task.order.peers, task.values["replication_tls"])
-    return {"changed": start_guard(host, config, Templates(task.values["templates"]), task.check_mode)}
+    order, templates, changed = task.order, Templates(task.values["templates"]), False
+    if order.guarded:
+        config = guard.Config(replace(host.options, seeks_patroni=False), order.peers, task.values["replication_tls"])
+        changed |= start_guard(host, config, templates, task.check_mode)
+    if order.health_port and task.check_mode and not (host.data_dir / "PG_VERSION").exists():
+        changed = True
+    elif order.health_port:
+        changed |= start_checks(
+            host, _checks(host, task, order.health_port), order.taking_over, templates, task.check_mode
+        )
+    return {"changed": changed}
+
+
+def _checks(host: Host, task: Task, port: int) -> checks.Config:
+    return checks.Config(
+        host.name,
+        port,
+        host.control_data()["Database system identifier"],
+        {**task.order.itself, **task.order.peers},
+        task.role_passwords[ROUTER_ROLE],
+        task.values["router_tls"],
+        delayed=host.setting("recovery_min_apply_delay") != "0",
+    )
 
 
 def absent(host: Host, task: Task) -> Result:
-    former = Host(replace(host.options, name=task.order.former_name or host.name))
-    return {"changed": remove_guard(former, task.check_mode) | remove_guard(host, task.check_mode)}
+    order, changed = task.order, False
+    if order.former_name:
+        former = Host(replace(host.options, name=order.former_name))
+        changed = remove_guard(former, task.check_mode) | remove_checks(former, task.check_mode)
+    if order.former_name or not order.guarded:
+        changed |= remove_guard(host, task.check_mode)
+    if not order.health_port:
+        changed |= remove_checks(host, task.check_mode)
+    return {"changed": changed}
 
 
 def main() -> None:

@@ -19,6 +19,8 @@ options:
       started: It runs, unless it needs a rewind or a clone.
       stopped: It is shut down cleanly. A primary is only if the whole shard is being stopped.
       restarted: No setting waits for a restart. It refuses while a peer is down.
+      patroni_paused: Its Patroni is paused, and where its files are is noted on the host.
+      taken_over: Its Patroni is gone for good, and it runs on, with a unit for its next start.
       demotable: A job waits to restart it as a standby on this run's word, and undoes that if nobody takes over.
       fenced: It is stopped, and can start only as a standby that takes WAL from nowhere.
       retired: The same, and its guard is gone.
@@ -40,12 +42,14 @@ EXAMPLES = r"""
 from ..module_utils._codec import from_plain, to_plain
 from ..module_utils._decisions.record import Record
 from ..module_utils._host.access import take_password
+from ..module_utils._host.daemons.templates import Templates
 from ..module_utils._host.failover.fence import fence, full_disks
 from ..module_utils._host.host import Host
 from ..module_utils._host.logical.leftovers import read_leftovers
 from ..module_utils._host.maintenance.demote import check_primary, stand_by_to_demote
 from ..module_utils._host.maintenance.lifecycle import retire, start_primary, start_replica, stop
 from ..module_utils._host.repair.health import note_attempt
+from ..module_utils._host.setup import take_over
 from ..module_utils._host.setup.restart import restart_if_pending
 from ..module_utils._host_module import Result, Task, run_on_member
 
@@ -73,6 +77,18 @@ def restarted(host: Host, task: Task) -> Result:
     return {"changed": bool(restart_if_pending(host, task.order.must_be_up, task.values["settings"], task.check_mode))}
 
 
+def patroni_paused(host: Host, task: Task) -> Result:
+    if not task.check_mode:
+        take_over.pause(host, Templates(task.values["templates"]))
+    return {"changed": True}
+
+
+def taken_over(host: Host, task: Task) -> Result:
+    if not task.check_mode:
+        take_over.finish(host)
+    return {"changed": True}
+
+
 def demotable(host: Host, task: Task) -> Result:
     check_primary(host)
     if not task.check_mode:
@@ -94,7 +110,12 @@ def retired(host: Host, task: Task) -> Result:
 
 
 def main() -> None:
-    run_on_member({state.__name__: state for state in (started, stopped, restarted, demotable, fenced, retired)})
+    run_on_member(
+        {
+            state.__name__: state
+            for state in (started, stopped, restarted, patroni_paused, taken_over, demotable, fenced, retired)
+        }
+    )
 
 
 if __name__ == "__main__":

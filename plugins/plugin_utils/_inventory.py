@@ -86,6 +86,8 @@ def _normalise(values: dict[str, Any], building: bool) -> list[str]:
         errors.append("pgha_follower and pgha_witness cannot both be true")
     if (values["min_acks"] or 0) > values["acks"]:
         errors.append(f"pgha_min_acks is {values['min_acks']}, which is more than pgha_acks")
+    if values["health_port"] == values["port"]:
+        errors.append("pgha_health_port must differ from pgha_port")
     if not values["shard"]:
         errors.append("pgha_shard is empty")
     if not is_address(values["address"]):

@@ -94,4 +94,9 @@ def build_shard(name: str, hosts: Mapping[str, HostReading], routers: dict[str, 
     shared = next(iter(hosts.values())).values
     fields = {key: shared[key] for key in SHARD_VARIABLES if key in Shard.__dataclass_fields__}
     hooks = {hook: tuple(shared[f"{hook}_hook"]) for hook in HOOKS if shared[f"{hook}_hook"]}
-    return Shard(name, members, hooks=hooks, routers=routers, request=request, **fields)
+    ports = {
+        host: port
+        for host, each in hosts.items()
+        if (port := each.values["health_port"]) and members[host].kind.has_data
+    }
+    return Shard(name, members, hooks=hooks, health_ports=ports, routers=routers, request=request, **fields)

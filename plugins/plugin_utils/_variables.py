@@ -78,6 +78,7 @@ MEMBER_VARIABLES = {
     "follower": Variable("Whether it is a [follower](maintenance.md#followers).", "bool", False),
     "witness": Variable("Whether it is a [witness](witnesses.md), which votes and holds no data.", "bool", False),
     "upstream": Variable("The member that a follower streams from.", otherwise="the primary"),
+    "health_port": Variable("Where it answers [health checks](health-checks.md).", "int", limits=(1024, 65535)),
     "data_dir": Variable(
         "Its data. Of several clusters, the default is the one with `pgha_port`.", otherwise=_PACKAGED
     ),
@@ -151,7 +152,7 @@ SHARD_VARIABLES = {
     "read_port": Variable("Where they lead to the replicas.", "int", limits=(1024, 65535)),
     "read_lag_seconds": Variable("A replica that is further behind gets no reads.", "float", 10, limits=(2, 86400)),
     "router_networks": Variable("Where routers connect from.", "list", [], "the routers' addresses"),
-    "router_tls": Variable(f"{_TLS} router.", "dict", {}),
+    "router_tls": Variable(f"{_TLS} router, and for health checks on the member.", "dict", {}),
 }
 
 ROUTER_VARIABLES = {
@@ -209,6 +210,9 @@ RUN_VARIABLES = {
         "The logical slots, unverified or ahead, whose consumers you vouch for.", "slots", "failover"
     ),
     "backup_taken": _names("The shards that have a base backup from after their archive's gap.", "shards", "failover"),
+    "take_over": Variable(
+        "The tool to [take the shards over](adopting.md#from-patroni) from.", choices=("patroni",), playbooks="setup"
+    ),
     "allow_restart": Variable("Whether serving members may be restarted.", "bool", False, playbooks="setup"),
     "allow_stall": _names("The shards whose only acker may be restarted.", "shards", "setup restart"),
     "allow_old_passwords": _names("The shards that may get a password that they had before.", "shards", "setup"),

@@ -1,55 +1,129 @@
-"""The manual's steps for leaving Patroni and repmgr, on the real programs and under write load."""
+"""Leaving Patroni and repmgr, on the real programs and under write load."""
 
+import functools
+import json
 import signal
 
 import pytest
 
 from bench.patroni import PatroniMinimums, ask
+from bench.peer import HOME
 from bench.repmgr import Repmgrd
+from lab.balancer import CHECK_PORT, passing, start_balancer
+from lab.clients import PASSWORD, USER, Pgbench, leads_to
+from lab.database import DATA_DIR
 from lab.network import until
 
 pytestmark = pytest.mark.soak
 
 
-def managed_by(kind, lab, workplace):
-    tool = kind(lab, workplace[1])
-    hosts = tool.build()
-    lab.start_writers(hosts)
-    assert "another failover tool manages it" in lab.play("setup").failed().shard["reason"]
-    return tool, hosts
+class PatroniUnderSystemd(PatroniMinimums):
+    """With a unit whose stop ends the server too, and an inventory that names no directory."""
+
+    def stopped_hosts(self):
+        add_hosts = functools.partial(self.lab.add_hosts, systemd=True)
+
+        def add_in_its_own_place(_count, version):
+            hosts = add_hosts(3, version)
+            for host in hosts:
+                host.data_dir = DATA_DIR
+            return hosts
+
+        self.lab.add_hosts = add_in_its_own_place
+        return super().stopped_hosts()
+
+    def start_at_boot(self, host):
+        unit = f"[Service]\nUser=postgres\nExecStart={self.agent} {HOME}/patroni.yml\nRestart=always\n"
+        host.path("/etc/systemd/system/patroni.service").write_text(f"{unit}[Install]\nWantedBy=multi-user.target\n")
+        host.run("systemctl", "enable", "--now", "patroni")
 
 
-def stop_agents(tool, hosts):
-    for host in hosts:
-        host.signal(tool.agent, signal.SIGTERM)
-        until(lambda host=host: not host.processes(tool.agent), "its agent to end")
-
-
-def assert_ours(lab, hosts):
-    assert lab.play("setup").ok().verdict == "healthy"
-    lab.assert_serves(*hosts)
-    winner = lab.fail_over(hosts[0], diverge=False)
-    lab.play("rejoin").ok()
-    lab.assert_serves(winner, *(set(hosts) - {winner}))
+def started_at(hosts):
+    return [host.value("SELECT pg_postmaster_start_time()") for host in hosts]
 
 
 def test_from_patroni(lab, workplace):
-    tool, hosts = managed_by(PatroniMinimums, lab, workplace)
-    assert ask(hosts[0], "PATCH", "/config", {"pause": True})
-    until(lambda: all(b'"pause": true' in (ask(host, "GET", "/patroni") or b"") for host in hosts), "the pause")
-    stop_agents(tool, hosts)
-    for host in hosts:
-        (host.data / "patroni.dynamic.json").unlink()
-    assert_ours(lab, hosts)
-    for host in hosts:
-        host.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name !~ '^pgha'")
-    lab.play("status").ok()
+    tool = PatroniUnderSystemd(lab, workplace[1])
+    p, a, b = hosts = tool.build()
+    assert ask(p, "PATCH", "/config", {"postgresql": {"parameters": {"work_mem": "7MB"}}})
+    p.sql(f"CREATE ROLE {USER} LOGIN SUPERUSER PASSWORD $${PASSWORD}$$")
+    balancer, before = start_balancer(lab, hosts), started_at(hosts)
+    lab.start_writers(hosts)
+    lab.vars["pgha_health_port"] = CHECK_PORT
+    until(lambda: all(leads_to(balancer, p) for _try in hosts), "the balancer to find the primary")
+    load = Pgbench(lab, balancer)
+    assert "Would adopt db1, db2, db3" in lab.play("setup", "--check").ok().output
+    refused = lab.play("setup").failed()
+    assert refused.changed == 0 and b"pause" not in ask(p, "GET", "/config")
+    lab.start(
+        "setup", pgha_take_over="patroni", pause_before="Stop Patroni, and leave the servers running"
+    ).paused().kill()
+    assert lab.paste(refused, "pgha_take_over=patroni").ok().verdict == "healthy"
+    load.commits_on(p)
+    assert load.finish(), load.output
+    assert started_at(hosts) == before and a.show("work_mem") == "7MB"
+    assert not {slot for host in hosts for slot in host.slots if not slot.startswith("pgha")}
+    a.run("systemctl", "start", "patroni")
+    assert not any(host.processes(tool.agent) for host in hosts)
+
+    lab.vars["pgha_settings"] = {"max_connections": 55}
+    assert "needs a restart for max_connections" in " ".join(lab.play("setup").ok().shard["notes"])
+    lab.play("setup", pgha_allow_restart=True).ok()
+    assert [host.show("max_connections") for host in hosts] == ["55"] * 3
+
+    p.power_off()
+    winner = lab.primary_of(lab.play("failover").ok())
+    until(lambda: leads_to(balancer, winner), "the balancer to follow")
+    p.power_on()
+    until(lambda: p.answers() and passing([p], "/health"), "its units to start")
+    assert passing(hosts, "/primary") == [winner]
+    assert lab.play("rejoin").ok().verdict == "healthy"
+    lab.assert_serves(winner, *{p, a, b} - {winner})
+
+
+def test_what_patroni_had_is_kept_or_named(lab, workplace):
+    tool = PatroniMinimums(lab, workplace[1])
+    p, a, b, c = hosts = tool.build()
+    lab.start_writers(hosts)
+    config = c.path(f"{HOME}/patroni.yml")
+    config.write_text(json.dumps({**json.loads(config.read_text()), "tags": {"nofailover": True, "clonefrom": True}}))
+    slots = {
+        "feed": {"type": "logical", "database": "postgres", "plugin": "test_decoding"},
+        "backup": {"type": "physical"},
+    }
+    assert ask(p, "PATCH", "/config", {"slots": slots, "postgresql": {"parameters": {"wal_level": "logical"}}})
+    for host in reversed(hosts):
+        until(lambda host=host: b"pending_restart" in ask(host, "GET", "/patroni"), "Patroni to see the change")
+        assert ask(host, "POST", "/restart", {})
+    until(lambda: all(host.answers() and {"feed", "backup"} <= host.slots for host in hosts), "Patroni's copies")
+    absent = lab.hostvars.pop(b.name)
+    reason = lab.play("setup", pgha_take_over="patroni").failed().shard["reason"]
+    assert "db4 has Patroni's tag nofailover" in reason and "Patroni's cluster also has db3" in reason
+    lab.hostvars[b.name], lab.hostvars[c.name]["pgha_promotable"] = absent, False
+    p.sql("SELECT pg_logical_emit_message(true, 'lab', 'before')")
+    run = lab.play("setup", pgha_take_over="patroni").ok()
+    assert all(text in run.shard["outcomes"]["db4"] for text in ("tags.clonefrom", "backup", "pgha_health_port: 8008"))
+    assert "backup" in p.slots - a.slots
+    lab.follow_advice(run)
+    winner = lab.fail_over(p, diverge=False)
+    until(
+        lambda: winner.sql("SELECT FROM pg_logical_slot_peek_changes('feed', NULL, NULL) WHERE data ~ 'before'"), "it"
+    )
+    lab.play("rejoin").ok()
+    assert "max_connections" not in (p.data / "postmaster.opts").read_text()
 
 
 def test_from_repmgr(lab, workplace):
-    tool, hosts = managed_by(Repmgrd, lab, workplace)
-    stop_agents(tool, hosts)
+    tool = Repmgrd(lab, workplace[1])
+    hosts = tool.build()
+    lab.start_writers(hosts)
+    assert "another failover tool manages it" in lab.play("setup").failed().shard["reason"]
     for host in hosts:
+        host.signal(tool.agent, signal.SIGTERM)
+        until(lambda host=host: not host.processes(tool.agent), "its agent to end")
         settings = host.data / "postgresql.conf"
         settings.write_text(settings.read_text().replace("shared_preload_libraries = 'repmgr'", ""))
-    assert_ours(lab, hosts)
+    assert lab.play("setup").ok().verdict == "healthy"
+    winner = lab.fail_over(hosts[0], diverge=False)
+    lab.play("rejoin").ok()
+    lab.assert_serves(winner, *(set(hosts) - {winner}))

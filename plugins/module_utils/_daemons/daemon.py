@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import select
 import sys
 import threading
 import time
@@ -11,6 +12,7 @@ import traceback
 from collections.abc import Callable
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Optional
 
 
 def home() -> Path:
@@ -25,6 +27,26 @@ def now() -> float:
 def log(text: str) -> None:
     with contextlib.suppress(OSError):  # A full disk is no reason to stop.
         os.write(1, f"{datetime.now(timezone.utc).isoformat(timespec='milliseconds')[:-6]}Z {text}\n".encode())
+
+
+class Bell:
+    """Ends one thread's pause early."""
+
+    def __init__(self) -> None:
+        self._reader, self._writer = os.pipe2(os.O_NONBLOCK)
+
+    def ring(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            os.write(self._writer, b".")
+
+    def wait(self, seconds: float, socket: Optional[int]) -> None:
+        """Also ends if the socket becomes readable."""
+        poller = select.poll()
+        for source in filter(None, (self._reader, socket)):
+            poller.register(source, select.POLLIN)
+        poller.poll(seconds * 1000)
+        with contextlib.suppress(BlockingIOError):
+            os.read(self._reader, 1024)
 
 
 def repeat(work: Callable[[], None]) -> None:

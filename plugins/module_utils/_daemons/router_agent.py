@@ -5,8 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-import os
-import select
 import socket
 import threading
 import time
@@ -32,7 +30,7 @@ from .._host.files import read_text, write_durably
 from .._postgres import stored
 from .._postgres.peer_functions import PeerSession
 from .._steps.member import MemberError
-from .daemon import home, log, now, repeat
+from .daemon import Bell, home, log, now, repeat
 from .haproxy import HAProxy
 from .pgbouncer import PgBouncer
 from .proxy import RECORD_FILE, SHARD_FILE, Proxy, RoutedShard
@@ -64,7 +62,7 @@ class RouterAgent:
         self._kept_up: dict[str, float] = {}
         self._positions: deque[tuple[float, int]] = deque()
         self._news, self._calm = threading.Event(), False
-        self._bells = {name: os.pipe2(os.O_NONBLOCK) for name in shard.members}
+        self._bells = {name: Bell() for name in shard.members}
         self._announcement, self._said = "pgha-router", ""
 
     def start(self) -> None:
@@ -88,7 +86,7 @@ class RouterAgent:
         time.sleep(_CALM_SECONDS)
 
     def _ask(self, name: str) -> None:
-        peer_session, bell = self._peer_sessions[name], self._bells[name][0]
+        peer_session = self._peer_sessions[name]
         before, answer = self._answers.get(name), peer_session.look(self._announcement)
         if not answer.inconclusive:
             self._last_clear[name] = answer, now()
@@ -98,12 +96,7 @@ class RouterAgent:
         if before is None or replace(before, replayed=answer.replayed) != answer:
             self._news.set()
         pause = _CALM_SECONDS if self._calm else _RETRY_SECONDS if answer.error else _HURRIED_SECONDS
-        poller = select.poll()
-        for source in filter(None, (bell, peer_session.socket())):
-            poller.register(source, select.POLLIN)
-        poller.poll(pause * 1000)
-        with contextlib.suppress(BlockingIOError):
-            os.read(bell, 1024)
+        self._bells[name].wait(pause, peer_session.socket())
 
     def _steer(self) -> None:
         draining = self._route and self._route.paused
@@ -181,9 +174,8 @@ class RouterAgent:
     def _announce(self, words: str, calm: bool) -> None:
         hurry = words != self._announcement or (self._calm and not calm)
         self._announcement, self._calm = words, calm
-        for _reader, writer in self._bells.values() if hurry else ():
-            with contextlib.suppress(BlockingIOError):
-                os.write(writer, b".")
+        for bell in self._bells.values() if hurry else ():
+            bell.ring()
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ class Group(str, Enum):
     WITNESSES = "witnesses"
     NEEDED = "needed"
     RENAMED = "renamed"
+    PATRONI = "patroni"
     TEARDOWN = "teardown"
     GUARDS = "guards"
     UNNEEDED_GUARDS = "unneeded_guards"
@@ -43,6 +44,12 @@ class Order:
     source: Optional[Endpoint] = None
     timelines: tuple[Timeline, ...] = ()
     capacity: dict[str, int] = field(default_factory=dict)
+    itself: dict[str, Endpoint] = field(default_factory=dict)  # As its peers know it.
+    guarded: bool = False
+    health_port: Optional[int] = None
+    checks_log_in: bool = False  # Members log in as routers do, to answer their health checks.
+    seeks_patroni: bool = False
+    taking_over: bool = False
     witness: bool = False
     dead_after_seconds: float = DEAD_AFTER_SECONDS
     as_primary: bool = False
@@ -71,6 +78,7 @@ def letting_in(shard: Shard) -> Order:
     """The addresses that pg_hba.conf admits, besides the controllers'."""
     return Order(
         member_addresses=tuple(member.endpoint.address for member in shard.members.values() if member.kind.has_data),
+        checks_log_in=bool(shard.health_ports),
         router_addresses=tuple(router.address for router in shard.routers.values() if not router.error),
     )
 

@@ -11,6 +11,7 @@ ADMIN_ROLE = "pgha_admin"
 REPLICATION_ROLE = "pgha_replicator"
 ROUTER_ROLE = "pgha_router"
 GUARD_SESSION = "pgha-guard"
+CHECKS_SESSION = "pgha-checks"  # With the member that it answers for, once it has its port.
 WATCH_SESSION = "pgha-watch"  # With the id of its run, the application_name of a watch.
 STANDBY_PREFIX = "pgha_"
 MARKER_PREFIX = "pghaself_"
@@ -43,6 +44,10 @@ def short_name(name: str) -> str:
 def asking_session(member: str) -> str:
     """The application_name of that member's guard on its peers, once they have answered it."""
     return f"{GUARD_SESSION} of {short_name(member)}"
+
+
+def checks_session(member: str) -> str:
+    return f"{CHECKS_SESSION} of {short_name(member)}"
 
 
 def listed(names: Iterable[str]) -> str:

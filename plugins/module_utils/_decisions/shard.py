@@ -86,6 +86,7 @@ class Request:
     release_slots: tuple[str, ...] = ()
     pause_reason: str = ""
     pause_seconds: Optional[float] = None
+    take_over: Optional[str] = None
     plain_user: str = ""
     restart_older_than: float = 0
     switchover_seconds: float = 0
@@ -130,6 +131,7 @@ class Shard:
     read_port: Optional[int] = None
     read_lag_seconds: float = 10
     routers: dict[str, Router] = field(default_factory=dict)
+    health_ports: dict[str, int] = field(default_factory=dict)  # By member.
     lacking_hooks: tuple[str, ...] = ()  # The record has them, and this inventory has no command for them.
     request: Request = field(default_factory=Request)
     demoted: bool = False  # This run has had the primary demoted, for a switchover.
@@ -184,7 +186,7 @@ class Shard:
 
     @property
     def has_helpers(self) -> bool:
-        return bool(self.routers or self.wanted_guard.seconds)
+        return bool(self.routers or self.wanted_guard.seconds or self.health_ports)
 
     def fewest_acks(self, acks: int) -> int:
         """To which a pass may lower so many, unasked."""
@@ -199,6 +201,8 @@ class Shard:
         words += [f"pgha.shard.{playbook}", "--limit", ",".join(sorted(limit)) or next(iter(self.members))]
         added = dict(variable.split("=", 1) for variable in variables)
         given = self._given(playbook) if added else {}
+        if playbook == "setup":
+            given["pgha_take_over"] = self.request.take_over or ""
         if "pgha_declare_primary" in added:
             given = {"pgha_allow_degraded": given["pgha_allow_degraded"]}  # The declaration replaces the rest.
         for name, value in {**self.request.reach, **given, **added}.items():

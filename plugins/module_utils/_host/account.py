@@ -17,6 +17,7 @@ from .._decisions.shard import Refusal
 from .._postgres import stored
 from .files import last_lines, read_text, try_lock
 from .layout import HostOptions, find_layout
+from .setup.places import with_places
 from .user import User
 
 _LOCK_PATIENCE = 1.0
@@ -31,7 +32,7 @@ class ProgramFailed(Refusal):
 
 class Account(User):
     def __init__(self, options: HostOptions) -> None:
-        self.options = options
+        self.options = options = with_places(options)
         self.name = options.name
         self.layout = find_layout(options)
         super().__init__(self.layout.os_user, "pgha_os_user")
@@ -42,6 +43,8 @@ class Account(User):
         self.guard_name = f"pgha-guard-{short_name(self.name)}"
         # Restarting a unit takes root, and root runs nothing that the server's user can write.
         self.guard_home = Path("/var/lib", self.guard_name) if self.layout.service else self.state_dir / "guard"
+        self.checks_name = f"pgha-checks-{short_name(self.name)}"
+        self.checks_home = self.state_dir / "checks" if os.getuid() else Path("/var/lib", self.checks_name)
         self._lock: tuple[int, ...] = ()
         if self.state_dir.resolve().is_relative_to(self.data_dir):
             raise Refusal("pgha_state_dir must be outside the data directory.")

@@ -21,6 +21,7 @@ class HostOptions:
     state_dir: Optional[str] = None
     os_user: Optional[str] = None
     service: Optional[str] = None
+    seeks_patroni: bool = False
     witness: bool = False
     dead_after_seconds: float = DEAD_AFTER_SECONDS
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Optional, TypeVar
 
 from .._codec import from_plain
 from .._decisions.host_work import Group, Order
@@ -36,26 +36,43 @@ def hosts_due(state: ShardRun, group: Group) -> list[str]:
     return [name for name in names if name not in state.failures]
 
 
-def _guards(state: ShardRun, group: Group) -> tuple[str, ...]:
+def _is_guarded(state: ShardRun, name: str) -> bool:
     """A guard is removed only once the record has ceased to count on it."""
     record = state.attempt.record
     wanted = state.shard.wanted_guard.seconds or (record and record.guard.seconds)
-    needing = state.governed.data_voters if wanted and not (record and record.leaving) else {}
+    return bool(wanted) and name in state.governed.data_voters and not (record and record.leaving)
+
+
+def _health_port(state: ShardRun, name: str) -> Optional[int]:
+    record = state.attempt.record
+    return None if record and record.leaving else state.shard.health_ports.get(name)
+
+
+def _guards(state: ShardRun, group: Group) -> tuple[str, ...]:
+    """The health checks come and go with the same tasks."""
     if group is Group.GUARDS:
-        return tuple(name for name in state.chosen if name in needing)
-    return tuple(name for name, host in state.facts.items() if host.guarded and name not in needing)
+        return tuple(name for name in state.chosen if _is_guarded(state, name) or _health_port(state, name))
+    return tuple(
+        name
+        for name, host in state.facts.items()
+        if (host.guarded and not _is_guarded(state, name)) or (host.answers_checks and not _health_port(state, name))
+    )
 
 
 def order_for(state: ShardRun, name: str) -> Order:
     """Only setup gives a host another patience than the recorded one."""
     shard, record = state.governed, state.newest
-    recorded = record and shard.request.playbook != "setup"
+    setting_up = shard.request.playbook == "setup"
     return replace(
         state.orders.get(name, Order()),
+        itself={name: (state.shard if setting_up else shard).members[name].endpoint},
         peers={peer: member.endpoint for peer, member in shard.electorate.items() if peer != name},
+        guarded=_is_guarded(state, name),
+        health_port=_health_port(state, name),
+        seeks_patroni=setting_up,
         witness=name in shard.witnesses,
         witnesses=tuple(sorted(shard.witnesses)),
-        dead_after_seconds=record.dead_after_seconds if record and recorded else state.shard.dead_after_seconds,
+        dead_after_seconds=record.dead_after_seconds if record and not setting_up else state.shard.dead_after_seconds,
     )
 
 

@@ -42,7 +42,7 @@ class ShardRun:
     # Work on the hosts.
     facts: dict[str, HostFacts] = field(default_factory=dict)
     health: dict[str, HostHealth] = field(default_factory=dict)
-    unguarded: tuple[str, ...] = ()  # The members whose guard does not run.
+    unguarded: tuple[str, ...] = ()  # The members whose guard or health checks do not run.
     to_clone: tuple[str, ...] = ()
     chosen: tuple[str, ...] = ()  # The members that this playbook works on.
     leftovers: Optional[Leftovers] = None  # As read on the deposed primary's host.

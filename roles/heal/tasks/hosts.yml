@@ -90,7 +90,7 @@
   delegate_to: "{{ item }}"
   ignore_errors: true
 
-- name: Start the guards
+- name: Start the guards and health checks
   pgha.shard.member_guard:
     name: "{{ item }}"
     state: started

@@ -48,7 +48,7 @@
       loop: "{{ query('pgha.shard.due', 'teardown') }}"
       run_once: "{{ _pgha_step.idle.teardown }}"
 
-    - name: Start the guards
+    - name: Start the guards and health checks
       pgha.shard.member_guard:
         name: "{{ item }}"
         state: started

@@ -45,7 +45,7 @@
         state: started
       loop: "{{ query('pgha.shard.due', 'standbys', for_all=true) }}"
 
-    - name: Start its guard
+    - name: Start its guard and health checks
       pgha.shard.member_guard:
         name: "{{ item }}"
         state: started

@@ -20,6 +20,11 @@ argument_specs:
         description: For how long a shard that is not ready is picked up again.
         type: float
         default: 120
+      pgha_take_over:
+        description: The tool to take the shards over from.
+        type: str
+        choices:
+          - patroni
       pgha_allow_restart:
         description: Whether serving members may be restarted.
         type: bool

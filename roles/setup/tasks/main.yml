@@ -41,6 +41,13 @@
   delegate_to: "{{ item }}"
   ignore_errors: true
   block:
+    - name: Pause Patroni
+      pgha.shard.member_server:
+        name: "{{ item }}"
+        state: patroni_paused
+      loop: "{{ query('pgha.shard.due', 'patroni') }}"
+      run_once: "{{ _pgha_step.idle.patroni }}"
+
     - name: Stage a new replication password
       pgha.shard.member_config:
         name: "{{ item }}"
@@ -97,20 +104,28 @@
       loop: "{{ query('pgha.shard.due', 'new_replicas') }}"
       run_once: "{{ _pgha_step.idle.new_replicas }}"
 
+    # Before the record counts on them.
+    - name: Start the guards and health checks
+      pgha.shard.member_guard:
+        name: "{{ item }}"
+        state: started
+      loop: "{{ query('pgha.shard.due', 'guards') }}"
+      run_once: "{{ _pgha_step.idle.guards }}"
+
+    # After the health checks, which wait for its port.
+    - name: Stop Patroni, and leave the servers running
+      pgha.shard.member_server:
+        name: "{{ item }}"
+        state: taken_over
+      loop: "{{ query('pgha.shard.due', 'patroni') }}"
+      run_once: "{{ _pgha_step.idle.patroni }}"
+
     - name: Restart where a setting waits for it, one member of a shard at a time
       pgha.shard.member_server:
         name: "{{ item }}"
         state: restarted
       loop: "{{ query('pgha.shard.due', 'members_in_turn') }}"
       run_once: "{{ _pgha_step.idle.members_in_turn }}"
-
-    # Before the record counts on them.
-    - name: Start the guards
-      pgha.shard.member_guard:
-        name: "{{ item }}"
-        state: started
-      loop: "{{ query('pgha.shard.due', 'guards') }}"
-      run_once: "{{ _pgha_step.idle.guards }}"
 
 - name: Adopt the shards, and admit the members
   pgha.shard.shard_management:
@@ -131,7 +146,7 @@
       loop: "{{ query('pgha.shard.due', 'standbys_in_turn') }}"
       run_once: "{{ _pgha_step.idle.standbys_in_turn }}"
 
-    - name: Remove the guards that the record does not count on
+    - name: Remove the guards and health checks that are not wanted
       pgha.shard.member_guard:
         name: "{{ item }}"
         state: absent

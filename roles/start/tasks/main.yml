@@ -38,7 +38,7 @@
       loop: "{{ query('pgha.shard.due', 'primary') }}"
       run_once: "{{ _pgha_step.idle.primary }}"
 
-    - name: Start the guards
+    - name: Start the guards and health checks
       pgha.shard.member_guard:
         name: "{{ item }}"
         state: started

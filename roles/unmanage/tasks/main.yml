@@ -47,7 +47,7 @@
       loop: "{{ query('pgha.shard.due', 'routers') }}"
       run_once: "{{ _pgha_step.idle.routers }}"
 
-    - name: Remove the guards
+    - name: Remove the guards and health checks
       pgha.shard.member_guard:
         name: "{{ item }}"
         state: absent

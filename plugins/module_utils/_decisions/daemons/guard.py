@@ -35,10 +35,10 @@ def may_stay(record: Record, confirming: Collection[str], now: float) -> bool:
     own = [rule for rule in record.rules if rule.primary == record.primary and covers(record, rule, now)]
     if record.guard.unanimous:
         confirming = {*confirming, *record.witnesses}  # Force needs a standby, and no witness.
-    return all(_upholds(rule, confirming, record.guard.unanimous) for rule in own)
+    return all(is_upheld(rule, confirming, record.guard.unanimous) for rule in own)
 
 
-def _upholds(rule: Rule, confirming: Collection[str], unanimous: bool) -> bool:
+def is_upheld(rule: Rule, confirming: Collection[str], unanimous: bool) -> bool:
     """No failover can do without one of these."""
     if unanimous:
         return set(rule.members) <= set(confirming)

@@ -18,7 +18,7 @@ from ..lineage import can_follow
 from ..logical.handover import lost_by
 from ..logical.subscriptions import WAIVER, with_guard_if
 from ..member_state import Contact, MemberState, MemberStates, why_no_vote
-from ..names import GUARD_SESSION, listed, standby_name
+from ..names import GUARD_SESSION, checks_session, listed, standby_name
 from ..quorum import is_quorum, is_silenced, missing_for_quorum
 from ..record import Durability, Phase, Record, Rule
 from ..rules import other_zones, standby_list
@@ -175,6 +175,12 @@ def problems(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[s
         if where not in shard.waive and (record.acks or where == "fsync")
     ]
     found += _guard_problems(shard, record, seen, audits)
+    found += [
+        f"{name} answers no health checks on port {shard.health_ports[name]}. Run {shard.command('setup')}."
+        for name in record.serving
+        if name in shard.health_ports and name in audits and seen[name].uptime > _GUARD_RECONNECT_SECONDS
+        if checks_session(name) not in audits[name].helpers
+    ]
     if record.primary in audits and audits[record.primary].helpers_had_time:
         found += router_problems(shard, record.primary, audits[record.primary].helpers)
     found += [

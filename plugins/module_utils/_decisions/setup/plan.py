@@ -12,6 +12,7 @@ from ..names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, listed, marker_na
 from ..record import Record
 from ..shard import Refusal, Shard
 from ..versions import unsupported
+from .patroni import Patroni, take_over_complaints
 from .rename import renamed_members, with_new_names
 
 RESERVED_SETTINGS = frozenset(
@@ -54,6 +55,8 @@ class HostFacts:
     record: Optional[Record] = None
     obstacles: tuple[str, ...] = ()
     guarded: bool = False
+    answers_checks: bool = False
+    patroni: Optional[Patroni] = None
     stale_password: bool = False
     has_roles: bool = False
     marked: bool = False
@@ -108,6 +111,8 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
         for obstacle in host.obstacles
         if obstacle != DELAYED or shard.members[name].kind.votes
     ]
+    patronis = {name: host.patroni for name, host in facts.items() if host.patroni}
+    complaints += take_over_complaints(shard, patronis, unexamined=bool(failures))
     complaints += witness_complaints(shard, record, facts)
     complaints += [router.error for router in shard.routers.values() if router.error]
     misnamed = {name: host.foreign_marker for name, host in facts.items() if host.foreign_marker}

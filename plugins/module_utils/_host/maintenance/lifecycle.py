@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._decisions.record import Record
 from ..._decisions.shard import Refusal
+from ..daemons.checks_service import remove_checks
 from ..daemons.guard_service import remove_guard
 from ..failover.fence import keep_out
 from ..files import write_durably
@@ -96,4 +97,4 @@ def retire(host: Host, record: Record, check_mode: bool) -> bool:
     if present and not check_mode:
         with host.locked():
             keep_out(host, record)
-    return remove_guard(host, check_mode) or present
+    return remove_guard(host, check_mode) | remove_checks(host, check_mode) | present

@@ -41,6 +41,7 @@ class Wanted:
     router_tls: dict[str, str] = field(default_factory=dict)
     replication_tls: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+    checks_log_in: bool = False
     allow_old_passwords: bool = False
     primary_is_down: bool = False  # So no password can be checked, and none changes.
 
@@ -57,6 +58,8 @@ def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mo
         REPLICATION_ROLE: wanted.replication_networks or _addresses(wanted.member_addresses),
         ROUTER_ROLE: wanted.router_networks or _addresses(wanted.router_addresses),
     }
+    if wanted.checks_log_in:
+        networks[ROUTER_ROLE] = tuple(dict.fromkeys((*networks[ROUTER_ROLE], *networks[REPLICATION_ROLE])))
     with host.connect() as session:
         # The plan has checked this too, but another run may have changed a password since.
         if not (wanted.primary or wanted.allow_old_passwords) and (old := past_passwords.outdated(session, passwords)):

@@ -15,11 +15,12 @@ from ..._steps.member import MemberError
 from .. import access
 from ..host import Host
 from ..repair.progress import read_progress
+from . import take_over
 from .build import hides_from_peers, is_empty
 
-_TOOL_FILES = {"patroni.dynamic.json": "Patroni", "postgresql-auto-failover.conf": "pg_auto_failover"}
+_TOOL_FILES = {"postgresql-auto-failover.conf": "pg_auto_failover"}
 _TOOL_LIBRARIES = {"repmgr": "repmgr", "pgautofailover": "pg_auto_failover"}
-_TOOL_SESSIONS = {"Patroni": "Patroni", "repmgrd": "repmgr", "pgautofailover": "pg_auto_failover"}
+_TOOL_SESSIONS = {"repmgrd": "repmgr", "pgautofailover": "pg_auto_failover"}
 # As the files have them: one that only waits for a restart to go does nothing without its daemon.
 _LIBRARIES = """
     SELECT coalesce((array_agg(setting ORDER BY seqno DESC))[1], '') FROM pg_file_settings
@@ -34,7 +35,13 @@ _DELIVERY_LIST = """
 
 def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
     """`passwords` are the inventory's, by role."""
-    facts = HostFacts(str(host.data_dir), host.version(), witness=host.is_witness(), guarded=host.guard_home.exists())
+    facts = HostFacts(
+        str(host.data_dir),
+        host.version(),
+        witness=host.is_witness(),
+        guarded=host.guard_home.exists(),
+        answers_checks=host.checks_home.exists(),
+    )
     host.check_service()
     if is_empty(host):
         return replace(facts, empty=True)
@@ -73,6 +80,9 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
         f"{tool} (a session)" for name, tool in _TOOL_SESSIONS.items() if any(c.startswith(name) for c in clients)
     ]
     obstacles += [f"another failover tool manages it: {sign}; stop the tool and remove that" for sign in signs]
+    patroni = take_over.examine(host) if host.options.seeks_patroni else None
+    if any(client.startswith("Patroni") for client in clients) and not (patroni and patroni.members):
+        obstacles.append("a Patroni that could not be found on this host has a session; pause and stop it by hand")
     obstacles += [RIVAL_SLOT_KEEPER] * ("pg_failover_slots" in libraries)
     if seen.config_error:
         obstacles.append(f"its configuration cannot be changed: {seen.config_error}")
@@ -91,6 +101,7 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
         stale_password=access.has_other_password(host, passwords[REPLICATION_ROLE]),
         old_passwords=old_passwords,
         foreign_marker=seen.foreign_marker,
+        patroni=patroni,
         has_roles=bool(seen.verifier),
         marked=seen.marked,
         subscriptions=tuple(seen.subscriptions),

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping
 
 from ..._decisions.failover.capacity import CAPACITY
 from ..._decisions.shard import Endpoint, Refusal
+from ..._postgres import stored
 from .. import auto_conf
 from ..host import Host
 
 _CHECKPOINT_SECONDS = 3600
 _RECONNECT_SECONDS = 30
+_WAITING = f"SELECT name, current_setting(name) FROM pg_settings WHERE pending_restart OR name IN ({stored.OUTRANKED})"
 _STREAMS = """
     SELECT (SELECT count(*) FROM pg_stat_wal_receiver WHERE status = 'streaming')
          + (SELECT count(*) FROM pg_stat_replication WHERE application_name ~ '^pgha_' AND state = 'streaming')
@@ -32,7 +34,7 @@ def restart_if_pending(
                     session.alter_system(name, value)
         # A new session learns of them only by reading the files.
         session.rows("SELECT count(*) FROM pg_file_settings")
-        before = dict(session.rows("SELECT name, current_setting(name) FROM pg_settings WHERE pending_restart"))
+        before = dict(session.rows(_WAITING))
         pending = list(before)
         if not pending or check_mode:
             return pending
@@ -55,6 +57,10 @@ def restart_if_pending(
             if time.monotonic() > deadline:
                 raise Refusal("Its replication has not resumed since its restart; its server log says why.")
             time.sleep(0.05)
+        if outranked := [name for (name,) in session.rows(stored.OUTRANKED)]:
+            raise Refusal(
+                f"Its restart did not apply {', '.join(outranked)}, which its command line sets. Remove that there."
+            )
     return pending
 
 

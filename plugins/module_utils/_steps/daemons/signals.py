@@ -7,7 +7,7 @@ from collections.abc import Collection
 from ..._decisions.daemons.guard import unasked_peers
 from ..._decisions.daemons.peer_state import Notice
 from ..._decisions.daemons.routing import RouterState, routers_in
-from ..._decisions.names import GUARD_SESSION, listed
+from ..._decisions.names import GUARD_SESSION, checks_session, listed
 from ..._decisions.record import Record
 from ..._decisions.verdict import Verdict
 from ..attempt import Claim
@@ -59,10 +59,21 @@ def await_helpers(ctx: Context, routers_too: bool) -> None:
         if seen[name].ok and record.guard.seconds and name in ctx.shard.data_voters and name not in failed
     ]
 
+    checked = [name for name in ctx.state.chosen if seen[name].ok and name in set(ctx.shard.health_ports) - failed]
+
+    def unanswered() -> set[str]:
+        return {name for name in checked if checks_session(name) not in _sessions(ctx, name)}
+
     def late() -> set[str]:
         serving = routers_in(ctx.shard, record.primary, _sessions(ctx, record.primary), RouterState.SERVING)
         return routers - serving | {name for name in guarded if GUARD_SESSION not in _sessions(ctx, name)}
 
+    if not ctx.wait_until(lambda: not unanswered(), _REPORT_SECONDS):
+        for name in unanswered():
+            cause = (
+                f"something else has port {ctx.shard.health_ports[name]}, or they cannot log in; their log says which"
+            )
+            ctx.state.failures.setdefault(name, f"Its health checks do not work: {cause}.")
     if not ctx.wait_until(lambda: not late(), _REPORT_SECONDS):
         for name in late():
             ctx.state.failures.setdefault(name, "Its guard or router does not work; its log there says why.")

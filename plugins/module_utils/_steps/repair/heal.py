@@ -9,7 +9,7 @@ from typing import Optional
 from ..._decisions.failover.followers import feeder, is_fed
 from ..._decisions.host_work import Group, Order
 from ..._decisions.member_state import Contact, MemberStates
-from ..._decisions.names import GUARD_SESSION
+from ..._decisions.names import GUARD_SESSION, checks_session
 from ..._decisions.record import Record
 from ..._decisions.repair import healing
 from ..._decisions.repair.healing import CANNOT_REWIND, HostHealth
@@ -44,8 +44,10 @@ def _to_examine(ctx: Context) -> list[str]:
         # Only their disks can tell then who is the primary.
         return list(ctx.shard.members) if any(member.contact is Contact.DOWN for member in seen.values()) else []
     guarded = [name for name in (record.primary, *record.replicas) if record.guard.seconds]
-    sessions = ctx.each(guarded, lambda name: ctx.servers[name].helpers())[0]
-    ctx.state.unguarded = tuple(name for name in sessions if GUARD_SESSION not in sessions[name])
+    expected = [(name, GUARD_SESSION) for name in guarded]
+    expected += [(name, checks_session(name)) for name in record.serving if name in ctx.shard.health_ports]
+    sessions = ctx.each({name for name, _session in expected}, lambda name: ctx.servers[name].helpers())[0]
+    ctx.state.unguarded = tuple({name for name, session in expected if session not in sessions.get(name, [session])})
     standbys = set(record.roster) - {record.primary} - record.rests(ctx.state.attempt.finding.now)
     ailing = {
         name for name in standbys if name in record.kept_out or seen[name].outgrown or not is_fed(record, seen, name)

@@ -38,6 +38,13 @@ from ..state import Stop
 
 
 def manage(ctx: Context) -> None:
+    if ctx.state.all_or_none and ctx.state.failures:
+        raise Stop(
+            Verdict.UNFINISHED,
+            "The take-over has stopped part way. The servers go on, and while Patroni is paused nothing fails them "
+            f"over. Mend that, then run {ctx.shard.command('setup')}.",
+        )
+    ctx.state.all_or_none = False
     if ctx.check_mode and newest_record(ctx.look()) is None:
         ctx.did(
             f"Would adopt {listed(ctx.shard.members)}: replace each standby's primary_conninfo and slot, naming them "

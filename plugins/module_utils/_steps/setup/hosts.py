@@ -6,7 +6,10 @@ from dataclasses import replace
 
 from ..._decisions.host_work import Group, letting_in
 from ..._decisions.logical.subscriptions import waived_subscriptions, with_guard_if
+from ..._decisions.names import listed
+from ..._decisions.setup.patroni import not_kept
 from ..._decisions.setup.plan import plan_setup
+from ..._decisions.shard import Refusal
 from ..attempt import Attempt
 from ..context import Context
 from ..hosts import planned
@@ -22,7 +25,16 @@ def prepare_setup(ctx: Context) -> None:
     state = ctx.state
     subscriptions = {name for host in state.facts.values() for name in host.subscriptions}
     state.shard = shard = with_guard_if(bool(subscriptions - waived_subscriptions(state.shard)), state.shard)
+    patronis = {name: host.patroni for name, host in state.facts.items() if host.patroni}
+    if patronis and not (shard.request.take_over or ctx.check_mode):
+        take_over = shard.command("setup", "pgha_take_over=patroni")
+        raise Refusal(
+            f"Patroni manages {listed(patronis)}. To see what would change, add --check. To take over: {take_over}."
+        )
     plan = planned(state, plan_setup)
+    # Patroni is stopped nowhere unless every member is ready to go on without it.
+    state.all_or_none = bool(patronis)
+    state.outcomes.update({name: text for name, each in patronis.items() if (text := not_kept(shard, name, each))})
     out = plan.record.kept_out if plan.record else ()
     witnesses = tuple(
         name
@@ -37,6 +49,7 @@ def prepare_setup(ctx: Context) -> None:
             letting_in(shard),
             primary=None if name == plan.primary else shard.members[plan.primary].endpoint,
             primary_is_down=plan.primary_is_down,
+            taking_over=bool(patronis) and plan.record is None,
             former_name=plan.renamed.get(name, ""),
             synchronous=bool(shard.wanted_acks),
             allow_old_passwords=shard.request.allow_old_passwords,
@@ -54,6 +67,7 @@ def prepare_setup(ctx: Context) -> None:
         Group.STANDBYS: plan.running[1:],
         Group.NEW_REPLICAS: plan.clone,
         Group.WITNESSES: witnesses,
+        Group.PATRONI: tuple(patronis),
         Group.MEMBERS_IN_TURN: (*witnesses, *up, *up[:-1]) if shard.request.allow_restart else (),
     }
     state.due = {group.value: names for group, names in groups.items()}
