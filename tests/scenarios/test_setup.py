@@ -89,13 +89,15 @@ def test_what_cannot_be_adopted_is_refused_before_anything_changes(lab):
         assert (run.verdict, run.changed, files(p, a, b)) == ("refused", 0, before)
         return run.shard["reason"]
 
-    (a.data / "patroni.dynamic.json").write_text("{}")
+    (a.data / "postgresql-auto-failover.conf").touch()
     daemon = p.connect(application_name="repmgrd")
     b.stop()
     reason = refusal()
-    assert "db2: another failover tool manages it: Patroni" in reason and "db1: another failover tool" in reason
+    assert (
+        "db2: another failover tool manages it: pg_auto_failover" in reason and "db1: another failover tool" in reason
+    )
     assert "db3 has data in /var/lib/postgresql/data and is not running" in reason
-    (a.data / "patroni.dynamic.json").unlink()
+    (a.data / "postgresql-auto-failover.conf").unlink()
     daemon.close()
     b.start()
     b.sql("SELECT pg_promote()")

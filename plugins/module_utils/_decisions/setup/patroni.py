@@ -48,13 +48,18 @@ def describe(config: Mapping[str, Any], members: tuple[str, ...]) -> Patroni:
         "watchdog": (config.get("watchdog") or {}).get("mode") == "required",
         **{f"tags.{tag}": value for tag, value in tags.items()},
     }
+    upstream = dynamic.get("standby_cluster") or {}
+    unsupported = {
+        "standby_cluster": upstream.get("host") or upstream.get("restore_command"),
+        "citus": config.get("citus"),
+    }
     slots = {name: slot or {} for name, slot in (dynamic.get("slots") or {}).items()}
     return Patroni(
         str(config["name"]),
         members,
         int(str(config["restapi"]["listen"]).rpartition(":")[2]),
         bool(tags["nofailover"]) if "nofailover" in tags else str(tags.get("failover_priority")) == "0",
-        tuple(option for option in ("standby_cluster", "citus") if config.get(option) or dynamic.get(option)),
+        tuple(option for option, value in unsupported.items() if value),
         tuple(option for option, value in used.items() if value and option != "tags.nofailover"),
         {name: "logical" if slot.get("plugin") else "physical" for name, slot in slots.items()},
     )
