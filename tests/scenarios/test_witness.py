@@ -48,12 +48,13 @@ def test_a_pair_survives_the_loss_of_either(lab, version):
     lab.assert_serves(a, p)
 
 
+@cases("playbook", ["watch", "failover"], quick=[])
 @cases("fault", ["kill", "power_off", "hang"], quick=[])
-def test_writes_go_on_without_the_replica(lab, fault):
+def test_writes_go_on_without_the_replica(lab, fault, playbook):
     p, a, _w = pair(lab)
-    watcher = lab.watch()
+    run = lab.watch() if playbook == "watch" else lab.start("failover", pause_before="Read the inventory").paused()
     getattr(a, fault)()
-    watcher.says("commits alone")
+    (run if playbook == "watch" else run.resume()).says("and commits alone")
     lab.assert_serves(p)
 
 

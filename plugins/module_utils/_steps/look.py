@@ -127,6 +127,7 @@ def _weigh(ctx: Context, record: Optional[Record], seen: MemberStates, acting: b
     ctx.timers.note(judgement.condition, now)
     clock, quiet = clocks(seen)[0], _quiet(ctx, record, seen, acting)
     gone = ctx.timers.gone(record, seen, quiet, now) | record.rests(clock)
+    unproved = ctx.timers.unproved(record, seen, now)
     intent = intend(shard, record, seen, judgement, gone, amendment, clock)
     alive = judgement.condition is Condition.ALIVE
     suspicion = suspect_stall(ctx, record, seen, judgement.condition) if acting and shard.may_fail_over else None
@@ -148,7 +149,7 @@ def _weigh(ctx: Context, record: Optional[Record], seen: MemberStates, acting: b
     if suspicion and not suspicion.judgement and intent.work is Work.NONE:
         stuck = f"{record.primary} may have stalled: {suspicion.stall.cause}."
         return _Weighed(intent, gone, _SLOW, f"{stuck} It gets {shard.stall_seconds:g} s to commit again.")
-    going = quiet | overdue(record, seen) | gone if alive and not intent.chores else gone
+    going = quiet | overdue(record, seen) | unproved | gone if alive and not intent.chores else gone
     return _Weighed(intent, gone, _SLOW if going != gone and chores(shard, record, seen, going, amendment) else None)
 
 

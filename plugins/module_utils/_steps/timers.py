@@ -13,6 +13,7 @@ from .._decisions.shard import Shard
 
 # A primary must stay up this long to earn a new grace, so that a crash loop never does.
 _GRACE_RENEWAL = 10.0
+_LOOK_SECONDS = 0.5  # By so much, what a look has seen may be older than its end.
 _SILENCE_CONFIRMATION = 0.2  # A primary that wakes from a stall has replies to read.
 
 
@@ -73,6 +74,16 @@ class Timers:
         if self.held("alive", condition is Condition.ALIVE, now) > _GRACE_RENEWAL or condition is Condition.UNKNOWN:
             # With no replica to be reached either, it may be a power cut, after which all get the time to boot.
             self._since.pop("grace", None)
+
+    def unproved(self, record: Record, seen: MemberStates, now: float) -> set[str]:
+        """Standbys that may be lost, and have not replied since. A run that has just begun has seen no silence yet."""
+        primary, names = seen[record.primary], set()
+        for name in record.target.members:
+            doubted = primary.commits_wait or not seen[name].ok
+            seconds, sender = self.held(("doubted", name), doubted, now), primary.sender_to(name)
+            if doubted and sender and sender.silence + _LOOK_SECONDS >= seconds:
+                names.add(name)
+        return names
 
     def gone(self, record: Record, seen: MemberStates, quiet: Collection[str], now: float) -> set[str]:
         """Those of the quiet that have been so for long enough. One whose link is silent has had its time already."""
