@@ -185,7 +185,7 @@ class SimulatedMember:
             system_id="" if node.witness and not node.record else "1",
             witness=node.witness,
             waiting_on_wal=node.hung and node.writable,
-            commits_wait=len(node.waiting) > 2,
+            commits_wait=len(node.waiting) > 1,
             standby=node.standby,
             now=now + node.skew,
             jammed=node.jammed,
@@ -223,7 +223,7 @@ class SimulatedMember:
 
     def pulse(self):
         node = self._reach("look")
-        troubled = (node.hung or len(node.waiting) > 2) and self._world.now
+        troubled = (node.hung or len(node.waiting) > 1) and self._world.now
         return repr((node.standby, node.promise, node.record and node.record.order, sorted(node.senders), troubled))
 
     def weakened(self):
