@@ -113,6 +113,14 @@ def test_what_patroni_had_is_kept_or_named(lab, workplace):
     assert "max_connections" not in (p.data / "postmaster.opts").read_text()
 
 
+def test_a_restart_that_does_not_apply_a_setting_fails(lab):
+    _p, a, _b = lab.shard()
+    a.pg_ctl("restart", "-o", "-c shared_buffers=17MB")
+    assert (
+        "db2: Its restart did not apply shared_buffers" in lab.play("setup", pgha_allow_restart=True).failed().problems
+    )
+
+
 def test_from_repmgr(lab, workplace):
     tool = Repmgrd(lab, workplace[1])
     hosts = tool.build()

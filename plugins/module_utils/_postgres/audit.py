@@ -77,10 +77,7 @@ def audit(session: Session) -> Audit:
         # A standby only echoes its primary's subscriptions, and late.
         {name: why for name, why in weakened(session).items() if not (standby and name.startswith(WAIVER))},
         tuple(obstacles),
-        (
-            *(name for name, entry in settings.items() if entry["pending"]),
-            *(row[0] for row in session.rows(stored.OUTRANKED)),
-        ),
+        tuple(name for name, entry in settings.items() if entry["pending"]),
         helpers(session),
         lost=drifted.lost,
         wal_from=(int(oldest[:8], 16) << 32) + int(oldest[8:], 16) * int(value["wal_segment_size"]),

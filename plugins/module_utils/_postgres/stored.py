@@ -53,16 +53,6 @@ FILE_SETTINGS = f"""
 """
 
 
-# PostgreSQL does not mark these as waiting for a restart, since the command line outranks the file.
-OUTRANKED = f"""
-    SELECT name FROM pg_settings s JOIN (
-      SELECT DISTINCT ON (1) lower(name) AS name, lower(setting) AS wanted FROM {FILES}
-      WHERE sourcefile ~ '/postgresql.auto.conf$' ORDER BY 1, seqno DESC) own USING (name)
-    WHERE source = 'command line' AND wanted NOT IN (lower(setting), lower(current_setting(name)))
-      AND name NOT IN ('listen_addresses', 'port', 'unix_socket_directories')
-"""
-
-
 class UnreadableRecord(ValueError):
     """A later release wrote it, unless it is Damaged."""
 

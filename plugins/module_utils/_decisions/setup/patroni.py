@@ -38,9 +38,9 @@ class Patroni:
     slots: dict[str, str] = field(default_factory=dict)  # The permanent ones, with their types.
 
 
-def describe(config: Mapping[str, Any], members: tuple[str, ...]) -> Patroni:
-    """`config` is its effective configuration, with the dynamic part under that name."""
-    tags, server, dynamic = (config.get(part) or {} for part in ("tags", "postgresql", "dynamic"))
+def describe(config: Mapping[str, Any], dynamic: Mapping[str, Any], members: tuple[str, ...]) -> Patroni:
+    """From the member's own configuration, and the cluster's."""
+    tags, server = config.get("tags") or {}, {**(dynamic.get("postgresql") or {}), **config["postgresql"]}
     used = {
         **{option: server.get(option) for option in ("callbacks", "pre_promote")},
         "create_replica_methods": set(server.get("create_replica_methods") or ()) - {"basebackup"},

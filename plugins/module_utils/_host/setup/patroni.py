@@ -22,7 +22,7 @@ _SHOW = """
 import json, sys
 from patroni.config import Config
 config = Config(sys.argv[1] if sys.argv[1:] else "", validator=None)
-json.dump({**config.copy(), "dynamic": config.dynamic_configuration}, sys.stdout, default=str)
+json.dump(config.copy(), sys.stdout, default=str)
 """
 _CTL = "from patroni.ctl import ctl; ctl()"
 

@@ -6,14 +6,14 @@ import time
 from collections.abc import Iterable, Mapping
 
 from ..._decisions.failover.capacity import CAPACITY
+from ..._decisions.names import listed
 from ..._decisions.shard import Endpoint, Refusal
-from ..._postgres import stored
+from ..._postgres.session import Session
 from .. import auto_conf
 from ..host import Host
 
 _CHECKPOINT_SECONDS = 3600
 _RECONNECT_SECONDS = 30
-_WAITING = f"SELECT name, current_setting(name) FROM pg_settings WHERE pending_restart OR name IN ({stored.OUTRANKED})"
 _STREAMS = """
     SELECT (SELECT count(*) FROM pg_stat_wal_receiver WHERE status = 'streaming')
          + (SELECT count(*) FROM pg_stat_replication WHERE application_name ~ '^pgha_' AND state = 'streaming')
@@ -32,9 +32,7 @@ def restart_if_pending(
             for name, value in with_enough_capacity(host, settings).items():
                 if name in CAPACITY and value != host.setting(name):
                     session.alter_system(name, value)
-        # A new session learns of them only by reading the files.
-        session.rows("SELECT count(*) FROM pg_file_settings")
-        before = dict(session.rows(_WAITING))
+        before = _waiting(session)
         pending = list(before)
         if not pending or check_mode:
             return pending
@@ -57,11 +55,17 @@ def restart_if_pending(
             if time.monotonic() > deadline:
                 raise Refusal("Its replication has not resumed since its restart; its server log says why.")
             time.sleep(0.05)
-        if outranked := [name for (name,) in session.rows(stored.OUTRANKED)]:
+        if outranked := set(_waiting(session)) & set(auto_conf.read(host.data_dir)):
             raise Refusal(
-                f"Its restart did not apply {', '.join(outranked)}, which its command line sets. Remove that there."
+                f"Its restart did not apply {listed(outranked)}, which its command line sets. Remove that there."
             )
     return pending
+
+
+def _waiting(session: Session) -> dict[str, str]:
+    """With their present values. A new session learns of them only by reading the files."""
+    session.rows("SELECT count(*) FROM pg_file_settings")
+    return dict(session.rows("SELECT name, current_setting(name) FROM pg_settings WHERE pending_restart"))
 
 
 def with_enough_capacity(host: Host, settings: Mapping[str, str]) -> dict[str, str]:

@@ -35,7 +35,7 @@ def examine(host: Host) -> Optional[Patroni]:
     if found := _find(host):
         with host.as_root():
             members = tuple(str(row["Member"]) for row in json.loads(found[0].ctl("list", "--format=json")))
-        return describe(found[1], members)
+        return describe(found[1], _dynamic(host), members)
     note = places.noted(host.options.port)
     return Patroni(note.name if note else "") if (host.data_dir / DYNAMIC_FILE).exists() else None
 
@@ -89,7 +89,11 @@ def _find(host: Host) -> Optional[tuple[Process, dict[str, object]]]:
 
 def _is_paused(host: Host) -> bool:
     """It writes the file once it has acted on the change."""
-    return bool(json.loads(read_text(host.data_dir / DYNAMIC_FILE) or "{}").get("pause"))
+    return bool(_dynamic(host).get("pause"))
+
+
+def _dynamic(host: Host) -> dict[str, object]:
+    return dict(json.loads(read_text(host.data_dir / DYNAMIC_FILE) or "{}"))
 
 
 def _note_places(host: Host, known: Patroni, templates: Templates) -> None:
