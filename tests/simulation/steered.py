@@ -332,6 +332,7 @@ def witness_promises_first(story):
 @plot("paw", min_acks=0)
 def a_replica_that_missed_commits_never_takes_over(story):
     story.cut("p", "a")
+    story.world.sleep(0.2)
     story.fail_over()
     story.expect("p")
     story.crash("p")
