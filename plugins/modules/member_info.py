@@ -49,7 +49,7 @@ def examine(host: Host, task: Task) -> Result:
 
 
 def diagnose(host: Host, task: Task) -> Result:
-    return {"changed": False, "health": to_plain(health.examine(host, may_repair=task.order.thorough))}
+    return {"changed": False, "health": to_plain(health.examine(host, task.order.thorough, task.order.instead))}
 
 
 def rehearse(host: Host, task: Task) -> Result:

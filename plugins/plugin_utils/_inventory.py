@@ -32,6 +32,8 @@ class HostReading:
 
 def read_host(name: str, variables: Mapping[str, Any], default_address: str, building: bool) -> HostReading:
     """`variables` has the host's pgha_ variables. `building` is for playbooks that work on the hosts."""
+    if variables.get("pgha_heal", "") is None:
+        variables = {**variables, "pgha_heal": "none"}  # As an INI file has it for None.
     values, errors, well_typed = _TABLE.read(variables)
     values.update({password: variables.get(f"pgha_{password}") for password in PASSWORDS})
     if well_typed:

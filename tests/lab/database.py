@@ -235,6 +235,11 @@ class Database(Machine):
         self.run("sh", "-c", f"cp -a {self.data_dir}.moving/. {self.data_dir} && rm -r {self.data_dir}.moving")
         self.start()
 
+    def lose_disk(self):
+        self.kill()
+        for path in self.data.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
     def fill_disk(self):
         self.run("sh", "-c", f"cat /dev/zero >{self.data_dir}/filler", check=False)
 

@@ -1,7 +1,6 @@
 """Becoming whole again with nobody awake."""
 
 import json
-import shutil
 
 import pytest
 
@@ -37,7 +36,7 @@ def test_it_starts_what_crashed_and_nothing_else(lab):
     a.kill()
     assert "heal backs off" in lab.play("heal").ok().shard["outcomes"]["db2"] and not runs(a)
     let_time_pass(a)
-    lab.play("heal", pgha_heal="none").ok()
+    lab.play("heal", pgha_heal=None).ok()
     assert not runs(a)
 
 
@@ -86,8 +85,7 @@ def test_rebuild_is_allowed_to_clone(lab, trouble):
     p, a, b = hosts = lab.shard(pgha_heal="rebuild")
     patient, primary = a, p
     if trouble == "wiped":
-        a.kill()
-        shutil.rmtree(a.data)
+        a.lose_disk()
     elif trouble == "promoted":
         a.promote_by_hand("nobody")
     elif trouble == "left behind":
@@ -122,10 +120,9 @@ def test_a_replica_that_is_only_cut_off_is_not_cloned(lab):
 @pytest.mark.soak
 def test_a_disk_that_is_not_mounted_is_not_filled(lab):
     _p, a, _b = lab.shard(pgha_heal="rebuild")
-    a.kill()
-    shutil.rmtree(a.data)
+    a.lose_disk()
     a.path("/etc/fstab").write_text(f"# data\nLABEL=data {a.data_dir} ext4 nofail 0 2\n")
-    assert "is not mounted" in lab.play("heal").failed().problems and not a.data.exists()
+    assert "is not mounted" in lab.play("heal").failed().problems and not any(a.data.iterdir())
 
 
 @pytest.mark.soak
@@ -148,8 +145,7 @@ def test_only_so_many_clones_run_at_once(lab):
     patients = [hosts[1] for hosts in shards]
     for host in patients:
         lab.hostvars[host.name]["pgha_bin_dir"] = host.stall_program("pg_basebackup")
-        host.kill()
-        shutil.rmtree(host.data)
+        host.lose_disk()
     for _run in range(2):
         run = lab.play("heal", pgha_heal_clones=1).ok()
         assert [bool(host.processes("stalled-pg_basebackup")) for host in patients] == [True, False]
@@ -184,3 +180,16 @@ def test_it_brings_back_a_shard_and_its_guards_after_a_power_cut(lab):
     until(lambda: lab.play("status").verdict == "healthy", "the guards to be heard")
     lab.wait_for_commits(p)
     assert a.streams_from(p) and b.streams_from(p)
+
+
+@pytest.mark.soak
+def test_a_directory_that_may_have_been_moved_is_not_cloned_into(lab):
+    _p, a, _b = lab.shard(pgha_heal="rebuild")
+    a.stop()
+    lab.hostvars[a.name]["pgha_data_dir"] += "_old"
+    assert "it may have been moved" in lab.play("heal").failed().problems
+    lab.hostvars[a.name]["pgha_data_dir"] = a.data_dir
+    a.run("mv", a.data_dir, f"{a.data_dir}.moving")
+    run = lab.play("heal").failed()
+    assert run.changed == 0 and not runs(a)
+    assert lab.paste(run, "rebuild").ok().verdict == "healthy"

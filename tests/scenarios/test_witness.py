@@ -1,7 +1,5 @@
 """Two members and a witness, and a primary that goes on alone."""
 
-import shutil
-
 import pytest
 
 from lab.clients import leads_to, route
@@ -17,12 +15,6 @@ def pair(lab, **options):
 def voters(host):
     record = host.record
     return record["rules"][-1]["members"] if record["phase"] == "settled" else None
-
-
-def wipe(host):
-    host.kill()
-    for path in host.data.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 @cases("version", [15, 18], quick=[15])
@@ -106,7 +98,7 @@ def test_a_witness_that_only_the_controller_cannot_reach_keeps_its_vote(lab):
 @pytest.mark.soak
 def test_a_witness_that_lost_its_disk_has_no_vote_until_it_is_admitted(lab):
     p, a, w = pair(lab)
-    wipe(w)
+    w.lose_disk()
     a.kill()
     lab.play("setup")
     assert lab.play("failover").failed().verdict == "no_ackers" and p.show("synchronous_standby_names")
@@ -121,7 +113,7 @@ def test_a_witness_is_added_rebuilt_and_retired(lab):
     w = lab.add_witness()
     assert lab.play("setup").ok().verdict == "healthy" and voters(p) == ["db2", "db3"]
     assert "9MB" not in (w.data / "postgresql.auto.conf").read_text()
-    wipe(w)
+    w.lose_disk()
     assert lab.play("rebuild").ok().verdict == "healthy" and voters(p) == ["db2", "db3"]
     lab.play("retire", pgha_retire_members=w.name).ok()
     assert p.record["roster"] == ["db1", "db2"] and not w.processes("postgres: ")
@@ -252,3 +244,46 @@ def test_a_router_follows_a_pair(lab):
     p.power_off()
     until(lambda: leads_to(router, a), "the router to follow")
     assert not w.sql("SELECT FROM pg_stat_activity WHERE usename = 'app'")
+
+
+@cases("truth", ["db1", "db2"], quick=[])
+def test_a_promotion_by_hand_beside_a_primary_that_was_alone_names_both_losses(lab, truth):
+    p, a, _w = pair(lab)
+    p.cut_from(a)
+    lab.watch().says("and commits alone").kill()
+    lab.wait_for_commits(p)
+    p.kill()
+    p.heal()
+    a.promote_by_hand()
+    refused = lab.play("failover").failed()
+    assert "Each may have acknowledged commits that the other lacks" in refused.shard["reason"]
+    if truth == p.name:
+        assert lab.follow_advice(refused)[0] == "start" and (a.evidence[0] / "data").exists()
+        assert not {commit.id for commit in lab.ledger.sent_to(p.name)[:-5]} - {id for (id,) in p.sql("TABLE ledger")}
+    else:
+        run = lab.paste(refused, "pgha_declare_primary=db2").ok()
+        assert "the commits that db1 acknowledged alone" in run.output and "rebuild --limit db1" in run.problems
+
+
+@pytest.mark.soak
+def test_the_advice_cures_a_primary_that_was_reset_while_alone(lab):
+    p, a, _w = pair(lab)
+    a.kill()
+    lab.play("failover").ok()
+    p.sql("ALTER SYSTEM RESET ALL")
+    p.reload()
+    lab.follow_advice(lab.play("status"))
+    lab.assert_serves(p, a)
+
+
+@pytest.mark.soak
+def test_a_witness_on_a_member_s_host_is_refused(lab):
+    p, _a = lab.shard(2)
+    lab.hostvars["beside"] = {
+        **lab.hostvars[p.name],
+        "pgha_witness": True,
+        "pgha_port": 6001,
+        "pgha_data_dir": "/tmp/w",
+    }
+    run = lab.play("setup").failed()
+    assert run.changed == 0 and "The witness beside is on the host of db1" in run.shard["reason"]

@@ -231,6 +231,11 @@ class Record:
         return (self.pause.until or math.inf) if self.pause else -math.inf
 
     @property
+    def was_alone(self) -> bool:
+        """The primary may have acknowledged commits that no replica has, though the shard is synchronous."""
+        return any(rule.is_alone and rule.primary == self.primary for rule in self.rules)
+
+    @property
     def disputed(self) -> bool:
         """The primary has lost WAL that its standbys hold, and someone must choose between the two histories."""
         return self.primary in self.kept_out

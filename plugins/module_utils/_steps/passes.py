@@ -7,9 +7,12 @@ import random
 from collections.abc import Collection
 from dataclasses import replace
 
+from .._decisions.failover.election import voters
 from .._decisions.failover.followers import is_fed
 from .._decisions.failover.intent import Work
 from .._decisions.failover.upkeep import ABSENCE_CONFIRMATION
+from .._decisions.names import listed
+from .._decisions.quorum import missing_for_quorum
 from .._decisions.verdict import SERVING, Verdict
 from .archive.catch_up import await_archive
 from .context import Context
@@ -90,6 +93,11 @@ def await_admission(ctx: Context, names: Collection[str], seconds: float) -> Non
         done |= {name for name in (*record.followers, *record.witnesses) if is_fed(record, seen, name)}
         waiting = set(names) - done
         patience = seconds if any(senders[name] for name in waiting) else _CONNECT_SECONDS
+        needed = missing_for_quorum(record.rules, voters(record, seen))
+        if needed and waiting and all(senders[name] for name in waiting) and ctx.now() - started > _CONNECT_SECONDS:
+            cause = f"It streams, and to count it takes {listed(needed)}, without whom there is no quorum."
+            ctx.state.failures.update(dict.fromkeys(waiting - set(ctx.state.failures), cause))
+            break
         if not waiting or ctx.now() - started > patience or ctx.cancelled():
             break
         ctx.sleep(TICK / 4)

@@ -79,7 +79,10 @@ def given_up(record: Record, seen: MemberStates, name: str) -> str:
     following = able_to_follow(record, seen, name)
     given_up_before = {other for other in record.kept_out if other != record.primary and not seen[other].writable}
     others = sorted(_holding_data(record) - following - given_up_before - {name})
-    return "; ".join(filter(None, (_loss(other, seen[other], name, seen[name]) for other in others))) or "nothing"
+    losses = [loss for other in others if (loss := _loss(other, seen[other], name, seen[name]))]
+    if record.was_alone and record.primary in others:
+        losses.insert(0, f"the commits that {record.primary} acknowledged alone")
+    return "; ".join(losses) or "nothing"
 
 
 def _holding_data(record: Record) -> set[str]:
@@ -128,8 +131,11 @@ def declared_record(shard: Shard, record: Record, seen: MemberStates, name: str,
     rule = plan_rule(replace(shard, request=request), name, voting, record.acks)
     before = (alone(name, rule.members, truth.standby_list),) if truth.writable and record.acks else ()
     rewritten = (truth.writable and not truth.marked) or (name == record.primary and record.disputed)
+    # A rewind keeps only the WAL, and a clone all the data, of one whose acknowledged commits are given up.
+    branched = {other for other in seen if seen[other].ok and seen[other].timelines[-1] not in truth.timelines}
+    branched |= {record.primary} if record.was_alone else set()
     out = [
-        Teardown(other, needs_clone=rewritten or (seen[other].ok and seen[other].timelines[-1] not in truth.timelines))
+        Teardown(other, needs_clone=rewritten or other in branched)
         for other in _holding_data(record) - following - record.kept_out - {name}
     ]
     return replace(

@@ -80,6 +80,14 @@ def describe_second_primary(shard: Shard, record: Record, seen: MemberStates, na
 def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Collection[str]) -> str:
     name = max(sorted(names), key=lambda each: (seen[each].writable, seen[each].position))
     role = "runs as a primary" if seen[name].writable else "has the WAL of a primary"
+    if record.was_alone and not seen[record.primary].ok:
+        return (
+            f"{record.primary} cannot be reached, and was committing alone, while {name} {role} that no run promoted. "
+            f"{describe_branch(name, record, seen[name])}. Each may have acknowledged commits that the other lacks. "
+            f"Stop the clients of {name}, and save its new rows. To go on from {record.primary}, and keep the data of "
+            f"{name} as evidence: {shard.command('start')}. To give up the commits that {record.primary} made alone, "
+            f"and keep its data as evidence: {shard.declaring(name)}."
+        )
     text = (
         f"{record.primary} is the recorded primary and commits nothing, while {name} {role} that no run promoted. "
         f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. Nothing was changed, "

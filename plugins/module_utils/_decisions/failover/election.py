@@ -154,7 +154,7 @@ def _explain_shortfall(
 ) -> str:
     if record.phase is Phase.PROMOTE and record.primary not in holders:
         danger = f"{record.primary} was already chosen, and may have acknowledged commits as the primary"
-    elif any(rule.is_alone and rule.primary == record.primary for rule in record.rules):
+    elif record.was_alone:
         needed, danger = {record.primary}, "it was committing alone, so no replica is known to have all its commits"
     else:
         needed = needed - {record.primary} or needed

@@ -88,10 +88,12 @@ def unusable(shard: Shard, record: Optional[Record], seen: MemberStates) -> Opti
         names = listed(f"{old} is now {new}" for new, old in renamed.items() if old)
         return unknown(Verdict.INVALID, f"In this inventory, {names}. To record that: {shard.command('setup')}.")
     if absent := record.absent_from(shard):
+        names = ",".join(sorted(absent))
         return unknown(
             Verdict.INVALID,
             f"The shard's record names {listed(absent)}, which this inventory does not put in shard {shard.name}. "
-            "A partial inventory says nothing about who is alive. Give the whole one, and have pgha_hosts cover it.",
+            "A partial inventory says nothing about who is alive. Give the whole one, and have pgha_hosts cover it. "
+            f"If that is gone for good: {shard.command('retire', f'pgha_retire_members={names}')}.",
         )
     if len({member.system_id for member in seen.values() if member.admitted}) > 1:
         clusters = ", ".join(f"{name}: {member.system_id}" for name, member in seen.items() if member.admitted)

@@ -53,6 +53,11 @@ class Audit:
         return any("pg_hba" in name or name == "pgha.conninfo" for name in self.lost)
 
 
+def counts_as_witness(record: Record, seen: MemberStates, name: str) -> bool:
+    """A rule with no replica has no witness either, however well that is."""
+    return seen[name].admitted and (name in record.target.members or not record.target.members)
+
+
 def survives(shard: Shard, rule: Rule, lost: set[str]) -> bool:
     """Writes go on, with nothing lost, after these members die together."""
     left = rule.everyone - lost
@@ -219,6 +224,10 @@ def _guard_problems(shard: Shard, record: Record, seen: MemberStates, audits: Ma
 def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[str, Audit]) -> Iterator[str]:
     primary = seen[record.primary]
     teardown = {entry.member: entry for entry in record.teardown}
+    needed, admit = missing_for_quorum(record.rules, voters(record, seen)), f"Run {shard.command('setup')}."
+    if needed and (away := [name for name in record.serving if not seen[name].ok]):
+        # Without a quorum, setup needs every member.
+        admit = f"First bring {listed(away)} back: {shard.command('rejoin', limit=away)}. Then run setup."
     for name, member in seen.items():
         rejoin, rebuild = shard.command("rejoin", limit=[name]), shard.command("rebuild", limit=[name])
         if name not in record.roster:
@@ -236,7 +245,9 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
             yield f"The server at the address of {name} is {'a' if member.witness else 'no'} witness. Check pgha_port."
         elif member.witness:
             if not member.admitted:
-                yield f"{name} does not count: {why_no_vote(member)}. Run {shard.command('setup')}."
+                yield f"{name} does not count: {why_no_vote(member)}. {admit}"
+            elif needed and not counts_as_witness(record, seen, name):
+                yield f"{name} was dropped while it was away, and to count it again takes {listed(needed)}."
         elif member.system_id != record.system_id:
             yield f"{name} holds another cluster's data. Check its address, or remove that cluster and run {rebuild}."
         elif name != record.primary and not can_follow(member, primary):
@@ -247,7 +258,7 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
                 f"it would shut it down. Run {rejoin}, which restarts it with enough."
             )
         elif not (member.admitted or record.is_follower(name)):
-            yield f"{name} does not count: {why_no_vote(member)}. Run {shard.command('setup')}."
+            yield f"{name} does not count: {why_no_vote(member)}. {admit}"
         elif name != record.primary and not is_fed(record, seen, name):
             source = feeder(shard, record, seen, name)
             if source in audits and member.lsn < audits[source].wal_from:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
@@ -20,7 +20,7 @@ from ..names import WATCH_SESSION, listed
 from ..record import Event, Record
 from ..shard import Shard
 from ..verdict import Verdict
-from .health import Audit, ackers_wanting, describe_survival, problems, readiness
+from .health import Audit, ackers_wanting, counts_as_witness, describe_survival, problems, readiness
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ def build_report(
         notes.append("It fails over only when a run names pgha_candidate.")
     elif needs_fencing_first(record, now):
         notes.append("Its guard would not step down, so it fails over only with pgha_candidate, or a fence hook.")
-    notes += _witness_notes(shard, record)
+    if record.witnesses and len(shard.data_voters) - 1 == shard.fewest_acks(record.acks):
+        notes.append(f"Its witness restores no writes unless pgha_min_acks is below {record.acks}.")
     if record.policy is None:
         notes.append(
             f"Its record is of format 1, so each controller goes by its own variables: {shard.command('setup')}."
@@ -146,15 +147,6 @@ def with_problems(report: Report, problems: Iterable[str]) -> Report:
     return replace(report, verdict=verdict, problems=all_of_them)
 
 
-def _witness_notes(shard: Shard, record: Record) -> Iterator[str]:
-    copies = {member.endpoint.address: name for name, member in shard.data_voters.items()}
-    for name in record.witnesses:
-        if neighbour := copies.get(shard.members[name].endpoint.address):
-            yield f"The witness {name} is on the host of {neighbour}, and would be lost with it."
-    if record.witnesses and len(shard.data_voters) - 1 == shard.fewest_acks(record.acks):
-        yield f"Its witness restores no writes unless pgha_min_acks is below {record.acks}."
-
-
 def _how_to_connect(shard: Shard) -> str:
     if not shard.routers:
         return f"Clients find the primary with: {libpq_string(shard)}"
@@ -174,7 +166,7 @@ def member_report(shard: Shard, record: Optional[Record], seen: MemberStates, na
     if not member.ok:
         return MemberReport(role, member.contact.value, zone, acker)
     if member.witness:
-        return MemberReport(role, "voting" if member.admitted else "not admitted", zone)
+        return MemberReport(role, "voting" if record and counts_as_witness(record, seen, name) else "no vote", zone)
     names = {peer.endpoint: peer.name for peer in shard.members.values()}
     upstream = names.get(member.upstream, member.upstream.address) if member.standby and member.upstream else None
     state = "streaming" if member.message_age is not None else "not streaming" if upstream else "frozen"

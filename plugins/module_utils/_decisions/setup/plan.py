@@ -169,6 +169,10 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
 def witness_complaints(shard: Shard, record: Optional[Record], facts: Mapping[str, HostFacts]) -> Iterator[str]:
     if shard.witnesses and record and record.policy is None:
         yield "A witness needs a record of format 2. Run setup once without it."
+    copies = {member.endpoint.address: name for name, member in shard.data_voters.items()}
+    for name in sorted(shard.witnesses) if len(copies) > 1 else ():
+        if neighbour := copies.get(shard.members[name].endpoint.address):
+            yield f"The witness {name} is on the host of {neighbour}, whose loss would then cost two votes. Move it."
     clusters = {host.system_id for host in facts.values() if host.running and not host.witness}
     all_empty = all(name in facts and facts[name].empty for name in shard.data_voters)
     for name, host in facts.items():

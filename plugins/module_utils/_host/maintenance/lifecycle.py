@@ -24,6 +24,10 @@ def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check
     checks.check_identity(host, system_id)
     if host.is_busy() or read_progress(host).stage:
         return {"changed": False, "stuck": True}
+    own = host.record_on_disk()
+    if own and host.name in own.kept_out - own.returning:
+        # The run has seen only an older record.
+        return {"changed": False, "stuck": True, "summary": "Its own record keeps it out, so it was not started."}
     if host.options.witness:
         if not (host.data_dir / "PG_VERSION").exists():
             return {"changed": False, "stuck": True}

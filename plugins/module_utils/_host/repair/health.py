@@ -22,13 +22,18 @@ from .progress import read_progress
 _ATTEMPTS = "heal.json"
 
 
-def examine(host: Host, may_repair: bool) -> HostHealth:
+def examine(host: Host, may_repair: bool, rebuild: str) -> HostHealth:
     attempts, (kind, result), now = _attempts(host), jobs.last(host.state_dir), time.time()
     health = HostHealth(now, attempts, failure=result.get("msg", "") if attempts.recent(now) else "")
     if host.is_busy():
         return replace(health, busy=kind if jobs.running(host.state_dir, kind) else "run")
     if read_progress(host).stage or not (host.data_dir / "PG_VERSION").exists():
         _check_mounted(host.data_dir)
+        if not (host.data_dir.is_dir() and host.state_dir.is_dir()):
+            raise Refusal(
+                f"{host.data_dir} or its state directory is not there, so it may have been moved, and heal leaves it. "
+                f"Check pgha_data_dir. If its data is gone: {rebuild}."
+            )
         health = replace(health, has_data=False)
     else:
         running, record = host.running(), host.record_on_disk() if host.is_marked() else None

@@ -7,7 +7,7 @@ from ..._decisions.failover.intent import Work, describe_pause
 from ..._decisions.failover.upkeep import ABSENCE_CONFIRMATION
 from ..._decisions.member_state import MemberStates
 from ..._decisions.record import Record
-from ..._decisions.report.health import ackers_wanting, drift_problems, drifted, readiness
+from ..._decisions.report.health import ackers_wanting, counts_as_witness, drift_problems, drifted, readiness
 from ..context import Context
 from ..setup.repair import put_back
 
@@ -32,7 +32,7 @@ class Announcer:
             streams = bool(seen[record.primary].sender_to(name))
             self._tell(f"stream {name}", streams, True, f"{name} {'streams again' if streams else 'does not stream'}.")
         for name in record.witnesses:
-            votes = seen[name].admitted
+            votes = counts_as_witness(record, seen, name)
             self._tell(f"vote {name}", votes, True, f"The witness {name} {'votes again' if votes else 'has no vote'}.")
         if intent.work is not Work.NONE:
             return

@@ -43,6 +43,8 @@ def choose_ailing(ctx: Context) -> None:
     if record.primary in asked:
         switch = ctx.shard.command("switchover", limit=[record.primary])
         state.failures[record.primary] = f"It is the primary, which is never rebuilt. Run {switch} first."
+    for name in set(asked) - set(record.roster):
+        state.failures[name] = f"It is not part of the shard. Run {ctx.shard.command('setup')}."
     state.chosen = tuple(
         sorted({*ailing(ctx.shard, record, seen), *set(asked) & set(record.serving) - {record.primary}})
     )

@@ -34,8 +34,12 @@ def survey(ctx: Context) -> None:
         look_once(ctx)
     report(ctx)
     if not paused and intent.held not in (Verdict.INVALID, Verdict.UNMANAGED):
-        order = Order(thorough=ctx.looked().alive and ctx.shard.heals("rejoin"))
-        ctx.state.send(Group.MEMBERS, dict.fromkeys(_to_examine(ctx), order))
+        may_repair = ctx.looked().alive and ctx.shard.heals("rejoin")
+        orders = {
+            name: Order(thorough=may_repair, instead=ctx.shard.command("rebuild", limit=[name]))
+            for name in _to_examine(ctx)
+        }
+        ctx.state.send(Group.MEMBERS, orders)
 
 
 def _to_examine(ctx: Context) -> list[str]:
@@ -71,6 +75,7 @@ def start_standbys(ctx: Context) -> None:
     primary = ctx.shard.members[record.primary].endpoint if alive else None
     order = Order(record.system_id, primary=primary, capacity=seen[record.primary].capacity, healing=state.run)
     state.send(Group.STANDBYS, dict.fromkeys(names, order))
+    state.outcomes.update({name: "It had crashed, so heal starts it." for name in names if state.health[name].crashed})
     state.chosen = (*names, *set(state.unguarded) & set(state.health) - set(names))
 
 
