@@ -71,20 +71,12 @@ class PostgresMember:
     def look(self) -> MemberState:
         was_open = bool(self._open and self._open[0].open)
         try:
-            reader = self._connect()[1]
-        except MemberError as error:
-            return MemberState(error.contact, str(error))
-        try:
-            member = reader.look()
+            member = self._connect()[1].look()
         except MemberError as error:
             if was_open and error.contact is Contact.DOWN:
                 self.close()
                 return self.look()
-            # It has only just taken the login, so the network is not the cause.
-            hung = error.contact is Contact.SILENT and not was_open
-            return MemberState(
-                Contact.HUNG if hung else error.contact, str(error), was_open and error.contact is Contact.SILENT
-            )
+            return MemberState(error.contact, str(error), on_old_session=was_open and error.contact is Contact.SILENT)
         if self.name in self._detours and (member.writable or member.message_age is not None):
             # The lock may be gone by now, and a session in template1 keeps CREATE DATABASE waiting.
             self._detours.discard(self.name)

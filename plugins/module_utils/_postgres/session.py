@@ -18,6 +18,7 @@ from .driver import psycopg2, sql
 
 READ_SECONDS = 2.0
 WRITE_SECONDS = 5.0
+_FRESH_SECONDS = 0.5
 _SETTINGS = {
     "role": "none",
     "search_path": "pg_catalog",
@@ -63,6 +64,7 @@ class Session:
         for attempt in scram.attempts(parameters):
             try:
                 self._log_in({**parameters, **attempt.options}, attempt, deadline, seconds)
+                self._fresh_until = time.monotonic() + _FRESH_SECONDS
                 return
             except (psycopg2.Error, OSError) as error:
                 errors.append(error)
@@ -151,6 +153,8 @@ class Session:
 
     def _execute(self, query: Union[str, sql.Composable], values: tuple[Any, ...], seconds: float) -> Any:
         seconds += self._slack
+        # A server that has only just taken the login is within reach.
+        late = Contact.HUNG if time.monotonic() < self._fresh_until else Contact.SILENT
         try:
             cursor = self.connection.cursor()
             cursor.execute(query, values or None)
@@ -162,7 +166,7 @@ class Session:
             raise MemberError(Contact.DOWN, _brief(error)) from None
         if not answered:
             self.close()
-            raise MemberError(Contact.SILENT, f"no answer within {seconds:g} s")
+            raise MemberError(late, f"no answer within {seconds:g} s")
         return cursor
 
     def _poll(self, seconds: float, screened: bool = False) -> bool:
