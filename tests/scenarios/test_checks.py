@@ -83,6 +83,10 @@ def test_the_checks_are_kept_running_and_removed(lab):
     a.reboot()
     until(lambda: "db2 answers no health checks" in lab.play("status").problems, "status to miss them")
     assert lab.play("heal").ok().verdict == "healthy" and check(a, "/replica") == 200
+    p.run("setsid", "--fork", "sh", "-c", "exec python3 -m http.server 8009 -d /run/sshd </dev/null >/dev/null 2>&1")
+    until(lambda: p.run("ss", "-Hltn", "sport = 8009"), "another program to take the port")
+    lab.hostvars[p.name]["pgha_health_port"] = 8009
+    assert "port 8009 (Address already in use)" in lab.play("setup").failed().problems and check(p, "/") == 200
     lab.hostvars[p.name]["pgha_health_port"] = None
     lab.play("setup").ok()
     assert check(p, "/") is None

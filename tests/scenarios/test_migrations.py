@@ -113,6 +113,20 @@ def test_what_patroni_had_is_kept_or_named(lab, workplace):
     assert "max_connections" not in (p.data / "postmaster.opts").read_text()
 
 
+def test_a_member_whose_patroni_is_stopped_is_neither_left_to_it_nor_cloned(lab, workplace):
+    tool = PatroniUnderSystemd(lab, workplace[1])
+    p, _a, b = tool.build()
+    assert ask(p, "PATCH", "/config", {"pause": True})
+    until(lambda: b'"pause": true' in ask(b, "GET", "/patroni"), "the pause")
+    b.path("/etc/systemd/system/patroni.service.d").mkdir()
+    b.path("/etc/systemd/system/patroni.service.d/own.conf").write_text("[Service]\nKillMode=process\n")
+    b.run("sh", "-c", "systemctl daemon-reload; systemctl stop patroni")
+    for refusal in ("a server answers at this member's address", "It has Patroni's files"):
+        run = lab.play("setup", pgha_take_over="patroni").failed()
+        assert run.changed == 0 and refusal in run.shard["reason"] and "also has" not in run.shard["reason"]
+        lab.hostvars[b.name].update(pgha_data_dir=DATA_DIR, pgha_bin_dir=str(b.bin))
+
+
 def test_a_restart_that_does_not_apply_a_setting_fails(lab):
     _p, a, _b = lab.shard()
     a.pg_ctl("restart", "-o", "-c shared_buffers=17MB")

@@ -63,6 +63,8 @@ def status_for(target: str, standing: Standing) -> int:
         ("sync", "synchronous", "quorum"): acker,
         ("async", "asynchronous"): replica and not acker,
         ("read-only-sync", "read-only-synchronous", "read-only-quorum"): (primary and not tagged) or acker,
+        ("liveness",): True,
+        ("readiness",): primary or replica,
         ("health",): standing.running and not tagged,
     }
     return 200 if any(passes and url.path.strip("/") in paths for paths, passes in answers.items()) else 503

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
 import pwd
 
 from ..._codec import to_json
 from ..._daemons import checks
-from ..files import put, remove
+from ..._decisions.shard import Refusal
+from ..files import put, read_text, remove
 from ..host import Host
+from ..setup.patroni import DYNAMIC_FILE
 from ..user import User
 from . import program
+from .ports import check_free
 from .service import Service
 from .templates import Templates
 
@@ -24,6 +28,14 @@ def start_checks(host: Host, config: checks.Config, taking_over: bool, templates
             return True
         packed = program.pack(checks.main)
     service = _service(host)
+    with service.user.as_owner():
+        before = json.loads(read_text(host.checks_home / checks.CONFIG) or "{}")
+    has_its_port = before.get("port") == config.port and service.pid()
+    if not (has_its_port or (host.data_dir / DYNAMIC_FILE).exists()):
+        try:
+            check_free("*", config.port)
+        except Refusal as refusal:
+            raise Refusal(f"For its health checks, {refusal}") from None
     with service.user.as_owner():
         if not check_mode:
             service.user.make_directory(host.checks_home)

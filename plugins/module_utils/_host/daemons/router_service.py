@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import errno
 import json
 import os
 import pwd
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -26,6 +24,7 @@ from ..._steps.member import MemberError
 from ..files import last_lines, put, read_text, remove
 from ..user import User
 from . import program, selinux
+from .ports import check_free
 from .service import Service, uses_systemd
 from .templates import Templates
 
@@ -94,7 +93,7 @@ class RouterHost(User):
             port for name, each in present.items() if self._service(directory, name, each).pid() for port in each.ports
         }
         for port in {port for instance in instances.values() for port in instance.ports} - own_ports:
-            _check_free(options.listen, port)
+            check_free(options.listen, port)
         if not self._check_mode:
             self.make_directory(self._home)
             self.make_directory(directory)
@@ -162,14 +161,3 @@ class RouterHost(User):
         command, log = (str(self._binary), *instance.arguments), directory / f"{name}.log"
         unit = f"{self._name}-{directory.name}-{name}"
         return Service(unit, command, self, log, self._kind, before=instance.before, settings=self._settings)
-
-
-def _check_free(address: str, port: int) -> None:
-    family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    try:
-        socket.create_server(("" if address == "*" else address, port), family=family).close()
-    except OSError as error:
-        cure = "Stop what has it, or choose another" if error.errno == errno.EADDRINUSE else "See pgha_router_listen"
-        raise Refusal(
-            f"it cannot listen on {address}, port {port} ({os.strerror(error.errno or 0)}). {cure}."
-        ) from None

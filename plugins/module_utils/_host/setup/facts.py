@@ -44,6 +44,10 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
     )
     host.check_service()
     if is_empty(host):
+        if host.ping(host.options.address, host.options.port) != "no response":
+            raise Refusal(
+                f"{host.data_dir} is empty, and a server answers at this member's address. Set pgha_data_dir."
+            )
         return replace(facts, empty=True)
     if not (host.data_dir / "PG_VERSION").exists() and not (read_progress(host).stage or facts.witness):
         raise Refusal(f"{host.data_dir} is neither empty nor a data directory. Check pgha_data_dir.")

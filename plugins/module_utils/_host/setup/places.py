@@ -25,6 +25,7 @@ class Places:
     config_dir: Optional[str] = None
     service: Optional[str] = None
     name: str = ""  # Patroni's for the member.
+    patroni_unit: Optional[str] = None
     stale_slots: tuple[str, ...] = ()  # That Patroni kept up, and nothing will.
     format: int = 1
 

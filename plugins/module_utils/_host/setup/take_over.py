@@ -36,8 +36,14 @@ def examine(host: Host) -> Optional[Patroni]:
         with host.as_root():
             members = tuple(str(row["Member"]) for row in json.loads(found[0].ctl("list", "--format=json")))
         return describe(found[1], _dynamic(host), members)
-    note = places.noted(host.options.port)
-    return Patroni(note.name if note else "") if (host.data_dir / DYNAMIC_FILE).exists() else None
+    if not (path := host.data_dir / DYNAMIC_FILE).exists():
+        return None
+    if note := places.noted(host.options.port):
+        return Patroni(note.name)
+    raise Refusal(
+        "It has Patroni's files, and no Patroni that could be asked, so one might start later and promote it. Start its "
+        f"Patroni, and run this as root. Or make sure that it never starts again, and delete {path}."
+    )
 
 
 def pause(host: Host, templates: Templates) -> None:
@@ -54,18 +60,17 @@ def pause(host: Host, templates: Templates) -> None:
         except Refusal as refusal:
             complaint = str(refusal)
         _wait(lambda: _is_paused(host), f"Patroni is not paused ({complaint}).")
-    if found or not places.noted(host.options.port):
-        _note_places(host, known, templates)
+    if found:
+        _note_places(host, known, _own_unit(host, found[0]), templates)
 
 
 def finish(host: Host) -> None:
-    if found := _find(host):
-        if not _is_paused(host):
-            raise Refusal("Patroni has been resumed, and would stop the server if it ended. Run this again.")
-        _stop(host, found[0])
+    found, note = _find(host), places.noted(host.options.port)
+    if found and not _is_paused(host):
+        raise Refusal("Patroni has been resumed, and would stop the server if it ended. Run this again.")
+    _stop(host, found[0] if found else None, note.patroni_unit if note else None)
     if not host.running():
         raise Refusal("Its server no longer runs. Start it, and run this again.")
-    note = places.noted(host.options.port)
     with host.connect() as session:
         session.rows(
             "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots "
@@ -96,7 +101,7 @@ def _dynamic(host: Host) -> dict[str, object]:
     return dict(json.loads(read_text(host.data_dir / DYNAMIC_FILE) or "{}"))
 
 
-def _note_places(host: Host, known: Patroni, templates: Templates) -> None:
+def _note_places(host: Host, known: Patroni, patroni_unit: Optional[str], templates: Templates) -> None:
     layout, service = host.layout, host.layout.service
     if host.options.service is None and service is None and uses_systemd():
         config_file = f"config_file={layout.config_dir / 'postgresql.conf'}"
@@ -109,7 +114,9 @@ def _note_places(host: Host, known: Patroni, templates: Templates) -> None:
     stale = [*map(slot_name, known.members)]
     stale += [] if host.runs_as_primary() else [slot for slot, kind in known.slots.items() if kind == "physical"]
     own_config = str(layout.config_dir) if layout.config_dir != host.data_dir else None
-    note = places.Places(str(host.data_dir), str(layout.bin_dir), own_config, service, known.name, tuple(stale))
+    note = places.Places(
+        str(host.data_dir), str(layout.bin_dir), own_config, service, known.name, patroni_unit, tuple(stale)
+    )
     with host.as_root():
         (path := places.note_path(host.options.port)).parent.mkdir(exist_ok=True)
         path.parent.chmod(0o755)
@@ -117,18 +124,23 @@ def _note_places(host: Host, known: Patroni, templates: Templates) -> None:
         path.chmod(0o644)
 
 
-def _stop(host: Host, process: Process) -> None:
+def _own_unit(host: Host, process: Process) -> Optional[str]:
+    """One that was started by hand is in the unit of some login."""
     unit = process.unit if uses_systemd() else None
-    # One that was started by hand is in the unit of some login.
-    if unit and "patroni" in systemctl(host, "show", "--value", "--property=ExecStart", unit).lower() + unit.lower():
+    described = f"{unit} {systemctl(host, 'show', '--value', '--property=ExecStart', unit)}" if unit else ""
+    return unit if "patroni" in described.lower() else None
+
+
+def _stop(host: Host, process: Optional[Process], unit: Optional[str]) -> None:
+    if unit:
         text = _DROP_IN.format(note=places.note_path(host.options.port))
         put_unit(host, UNITS / f"{unit}.d" / "pgha-taken-over.conf", text, check_mode=False)
         systemctl(host, "disable", "--now", unit)
-    else:
+    elif process:
         with contextlib.suppress(ProcessLookupError):
             os.kill(process.pid, signal.SIGTERM)
     _wait(
-        lambda: not process.runs and _find(host) is None,
+        lambda: not (process and process.runs) and _find(host) is None,
         "Patroni does not end, or something starts it again. Stop that, and run this again.",
     )
 

@@ -70,10 +70,8 @@ def await_helpers(ctx: Context, routers_too: bool) -> None:
 
     if not ctx.wait_until(lambda: not unanswered(), _REPORT_SECONDS):
         for name in unanswered():
-            cause = (
-                f"something else has port {ctx.shard.health_ports[name]}, or they cannot log in; their log says which"
-            )
-            ctx.state.failures.setdefault(name, f"Its health checks do not work: {cause}.")
+            log = "journalctl -u 'pgha-checks-*', or /var/lib/pgha-checks-*/log"
+            ctx.state.failures.setdefault(name, f"Its health checks do not work. See {log}.")
     if not ctx.wait_until(lambda: not late(), _REPORT_SECONDS):
         for name in late():
             ctx.state.failures.setdefault(name, "Its guard or router does not work; its log there says why.")
