@@ -41,8 +41,8 @@ def examine(host: Host) -> Optional[Patroni]:
     if note := places.noted(host.options.port):
         return Patroni(note.name)
     raise Refusal(
-        "It has Patroni's files, and no Patroni that could be asked, so one might start later and promote it. Start its "
-        f"Patroni, and run this as root. Or make sure that it never starts again, and delete {path}."
+        "It has Patroni's files, and no Patroni that could be asked, so one might start later and promote it. Start "
+        f"its Patroni, and run this as root. Or make sure that it never starts again, and delete {path}."
     )
 
 

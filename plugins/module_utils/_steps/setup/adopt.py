@@ -41,8 +41,8 @@ def manage(ctx: Context) -> None:
     if ctx.state.all_or_none and ctx.state.failures:
         raise Stop(
             Verdict.UNFINISHED,
-            "The take-over has stopped part way. The servers go on, but nothing fails them over if Patroni is paused or "
-            f"stopped. Mend what failed, then run {ctx.shard.command('setup')}.",
+            "The take-over has stopped part way. The servers go on, but nothing fails them over if Patroni is paused "
+            f"or stopped. Mend what failed, then run {ctx.shard.command('setup')}.",
         )
     ctx.state.all_or_none = False
     if ctx.check_mode and newest_record(ctx.look()) is None:
