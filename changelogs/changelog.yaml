@@ -263,12 +263,17 @@ releases:
           ``psql``.
       bugfixes:
         - A fence, and a guard, stop a primary whose disk hangs.
+        - A restart by ``setup`` fails if the server's command line has kept a setting
+          from being applied.
       major_changes:
         - A witness, ``pgha_witness``, votes and holds no data. With ``pgha_min_acks``,
           a pass lowers the acknowledgements by itself, so a pair survives the loss
           of either member.
         - The ``heal`` playbook starts members that have crashed, and with ``pgha_heal``
           rewinds or clones them.
+        - With ``pgha_health_port``, each member answers Patroni's HTTP health checks.
+        - With ``pgha_take_over=patroni``, ``setup`` takes a running cluster over
+          from Patroni, with no restart.
       minor_changes:
         - A crashed primary is replaced sooner, and a replica whose link is cut is
           dropped sooner.
@@ -278,5 +283,6 @@ releases:
       release_summary: Shards stay writable, and become whole again, with nobody awake.
         See ``docs/upgrading.md``.
     fragments:
+      - moving-in.yml
       - unattended.yml
     release_date: '2027-01-01'
