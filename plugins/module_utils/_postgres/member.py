@@ -25,7 +25,7 @@ from .driver import sql
 from .logical import PostgresLogicalSlots
 from .look import MemberReader
 from .promise import PromiseLock, check_witness_promise
-from .session import READ_SECONDS, WRITE_SECONDS, Blocked, Session, connect
+from .session import READ_SECONDS, WRITE_SECONDS, Blocked, Session, Unanswered, connect
 from .subscriptions import PostgresSubscriptions
 
 _RESTART_SECONDS = 30.0
@@ -76,7 +76,9 @@ class PostgresMember:
             if was_open and error.contact is Contact.DOWN:
                 self.close()
                 return self.look()
-            return MemberState(error.contact, str(error), on_old_session=was_open and error.contact is Contact.SILENT)
+            if isinstance(error, Unanswered) and not was_open:
+                return MemberState(Contact.HUNG, str(error))  # It has only just taken the login, so it is within reach.
+            return MemberState(error.contact, str(error), on_old_session=isinstance(error, Unanswered))
         if self.name in self._detours and (member.writable or member.message_age is not None):
             # The lock may be gone by now, and a session in template1 keeps CREATE DATABASE waiting.
             self._detours.discard(self.name)

@@ -18,7 +18,6 @@ from .driver import psycopg2, sql
 
 READ_SECONDS = 2.0
 WRITE_SECONDS = 5.0
-_FRESH_SECONDS = 0.5
 _SETTINGS = {
     "role": "none",
     "search_path": "pg_catalog",
@@ -49,9 +48,13 @@ class Blocked(MemberError):
     """The server has answered, and the login waits: for a lock on a catalog of that database, for one."""
 
 
+class Unanswered(MemberError):
+    """The login worked, and a statement has missed its deadline."""
+
+
 class Session:
     def __init__(self, seconds: float = READ_SECONDS, slack: float = 0, **parameters: Any) -> None:
-        """`slack` is added to every deadline."""
+        """`slack` is added to every deadline but the short ones, which are for work that is left to go on."""
         self._heard, self._slack, seconds = False, slack, seconds + slack
         if addresses.is_name(host := parameters["host"]):
             try:
@@ -64,7 +67,6 @@ class Session:
         for attempt in scram.attempts(parameters):
             try:
                 self._log_in({**parameters, **attempt.options}, attempt, deadline, seconds)
-                self._fresh_until = time.monotonic() + _FRESH_SECONDS
                 return
             except (psycopg2.Error, OSError) as error:
                 errors.append(error)
@@ -152,9 +154,7 @@ class Session:
             raise
 
     def _execute(self, query: Union[str, sql.Composable], values: tuple[Any, ...], seconds: float) -> Any:
-        seconds += self._slack
-        # A server that has only just taken the login is within reach.
-        late = Contact.HUNG if time.monotonic() < self._fresh_until else Contact.SILENT
+        seconds += self._slack if seconds >= READ_SECONDS else 0
         try:
             cursor = self.connection.cursor()
             cursor.execute(query, values or None)
@@ -166,7 +166,7 @@ class Session:
             raise MemberError(Contact.DOWN, _brief(error)) from None
         if not answered:
             self.close()
-            raise MemberError(late, f"no answer within {seconds:g} s")
+            raise Unanswered(Contact.SILENT, f"no answer within {seconds:g} s")
         return cursor
 
     def _poll(self, seconds: float, screened: bool = False) -> bool:
