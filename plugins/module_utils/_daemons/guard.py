@@ -8,7 +8,6 @@ import json
 import math
 import select
 import sys
-import threading
 import time
 from dataclasses import dataclass, field
 from typing import Optional
@@ -208,13 +207,12 @@ class Guard:
         """As a standby it can be made the primary again. One that was replaced stays down, as evidence."""
         host = self._host
         was_running = host.running()
-        # First, or its unit could start it as the primary again. But a disk that hangs must not keep it running.
-        signal_file = threading.Thread(target=write_durably, args=[host.data_dir / "standby.signal", ""], daemon=True)
-        signal_file.start()
-        signal_file.join(_WRITE_SECONDS)
-        if was_running:
-            host.stop_at_once()
-        signal_file.join()
+        try:
+            with host.stopped_if_stuck(_WRITE_SECONDS):
+                write_durably(host.data_dir / "standby.signal", "")
+        finally:
+            if was_running:
+                host.stop_at_once()
         log(f"Stepped down: {reason}.")
         with host.locked():
             make_inert(host)

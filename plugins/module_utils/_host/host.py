@@ -7,8 +7,9 @@ import os
 import re
 import shlex
 import signal
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Optional
 
@@ -178,12 +179,26 @@ class Host(Account):
 
     def stop_at_once(self) -> None:
         """With no checkpoint, and so with nothing recycled or archived. It also ends a server that was suspended."""
-        postmaster, children = self._postmaster(), self._children("")
-        # The postmaster writes its lock file before it tells the others, and on a disk that hangs it never would.
-        for number in (signal.SIGQUIT, signal.SIGCONT):
-            for pid in (postmaster, *children):
-                self._signal(pid, number)
+        postmaster = self._postmaster()
+        self._quit()
         self._wait_for_exit(postmaster, _STALL_SECONDS)
+
+    @contextlib.contextmanager
+    def stopped_if_stuck(self, seconds: float) -> Iterator[None]:
+        """For the writes that come before a stop. A disk that hangs must not keep the server running."""
+        timer = threading.Timer(seconds, self._quit)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def _quit(self) -> None:
+        """The postmaster writes its lock file before it tells the others, and on a disk that hangs it never would."""
+        pids = (self._postmaster(), *self._children(""))
+        for number in (signal.SIGQUIT, signal.SIGCONT):
+            for pid in pids:
+                self._signal(pid, number)
 
     def signal_children(self, title: str, number: int) -> None:
         for pid in self._children(title):

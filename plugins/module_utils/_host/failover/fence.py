@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import shutil
 from collections.abc import Mapping
 from typing import Optional
@@ -15,6 +14,7 @@ from ..files import remove, write_durably
 from ..host import Host
 from ..repair import checks
 
+_WRITE_SECONDS = 5.0
 _FULL_BYTES = 16 << 20  # Not one more WAL segment.
 
 
@@ -48,10 +48,11 @@ def fence(host: Host, record: Record, check_mode: bool) -> bool:
     informed = own is None or host.name in own.kept_out or host.name in record.returning
     if informed and (host.data_dir / "standby.signal").exists() and not host.runs_as_primary():
         return False
-    with contextlib.nullcontext() if check_mode else host.locked():
-        checks.check_identity(host, record.system_id)
-        checks.check_ballot(host, record.system_id, record.ballot)
-        if not check_mode:
+    checks.check_identity(host, record.system_id)
+    checks.check_ballot(host, record.system_id, record.ballot)
+    if not check_mode:
+        with host.stopped_if_stuck(_WRITE_SECONDS), host.locked():
+            checks.check_ballot(host, record.system_id, record.ballot)
             keep_out(host, record)
     return True
 
