@@ -149,8 +149,10 @@ def _weigh(ctx: Context, record: Optional[Record], seen: MemberStates, acting: b
     if suspicion and not suspicion.judgement and intent.work is Work.NONE:
         stuck = f"{record.primary} may have stalled: {suspicion.stall.cause}."
         return _Weighed(intent, gone, _SLOW, f"{stuck} It gets {shard.stall_seconds:g} s to commit again.")
-    going = quiet | overdue(record, seen) | unproved | gone if alive and not intent.chores else gone
-    return _Weighed(intent, gone, _SLOW if going != gone and chores(shard, record, seen, going, amendment) else None)
+    # The last ackers are never dropped, so the loss of more can call for less.
+    losses = (quiet | gone, quiet | gone | overdue(record, seen) | unproved) if alive and not intent.chores else ()
+    waits = any(going != gone and chores(shard, record, seen, going, amendment) for going in losses)
+    return _Weighed(intent, gone, _SLOW if waits else None)
 
 
 def _quiet(ctx: Context, record: Record, seen: MemberStates, acting: bool) -> set[str]:
