@@ -8,6 +8,7 @@ from dataclasses import replace
 from ..._decisions.names import REPLICATION_ROLE
 from ..._decisions.setup.plan import RIVAL_SLOT_KEEPER, HostFacts
 from ..._decisions.shard import Refusal
+from ..._decisions.versions import unsupported
 from ..._postgres import past_passwords
 from ..._postgres.audit import audit
 from ..._postgres.look import MemberReader
@@ -44,7 +45,7 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
     )
     host.check_service()
     if is_empty(host):
-        if host.ping(host.options.address, host.options.port) != "no response":
+        if not unsupported(facts.version) and host.ping(host.options.address, host.options.port) != "no response":
             raise Refusal(
                 f"{host.data_dir} is empty, and a server answers at this member's address. Set pgha_data_dir."
             )
