@@ -11,7 +11,7 @@ from ..._decisions.record import Record
 from ..context import Context
 from ..logins import can_log_in
 
-_LOGIN_SECONDS = 2.0  # The replicas are asked so long before the time is up, since a failure takes that long.
+_LOGIN_SECONDS = 3.0  # The replicas are asked so long before the time is up, since a failure takes nearly that long.
 
 
 class Suspicion(NamedTuple):
@@ -42,8 +42,9 @@ def suspect_stall(ctx: Context, record: Record, seen: MemberStates, condition: C
 def _stuck_for(ctx: Context, record: Record, seen: MemberStates, condition: Condition) -> float:
     """Where the run can see commits wait, they are the probe. A primary that takes no login is sent one."""
     timers, now, patience = ctx.timers, ctx.now(), ctx.shard.stall_seconds
-    stuck = not timers.has_grown("received", received(record, seen)) and looks_stuck(record, seen)
-    probing = stuck and condition is Condition.NO_CONNECTIONS and seen[record.primary].contact is Contact.HUNG
+    stuck, moved = looks_stuck(record, seen), timers.has_grown("received", received(record, seen))
+    timers.held("stuck", not moved, now)  # After a commit has arrived, the time counts from this look.
+    probing = stuck and not moved and condition is Condition.NO_CONNECTIONS and seen[record.primary].contact is Contact.HUNG
     if probing and not ctx.check_mode and ctx.servers[record.primary].probe(patience):
         stuck = probing = False
     seconds, probed = timers.held("stuck", stuck, now), timers.held("probed", probing, now)
