@@ -71,7 +71,7 @@ def as_text(value: Any) -> str:
 
 def _normalise(values: dict[str, Any], building: bool) -> list[str]:
     errors = []
-    values["zone"] = values["zone"] or None
+    values["zone"], values["site"] = values["zone"] or None, values["site"] or None
     for name in ("waive", "exclude_slots", "admin_networks", "replication_networks", "router_networks"):
         values[name] = [item.strip() for item in values[name] if item.strip()]
     for name in ("settings", "admin_tls", "replication_tls", "router_tls"):

@@ -21,6 +21,7 @@ _HELP = {
     "member_up": "1 if the member answers.",
     "member_denied": "1 if the member turns the controller away.",
     "member_lag_bytes": "How far its replay is behind the primary.",
+    "site_lag_seconds": "How far the site is behind the primary.",
     "slot_served": "1 unless the logical slot is unverified or lost, or its consumer is ahead.",
     "slot_ready": "1 if the member's copy of the logical slot is ready.",
     "slot_wal_bytes": "The WAL that the logical slot holds.",
@@ -35,7 +36,7 @@ def as_metrics(states: Iterable[ShardRun], now: float) -> str:
             pairs = (
                 f'{key}="{text.translate(_ESCAPES)}"' for key, text in {"shard": state.shard.name, **labels}.items()
             )
-            lines[metric].append(f"pgha_{metric}{{{','.join(pairs)}}} {int(value)}\n")
+            lines[metric].append(f"pgha_{metric}{{{','.join(pairs)}}} {round(value, 3)}\n")
     return "".join(
         f"# HELP pgha_{metric} {_HELP[metric]}\n# TYPE pgha_{metric} gauge\n{''.join(samples)}"
         for metric, samples in lines.items()
@@ -43,7 +44,7 @@ def as_metrics(states: Iterable[ShardRun], now: float) -> str:
 
 
 def _samples(report: Report, now: float) -> Iterator[tuple[str, dict[str, str], float]]:
-    yield "shard_checked_timestamp_seconds", {}, now
+    yield "shard_checked_timestamp_seconds", {}, int(now)
     yield "shard_info", {"verdict": report.verdict.value, "primary": report.primary or ""}, 1
     yield "shard_healthy", {}, report.verdict is Verdict.HEALTHY
     yield "shard_can_fail_over", {}, report.can_fail_over
@@ -54,6 +55,9 @@ def _samples(report: Report, now: float) -> Iterator[tuple[str, dict[str, str], 
         yield "member_denied", {"member": name}, member.state == Contact.DENIED.value
         if member.lag_bytes is not None:
             yield "member_lag_bytes", {"member": name}, member.lag_bytes
+    for site, lag in report.site_lag_seconds.items():
+        if lag is not None:
+            yield "site_lag_seconds", {"site": site}, lag
     for name, slot in report.slots.items():
         yield "slot_served", {"slot": name}, slot.state == "served"
         yield "slot_wal_bytes", {"slot": name}, slot.wal_bytes or 0

@@ -15,7 +15,7 @@ from ..module_utils._decisions.report.report import MemberReport, Report
 from ..module_utils._decisions.verdict import Verdict
 from ..module_utils._steps.state import ShardRun
 
-_COLUMNS = ("member", "role", "state", "zone", "acker", "timeline", "lag", "upstream")
+_COLUMNS = ("member", "role", "state", "site", "zone", "acker", "timeline", "lag", "upstream")
 _SLOT_COLUMNS = ("logical slot", "database", "state", "WAL held", "member", "copy")
 _HEALTHY_LINES = 12  # With Ansible's own, a healthy status fits a terminal of 25 lines.
 _COMMAND = re.compile(r"`(ansible-playbook .*?pgha\.shard\.(\w+) .*?)`")
@@ -50,15 +50,17 @@ def is_healthy(state: ShardRun) -> bool:
 def one_line(state: ShardRun) -> str:
     report = report_of(state)
     notes = f" -v has {len(report.notes)} more note{'s' * (len(report.notes) > 1)}." if report.notes else ""
-    return f"{state.shard.name}: healthy, with {report.primary} as the primary. {report.reason}{notes}"
+    reason = " ".join([report.reason, *_site_lags(report)])
+    return f"{state.shard.name}: healthy, with {report.primary} as the primary. {reason}{notes}"
 
 
 def render(state: ShardRun, verbose: bool) -> str:
     report, name = report_of(state), state.shard.name
-    members = _table([_COLUMNS, *(_row(*item) for item in report.members.items())]) if report.members else []
+    members = _members(report) if report.members else []
     slot_rows = [row for item in report.slots.items() for row in _slot_rows(*item)]
     slots = _table([_SLOT_COLUMNS, *slot_rows]) if slot_rows else []
-    outcomes = [f"  {member}: {outcome}" for member, outcome in state.outcomes.items()]
+    outcomes = [f"  {line}" for line in _site_lags(report)]
+    outcomes += [f"  {member}: {outcome}" for member, outcome in state.outcomes.items()]
     history = [_event(event) for event in (report.history if verbose else report.history[-1:])]
     about = [f"  {note}" for note in report.about]
     notes = [line for note in report.notes for line in _paragraph(note, "  ")]
@@ -102,8 +104,22 @@ def _event(event: Event) -> str:
     return f"  {when} {event.kind}, {move}, by {event.by}: {event.why}"
 
 
+def _site_lags(report: Report) -> list[str]:
+    return [
+        f"The lag of site {site} cannot be measured." if lag is None else f"Site {site} is {lag:.1f} s behind."
+        for site, lag in report.site_lag_seconds.items()
+    ]
+
+
+def _members(report: Report) -> list[str]:
+    rows = [_COLUMNS, *(_row(*item) for item in report.members.items())]
+    unused = () if any(member.site for member in report.members.values()) else ("site",)
+    return _table([tuple(cell for cell, column in zip(row, _COLUMNS) if column not in unused) for row in rows])
+
+
 def _row(name: str, member: MemberReport) -> tuple[str, ...]:
-    cells = (member.zone, "yes" if member.acker else None, member.timeline, _size(member.lag_bytes), member.upstream)
+    acker = "yes" if member.acker else None
+    cells = (member.site, member.zone, acker, member.timeline, _size(member.lag_bytes), member.upstream)
     return (name, member.role, member.state, *("-" if cell is None else str(cell) for cell in cells))
 
 

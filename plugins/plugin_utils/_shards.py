@@ -36,6 +36,9 @@ def shard_errors(hosts: Mapping[str, HostReading], lenient: bool = False) -> lis
     zoneless = [name for name in replicas if hosts[name].values["zone"] is None]
     if 0 < len(zoneless) < len(replicas):
         errors.append(f"pgha_zone is set on some members, and not on {listed(zoneless)}.")
+    copies = [name for name, reading in hosts.items() if _kind(reading.values).has_data]
+    if 0 < len(siteless := [name for name in copies if hosts[name].values["site"] is None]) < len(copies):
+        errors.append(f"pgha_site is set on some members, and not on {listed(siteless)}.")
     return errors
 
 
@@ -88,6 +91,7 @@ def build_shard(name: str, hosts: Mapping[str, HostReading], routers: dict[str, 
             own["priority"],
             _kind(own),
             own["upstream"] or None,
+            own["site"] if _kind(own).has_data else None,
         )
         for host, own in ((host, reading.values) for host, reading in hosts.items())
     }

@@ -73,6 +73,7 @@ MEMBER_VARIABLES = {
     ),
     "port": Variable("Its port.", "int", 5432, limits=(1, 65535)),
     "zone": Variable("Only replicas outside the primary's zone acknowledge. Set it on all members or on none."),
+    "site": Variable("Members outside the primary's [site](sites.md) follow it. Set it on all members or on none."),
     "promotable": Variable("Whether it may be promoted.", "bool", True),
     "priority": Variable("The highest is preferred for promotion.", "int", 100),
     "follower": Variable("Whether it is a [follower](maintenance.md#followers).", "bool", False),
@@ -143,7 +144,9 @@ SHARD_VARIABLES = {
     "fence_hook": Variable("A hook that switches the old primary off.", "raw"),
     "hook_seconds": Variable("Each hook's deadline.", "float", 30, limits=(0.1, _ENDLESS)),
     "guard": Variable(
-        "Whether to run the [guard](protocol.md#the-guard).", "bool", otherwise="true if `async` or subscribing"
+        "Whether to run the [guard](protocol.md#the-guard).",
+        "bool",
+        otherwise="true if `async`, subscribing or in several sites",
     ),
     "guard_seconds": Variable(
         "The guard's ttl. It is at least 2 more than `pgha_dead_after_seconds`.", "float", 10, limits=(5, 600)
@@ -204,7 +207,7 @@ RUN_VARIABLES = {
         "The members that are the truth. What they lack is given up.", "member", "failover rebuild"
     ),
     "accept_data_loss": _names("The shards that may go on without proof that nothing is lost.", "shards", _FORCIBLE),
-    "allow_degraded": _names("The shards that may commit with too few replicas.", "shards", _FORCIBLE),
+    "allow_degraded": _names("The shards that may commit with too few replicas.", "shards", f"{_FORCIBLE} switchover"),
     "give_up_slots": _names("The logical slots that a change of primary may lose.", "slots", "failover switchover"),
     "release_slots": _names(
         "The logical slots, unverified or ahead, whose consumers you vouch for.", "slots", "failover"

@@ -118,6 +118,11 @@ class Guarantees:
             raise Violation("the acknowledgements were lowered unasked")
         if shard.witnesses & {record.primary, *record.target.ackers}:
             raise Violation("a witness is counted on for data")
+        if not set(record.target.members) <= shard.neighbours(record.primary) | shard.witnesses:
+            raise Violation("a member in another site is counted on")
+        named = record.primary in (request.candidate, request.declare_primary)
+        if base.is_remote(record.primary) and not named:
+            raise Violation("a member in another site takes over unasked")
 
     def _forced(self, run, record, event):
         policy, request = self._world.shard.failover_policy, run.state.shard.request

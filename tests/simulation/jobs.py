@@ -93,6 +93,15 @@ def force(world, controller):
     fail_over(world, controller, accept_data_loss=True, allow_degraded=world.random.random() < 0.7)
 
 
+def move_site(world, controller):
+    """The operator may be wrong in taking the primary's site for gone."""
+    home = {world.reigning.name, *world.shard.neighbours(world.reigning.name)}
+    candidate = world.random.choice(sorted(set(world.shard.data_voters) - home))
+    if not world.shard.wanted_acks:
+        world.guarantees.switched_off.add(world.reigning.name)  # To name a candidate is to answer for that.
+    fail_over(world, controller, candidate=candidate, accept_data_loss=True, allow_degraded=True)
+
+
 def declare_one(world, controller):
     if controller in world.inventories and not all(node.record for node in world.nodes.values()):
         return  # Where no record is left, the inventory is the truth.

@@ -221,6 +221,9 @@ class SimulatedMember:
         run.saw_primary_commit |= node.commits and bool(run.newest_seen) and run.newest_seen.primary == node.name
         return self._describe()
 
+    def knock(self):
+        return self._world.linked(self._run.controller, self._name)
+
     def pulse(self):
         node = self._reach("look")
         troubled = (node.hung or len(node.waiting) > 1) and self._world.now

@@ -151,6 +151,14 @@ def _stopping_a_primary_that_answers():
     return patch.object(act, "_stop_old_primary", lambda *_arguments: None)
 
 
+def _leaving_a_site_outranks_it():
+    return patch.object(ballot, "destination", lambda _shard, _record: [])
+
+
+def _timelines_left_to_a_site():
+    return patch.object(election, "TIMELINES_LEFT_TO_A_SITE", 0)
+
+
 REMOVALS = {
     removal.__name__.strip("_"): removal
     for removal in (
@@ -177,6 +185,8 @@ REMOVALS = {
         _witness_promises_first,
         _alone_needs_a_quorum,
         _stopping_a_primary_that_answers,
+        _leaving_a_site_outranks_it,
+        _timelines_left_to_a_site,
     )
 }
 

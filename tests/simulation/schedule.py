@@ -58,6 +58,11 @@ def draw_shard(chance):
     acks = chance.choice((1, 1, 2)) if len(names) > 2 else 1
     if chance.random() < 0.2:
         members["f"] = Member("f", Endpoint("f"), promotable=False, kind=Kind.FOLLOWER)
+    if len(names) < 4 and chance.random() < 0.3:
+        members = {name: replace(member, site="main") for name, member in members.items()}
+        far = "mno"[: acks + chance.choice((1, 1, 0))]
+        members.update({name: Member(name, Endpoint(name), zones and "s", site="far") for name in far})
+        guard = guard or chance.random() < 0.6
     if chance.random() < (0.7 if len(names) == 2 else 0.2):
         members["w"] = Member("w", Endpoint("w"), promotable=False, kind=Kind.WITNESS)
     min_acks = chance.randrange(acks) if chance.random() < (0.7 if "w" in members else 0.2) else None
@@ -92,6 +97,9 @@ class Schedule:
         self._faults = [self._lose_primary, self._mend, *(kind for kind in self._kinds() if chance.random() < 0.6)]
         self._faults += [kind for kind in self._interventions() if chance.random() < 0.15]
         self._jobs = [jobs.fail_over] * 3 + [job for job, share in _JOBS.items() if chance.random() < share]
+        if self.world.shard.has_sites:
+            self._faults += [kind for kind in (self._lose_site, self._part_sites) if chance.random() < 0.7]
+            self._jobs += [job for job in (jobs.move_site, jobs.switch_over) if chance.random() < 0.6]
         if chance.random() < 0.4:
             self.world.inventories["z"] = draw_stale_inventory(chance, self.world.shard)
         for node in self.world.nodes.values() if chance.random() < 0.3 else ():
@@ -137,9 +145,9 @@ class Schedule:
         if len(primaries) != 1 or not (primaries[0] is world.reigning or world.guarantees.forked):
             return False
         (primary,), record = primaries, primaries[0].record
+        fed = {primary.name, *(node.name for node in world.nodes.values() if node.source == primary.name)}
         following = all(
-            node.marked if node.witness else node is primary or node.source == primary.name
-            for node in world.nodes.values()
+            node.marked if node.witness else node is primary or node.source in fed for node in world.nodes.values()
         )
         settled = record and record.primary == primary.name and not (record.teardown or record.hooks_due)
         return primary.commits and following and settled
@@ -234,6 +242,23 @@ class Schedule:
         primary = self.world.reigning
         self.world.cuts |= {(primary.name, other.name) for other in self.world.nodes.values() if other.standby}
         return primary.name
+
+    def _home(self):
+        name = self.world.reigning.name
+        return sorted({name, *self.world.shard.neighbours(name)})
+
+    def _lose_site(self):
+        for name in self._home():
+            self.world.nodes[name].stop()
+        return self._home()
+
+    def _part_sites(self):
+        """Each controller is on one side, or sees both."""
+        home = self._home()
+        away = [name for name in self.world.nodes if name not in home]
+        self.world.cuts |= {(one, other) for one in home for other in away}
+        self.world.cuts |= {(one, other) for one in CONTROLLERS for other in self.random.choice((home, away, ()))}
+        return home
 
     def _hang_disk(self):
         primary = self.world.reigning

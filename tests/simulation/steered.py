@@ -13,10 +13,12 @@ ASYNC = {"durability": "async", "guard_seconds": 5}
 
 
 class Story:
-    """The first member is the primary, the second is preferred after it, and w is a witness."""
+    """The first member is the primary, the second is preferred after it, w is a witness, and m and n are far away."""
 
     def __init__(self, names, **variables):
         members = {name: Member(name, Endpoint(name), priority=200 if name == names[1] else 100) for name in names}
+        if "m" in members:
+            members = {name: replace(each, site="far" if name in "mn" else "main") for name, each in members.items()}
         if "w" in members:
             members["w"] = replace(members["w"], promotable=False, kind=Kind.WITNESS)
         self.world = World(Shard("s", members, grace_seconds=0, cooldown_seconds=0, **variables), 0)
@@ -388,6 +390,56 @@ def a_primary_that_keeps_stepping_down_is_replaced(story):
     story.cut("p", "ab")
     story.watch("z", 40)
     story.expect("a")
+
+
+@plot("pabmn")
+def a_site_follows_by_one_stream_and_never_takes_over_unasked(story):
+    story.fail_over()
+    story.crash("p")
+    story.fail_over()
+    story.expect("a")
+    if (story.nodes["m"].source, story.nodes["n"].source) != ("a", "m"):
+        raise Violation("the site has another stream than one")
+    story.crash("ab")
+    story.fail_over(accept_data_loss=True)
+    if story.world.reigning.name != "a":
+        raise Violation("the site has taken over")
+
+
+@plot("pamn")
+def a_switchover_swaps_the_sites(story):
+    for candidate in "na":
+        story.fail_over()
+        jobs.switch_over(story.world, "z", candidate)
+        story.expect(candidate)
+
+
+def _give_up_a_site_that_fails_over(story):
+    """It is only cut off, and there another operator forces a failover."""
+    story.cut("pabx", "mnz")
+    story.world.sleep(4)
+    story.fail_over(candidate="m", accept_data_loss=True)
+    story.crash("pb")
+    story.world.sleep(10)
+    story.fail_over("x", accept_data_loss=True, allow_degraded=True)
+    if not (story.nodes["a"].writable and story.nodes["m"].writable):
+        raise Violation("each site should have a primary")
+
+
+@plot("pabmn", guard=False)
+def leaving_a_site_outranks_it(story):
+    _give_up_a_site_that_fails_over(story)
+    story.world.cuts = set()
+    story.fail_over("y")
+    if story.nodes["a"].writable or not story.nodes["m"].commits:
+        raise Violation("the site that was given up has won")
+
+
+@plot("pabmn", guard=False)
+def timelines_left_to_a_site(story):
+    _give_up_a_site_that_fails_over(story)
+    if story.nodes["a"].timelines[-1].number == story.nodes["m"].timelines[-1].number:
+        raise Violation("both sites use one timeline")
 
 
 def tell(name):

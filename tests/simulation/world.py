@@ -52,7 +52,7 @@ class World:
             policy=policy_of(self.shard),
         )
         for name, node in self.nodes.items():
-            if name in rule.everyone:
+            if name in (*rule.everyone, *record.remote):
                 node.promise, node.record, node.marked = ballot, record, True
                 node.standby_list = standby_list(rule, name)
             node.standby = name != first and not node.witness

@@ -63,8 +63,7 @@ FAILED_OVER = {
 )
 def test_the_proof_that_a_copy_is_ready(copy, member, held, was_ready, complaint):
     a = standby(**{"logical": (replace(COPY, **copy),), "feedback": True, **member})
-    p = primary(slots=(Slot("pgha_a", catalog_xmin=held),))
-    reason = slot_copies.why_unproved("a", a, p, ORIGINAL, replace(NOTED, ready=("a",) * was_ready))
+    reason = slot_copies.why_unproved("a", a, held, ORIGINAL, replace(NOTED, ready=("a",) * was_ready))
     assert reason is None if complaint is None else complaint in reason
 
 
@@ -97,8 +96,8 @@ def test_a_slot_crosses_a_failover_just_after_its_database_was_renamed():
 
 def test_a_synchronised_copy_of_an_earlier_slot_of_that_name_is_not_ready():
     a = standby(logical=(replace(ORIGINAL, synced=True),))
-    assert slot_copies.why_unproved("a", a, primary(), ORIGINAL, NOTED) == slot_copies.NO_COPY
-    assert slot_copies.why_unproved("a", a, primary(), replace(ORIGINAL, failover=True), NOTED) is None
+    assert slot_copies.why_unproved("a", a, None, ORIGINAL, NOTED) == slot_copies.NO_COPY
+    assert slot_copies.why_unproved("a", a, None, replace(ORIGINAL, failover=True), NOTED) is None
 
 
 def test_an_unverified_slot_keeps_its_earliest_fork_and_no_one_primary_can_settle_it():

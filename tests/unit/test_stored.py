@@ -41,7 +41,7 @@ def test_every_field_of_format_1_is_read_and_no_other_is_written(name, kind):
     assert to_plain(from_plain(kind, sample)) == sample
 
 
-@pytest.mark.parametrize("number", [1, 2, "2_witness"])
+@pytest.mark.parametrize("number", [1, 2, "2_witness", "2_sites"])
 def test_a_record_is_written_again_in_the_format_that_it_had(number):
     """The first release's guards and routers reject any field that format 1 lacks."""
     sample = json.loads(Path(__file__).with_name(f"format_{number}.json").read_text())["record"]
@@ -49,7 +49,7 @@ def test_a_record_is_written_again_in_the_format_that_it_had(number):
     assert formats.to_stored(opened) == sample and opened.places["a"].kind is Kind.FOLLOWER
 
 
-@pytest.mark.parametrize(("old", "new"), [('"follower"', '"arbiter"'), ('"zone"', '"site"')])
+@pytest.mark.parametrize(("old", "new"), [('"follower"', '"arbiter"'), ('"zone"', '"rack"')])
 def test_what_a_later_release_adds_to_a_format_is_not_taken_for_damage(old, new):
     sample = json.dumps(json.loads(Path(__file__).with_name("format_2.json").read_text())["record"])
     with pytest.raises(stored.UnreadableRecord, match="Upgrade the collection"):

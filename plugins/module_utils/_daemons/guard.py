@@ -85,7 +85,9 @@ class Guard:
                 make_inert(self._host)
                 return
             # Where silence is no reason to step down, a peer may still know of a newer record.
-            if self._is_upheld(record) and (self._confirming(record) or set(self._answers) == set(self._config.peers)):
+            # So may another site, whatever the standbys in this one say.
+            all_asked = set(self._answers) == set(self._config.peers)
+            if self._is_upheld(record) and (all_asked or (self._confirming(record) and not record.remote)):
                 return
             time.sleep(0.02)
 

@@ -60,13 +60,20 @@ class Elapsed:
 
 
 def its_replicas(shard: Shard, record: Record, seen: MemberStates) -> dict[str, MemberState]:
-    """Reachable replicas that stream from the primary, try to, or were frozen while they did."""
+    """Reachable replicas that stream from the primary, try to, or were frozen while they did.
+
+    Those of other sites are asked only where its own has none.
+    """
     upstreams = (shard.members[record.primary].endpoint, None)
-    return {
-        name: seen[name]
-        for name in record.replicas
-        if seen[name].standby and seen[name].system_id == record.system_id and seen[name].upstream in upstreams
-    }
+    local, remote = (
+        {
+            name: seen[name]
+            for name in names
+            if seen[name].standby and seen[name].system_id == record.system_id and seen[name].upstream in upstreams
+        }
+        for names in (record.replicas, record.remote)
+    )
+    return local or remote
 
 
 def heard_within(replicas: MemberStates, seconds: float) -> list[str]:

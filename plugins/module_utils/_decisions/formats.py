@@ -14,6 +14,9 @@ NEWEST = 2
 
 def to_stored(record: Record) -> dict[str, Any]:
     fields: dict[str, Any] = to_plain(record)
+    for place in fields["places"].values():
+        if place["site"] is None:
+            del place["site"]
     if record.policy:
         # So that the daemons of earlier releases go on reading the record of a shard that uses nothing new.
         for addition in fields_of(Policy):

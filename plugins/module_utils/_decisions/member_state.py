@@ -12,6 +12,8 @@ from .names import standby_name
 from .record import Ballot, Record, Timeline
 from .shard import Endpoint
 
+_SITE_SPAN = 10**17  # More than any time in microseconds.
+
 
 class Contact(str, Enum):
     OK = "ok"
@@ -50,6 +52,7 @@ class Sender:
     acknowledges: bool = False
     address: Optional[str] = None
     silence: float = 0  # For at least so long, its standby has not replied.
+    lag_seconds: float = 0  # Of its standby's replay, as PostgreSQL measures that.
 
 
 @dataclass(frozen=True)
@@ -140,6 +143,7 @@ class MemberState:
     timelines: tuple[Timeline, ...] = ()
     lsn: int = 0  # The end of the WAL on its disk.
     replayed: int = 0
+    last_commit: Optional[float] = None  # That it has replayed, by the clock of the primary that made it.
 
     promise: Optional[Ballot] = None
     promise_age: float = 0
@@ -236,7 +240,7 @@ def returned(record: Record, seen: MemberStates) -> set[str]:
         entry.member
         for entry in record.teardown
         if entry.recalled is not None
-        and not record.is_follower(entry.member)
+        and record.keeps_record(entry.member)
         and (not seen[entry.member].marked or seen[entry.member].admitted_by > entry.recalled)
     }
 
@@ -246,9 +250,13 @@ def highest_ballot(seen: MemberStates, record: Optional[Record] = None) -> int:
     return max((ballot.number for ballot in ballots if ballot), default=0)
 
 
-def outranking_number(highest: int, now: float) -> int:
-    """For a ballot that must also beat those of members that cannot be asked. The later of two such ballots wins."""
-    return max(highest + 1_000_000, int(now * 1e6))
+def outranking_number(highest: int, now: float, leaving_site: bool = False) -> int:
+    """For a ballot that must also beat those of members that cannot be asked. The later of two such ballots wins.
+
+    One that gives a site up also beats all that the site goes on to use, until that has heard of it.
+    """
+    base = (highest // _SITE_SPAN + leaving_site) * _SITE_SPAN
+    return max(highest + 1_000_000, base + int(now * 1e6))
 
 
 def clocks(seen: MemberStates) -> list[float]:

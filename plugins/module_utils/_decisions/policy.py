@@ -26,13 +26,14 @@ def places_of(shard: Shard) -> dict[str, Place]:
             member.upstream,
             member.promotable,
             member.priority,
+            member.site,
         )
         for name, member in shard.members.items()
     }
 
 
 def member_at(name: str, place: Place) -> Member:
-    return Member(name, place.endpoint, place.zone, place.promotable, place.priority, place.kind, place.upstream)
+    return Member(name, **vars(place))
 
 
 def governed(inventory: Shard, record: Record) -> Shard:
@@ -97,6 +98,8 @@ def conflicts(inventory: Shard, record: Record) -> Iterator[str]:
         place = record.places.get(name, own)
         if own.kind.has_data != place.kind.has_data:
             yield f"{name} has another pgha_witness than is recorded. Correct that."
+        elif own.site != place.site:
+            yield f"{name} has another pgha_site than is recorded. Correct that, or run {setup}."
         elif (own.kind, own.upstream) != (place.kind, place.upstream):
             yield f"{name} has another pgha_follower or pgha_upstream than is recorded. Correct that, or run {setup}."
     for hook in governed(inventory, record).lacking_hooks:

@@ -122,6 +122,7 @@ class Place:
     upstream: Optional[str] = None
     promotable: bool = True  # This and the priority are only for a watch whose inventory lacks the member.
     priority: int = 100
+    site: Optional[str] = None  # An addition to format 2, which is stored only where it is set.
 
 
 @dataclass(frozen=True)
@@ -193,6 +194,15 @@ class Record:
         return tuple(name for name in inside if not (self.is_follower(name) or self.is_witness(name)))
 
     @cached_property
+    def remote(self) -> tuple[str, ...]:
+        """The replicas in other sites than the primary's. They hold the record, and otherwise are followers."""
+        return tuple(filter(self.is_remote, self.followers))
+
+    @property
+    def all_replicas(self) -> tuple[str, ...]:
+        return *self.replicas, *self.remote
+
+    @cached_property
     def followers(self) -> tuple[str, ...]:
         return tuple(name for name in self.roster if name not in self.kept_out and self.is_follower(name))
 
@@ -245,7 +255,17 @@ class Record:
         return set(self.roster) - set(shard.members)
 
     def is_follower(self, name: str) -> bool:
-        return name in self.places and self.places[name].kind is Kind.FOLLOWER and name != self.primary
+        return not self.keeps_record(name) or self.is_remote(name)
+
+    def keeps_record(self, name: str) -> bool:
+        return name not in self.places or self.places[name].kind.votes or name == self.primary
+
+    def is_remote(self, name: str) -> bool:
+        place = self.places.get(name)
+        return bool(place and place.site != self.site_of(self.primary) and place.kind.may_be_promoted)
+
+    def site_of(self, name: str) -> Optional[str]:
+        return self.places[name].site if name in self.places else None
 
     def is_witness(self, name: str) -> bool:
         return name in self.places and self.places[name].kind is Kind.WITNESS

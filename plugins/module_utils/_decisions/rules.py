@@ -30,10 +30,10 @@ def plan_rule(
 
     `current` is the rule that it runs with now, if any. The `silent` replicas only keep their votes.
     """
-    replicas = set(present) - shard.witnesses
-    remote = other_zones(shard, primary, replicas)
+    replicas = set(present) & shard.neighbours(primary)
+    apart = other_zones(shard, primary, replicas)
     # An asynchronous primary waits for none of its ackers, but its logical consumers do.
-    ackers = remote if len(remote) >= acks > 0 else set(replicas)
+    ackers = apart if len(apart) >= acks > 0 else set(replicas)
     durability = Durability.SYNC if acks else Durability.ASYNC
     if (possible := max(len(ackers), _fewest_acks(shard, acks, current))) < acks:
         acks, durability = possible, Durability.DEGRADED
@@ -41,7 +41,7 @@ def plan_rule(
         ackers |= set(current.ackers)
     # With no replica there is nobody to fail over to, and the primary is its own quorum.
     if members := ackers | replicas | set(silent):
-        members |= set(present)
+        members |= set(present) & shard.witnesses
         # With one standby the primary has no vote; a second, even dead, gives it the casting one.
         dead = [name for name in (current.members if current else ()) if name not in members | shard.witnesses]
         members |= set(dead[: max(0, 2 - len(members))])

@@ -48,6 +48,7 @@ class Member:
     priority: int = 100
     kind: Kind = Kind.REPLICA
     upstream: Optional[str] = None  # For a follower. None is the primary.
+    site: Optional[str] = None  # A witness has none, since it votes wherever the primary is.
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ class Shard:
 
     @property
     def wanted_guard(self) -> GuardPolicy:
-        if not (self.durability == "async" if self.guard is None else self.guard):
+        if not (self.durability == "async" or self.has_sites if self.guard is None else self.guard):
             return GuardPolicy()
         ttl = max(self.guard_seconds, self.dead_after_seconds + 2)
         return GuardPolicy(ttl, self.auto_failover, self.failover_policy == "corroborated")
@@ -173,12 +174,16 @@ class Shard:
 
     @property
     def data_voters(self) -> dict[str, Member]:
-        """The primary and its replicas."""
+        """The primary and its replicas, in every site."""
         return {name: member for name, member in self.members.items() if member.kind.may_be_promoted}
 
     @property
     def witnesses(self) -> set[str]:
         return {name for name, member in self.members.items() if member.kind is Kind.WITNESS}
+
+    @property
+    def has_sites(self) -> bool:
+        return len({member.site for member in self.data_voters.values()}) > 1
 
     @property
     def hook_names(self) -> frozenset[str]:
@@ -187,6 +192,11 @@ class Shard:
     @property
     def has_helpers(self) -> bool:
         return bool(self.routers or self.wanted_guard.seconds or self.health_ports)
+
+    def neighbours(self, name: str) -> set[str]:
+        """The members that would be its replicas."""
+        site = self.members[name].site
+        return {other for other, member in self.data_voters.items() if other != name and member.site == site}
 
     def fewest_acks(self, acks: int) -> int:
         """To which a pass may lower so many, unasked."""

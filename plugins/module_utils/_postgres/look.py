@@ -58,6 +58,7 @@ SELECT json_build_object(
   'max_wal_bytes', pg_size_bytes(current_setting('max_wal_size')),
   'received', pg_last_wal_receive_lsn() - '0/0',
   'replayed', pg_last_wal_replay_lsn() - '0/0',
+  'last_commit', extract(epoch FROM pg_last_xact_replay_timestamp()),
   'flushed', CASE WHEN NOT standby THEN pg_current_wal_flush_lsn() - '0/0' END,
   'wal_file', CASE WHEN NOT standby THEN pg_walfile_name(pg_current_wal_lsn()) END,
   'paused', CASE WHEN standby THEN pg_is_wal_replay_paused() ELSE false END,
@@ -78,7 +79,8 @@ SELECT json_build_object(
     SELECT json_agg(json_build_object(
       'name', application_name, 'slot', slot_name, 'caught_up', r.state = 'streaming',
       'flushed', coalesce(flush_lsn - '0/0', 0), 'replayed', coalesce(replay_lsn - '0/0', 0),
-      'pid', pid::text, 'acknowledges', sync_priority > 0, 'address', host(client_addr)))
+      'pid', pid::text, 'acknowledges', sync_priority > 0, 'address', host(client_addr),
+      'lag_seconds', coalesce(extract(epoch FROM replay_lag), 0)))
     FROM pg_stat_replication r LEFT JOIN pg_replication_slots ON active_pid = pid
     WHERE r.state IN ('catchup', 'streaming', 'stopping')),
   'slots', (
@@ -169,6 +171,7 @@ class MemberReader:
             archive=read_archiving(row, timelines),
             lsn=row["flushed"] or max(row["received"] or 0, row["replayed"] or 0),
             replayed=row["flushed"] or row["replayed"] or 0,
+            last_commit=row["last_commit"],
             marked=marker_name(self._name) in markers,
             admitted_by=_number(files.get(stored.ADMITTED_BY), 0),
             foreign_marker=min(markers - {marker_name(self._name)}, default=None),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import shlex
+import socket
 import threading
 import time
 from collections.abc import Mapping
@@ -19,7 +20,7 @@ from .._decisions.report.health import Audit
 from .._decisions.rules import standby_list
 from .._decisions.shard import Endpoint, Member, Shard
 from .._steps.member import MemberError, slack
-from . import audit, conninfo, drift, freeze, peer_functions, stored, timelines
+from . import addresses, audit, conninfo, drift, freeze, peer_functions, stored, timelines
 from .archive import PostgresArchive
 from .driver import sql
 from .logical import PostgresLogicalSlots
@@ -29,6 +30,7 @@ from .session import READ_SECONDS, WRITE_SECONDS, Blocked, Session, Unanswered, 
 from .subscriptions import PostgresSubscriptions
 
 _RESTART_SECONDS = 30.0
+_KNOCK_SECONDS = 0.3
 _HOOK_LOCK = 0x7067686168  # "pghah"
 _COMMIT = "SELECT lo_unlink(lo_create(0))"  # Leaves nothing behind, not even in a logical stream.
 # The postmaster writes its lock file before it tells the others, and on a disk that hangs it never would.
@@ -84,6 +86,14 @@ class PostgresMember:
             self._detours.discard(self.name)
             self.close()
         return member
+
+    def knock(self) -> bool:
+        try:
+            address = addresses.resolve(self._login["host"])[0], self._login["port"]
+            socket.create_connection(address, _KNOCK_SECONDS + self._login["slack"] / 4).close()
+        except OSError as error:
+            return not isinstance(error, socket.timeout)
+        return True
 
     def pulse(self) -> str:
         return self._connect()[1].pulse(self._pulse_seconds)

@@ -8,7 +8,9 @@ from dataclasses import replace
 from .._decisions.condition import heard_within, its_replicas
 from .._decisions.daemons.guard import commits_alone, is_stricter
 from .._decisions.failover.election import forecast, may_force, voters
+from .._decisions.failover.followers import is_fed
 from .._decisions.failover.intent import FRESH_PROMISE, Work
+from .._decisions.failover.sites import destination
 from .._decisions.failover.slots import foreign_slots, noted_foreign_slots
 from .._decisions.failover.stall import received
 from .._decisions.failover.upkeep import can_admit, may_use_archive
@@ -33,8 +35,9 @@ _ACHIEVED = {"switchover": Verdict.SWITCHED_OVER, "rollback": Verdict.ROLLED_BAC
 def claim(ctx: Context, finding: Finding, record: Record) -> Claim:
     # Only the claim shows whether force is needed: a member that answers may yet be unable to write.
     forcible = may_force(ctx.shard) if finding.work is Work.FAIL_OVER else ctx.shard.request.accept_data_loss
-    number = outranking_number(finding.highest_ballot, finding.now) if forcible else finding.highest_ballot + 1
-    ballot = Ballot(number, ctx.state.run)
+    leaving_site = finding.work is Work.FAIL_OVER and bool(destination(ctx.shard, record))
+    outranking = outranking_number(finding.highest_ballot, finding.now, leaving_site)
+    ballot = Ballot(outranking if forcible else finding.highest_ballot + 1, ctx.state.run)
     ctx.say(finding.why)
     ctx.acted_since_look, now = True, ctx.look_again()
     if _has_revived(ctx, finding, record, now):
@@ -142,10 +145,23 @@ def settle(ctx: Context, decision: Decision, repointed: Collection[str]) -> Reco
             ctx.say(f"{name}: {ctx.state.outcomes[name]}")
     how = f", acknowledged by {listed(rule.ackers)}" if rule.copies else ", and commits alone" * rule.is_alone
     ctx.say(f"Settled: {name} is the primary{how}.")
-    ctx.wait_until(lambda: flushed_by(repointed) == len(repointed), _STRAGGLER_SECONDS)
+    replicas = set(repointed) - set(record.followers)
+    ctx.wait_until(lambda: flushed_by(replicas) == len(replicas), _STRAGGLER_SECONDS)
+    _await_streams(ctx, settled, set(repointed) & set(record.remote))
     ready = may_use_archive(record, ctx.look_again()) & set(claimed)
     ctx.each(ready, lambda member: ctx.servers[member].resume_restore(record.ballot))
     return settled
+
+
+def _await_streams(ctx: Context, record: Record, remote: Collection[str]) -> None:
+    """The next pass chooses each site's relay from those that stream."""
+
+    def all_stream() -> bool:
+        seen = ctx.look_again([record.primary, *remote])
+        return not seen[record.primary].writable or all(is_fed(record, seen, name) for name in remote if seen[name].ok)
+
+    if remote:
+        ctx.wait_until(all_stream, _SETTLE_SECONDS)
 
 
 def _report_lost_slots(ctx: Context, slots: tuple[CarriedSlot, ...], fork: int) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple, Optional, TypeVar
 
 from .._decisions.condition import Condition
 from .._decisions.failover.consent import is_over, occasion_of
+from .._decisions.failover.followers import bystanders
 from .._decisions.failover.intent import Intent
 from .._decisions.member_state import Contact, MemberState, MemberStates, newest_record
 from .._decisions.policy import member_at
@@ -156,13 +157,28 @@ class Context:
             if name not in self._probes:
                 self._probes[name] = self._submit(name, server.look)
         slow = {name for name, seen in self._latest.items() if seen.contact in (Contact.SILENT, Contact.HUNG)}
-        self._collect([name for name in self.shard.electorate if name not in slow])
+        if self.shard.has_sites and not self._latest:
+            self._collect(self._within_reach())
+        counting = self._counting()
+        self._collect([name for name in counting if name in self._probes and name not in slow])
         # Where a failover may be due, a follower is not waited for.
-        answers = [self._latest.get(name, _NOT_ASKED) for name in self.shard.electorate]
+        answers = [self._latest.get(name, _NOT_ASKED) for name in counting]
         hurried = any(each.ok for each in answers) and not any(each.writable for each in answers)
         patient = self.shard.request.declare_primary or not hurried
-        self._collect([name for name in self._probes if patient and name not in (*slow, *self.shard.electorate)])
+        self._collect([name for name in self._probes if patient and name not in (*slow, *counting)])
         return {name: self._latest.get(name, _NOT_ASKED) for name in self.servers}
+
+    def _within_reach(self) -> list[str]:
+        """Another site may have taken over, so a run hears it once. It does not wait for one that has gone silent."""
+        knocks = {name: self._submit(f"{name}, knock", self.servers[name].knock) for name in self.shard.electorate}
+        return [name for name, knock in knocks.items() if knock.result()]
+
+    def _counting(self) -> list[str]:
+        shard = self.shard
+        records = filter(None, (self.state.newest, newest_record(self._latest))) if shard.has_sites else ()
+        record = max(records, key=lambda each: each.order, default=None)
+        apart = bystanders(shard, record) if record else ()
+        return [name for name in shard.electorate if name not in apart]
 
     def look_last_at(self, name: str) -> MemberState:
         """So that its answer is later than those of the look."""

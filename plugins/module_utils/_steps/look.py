@@ -7,7 +7,7 @@ from typing import NamedTuple, Optional
 
 from .._decisions.condition import Condition, judge
 from .._decisions.failover.disputes import ahead_of_primary, jammed
-from .._decisions.failover.followers import furthest_standby
+from .._decisions.failover.followers import bystanders, furthest_standby
 from .._decisions.failover.intent import Intent, Work, intend, rival, unusable
 from .._decisions.failover.slots import mere_advances
 from .._decisions.failover.stall import received, without_primary
@@ -94,7 +94,7 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
         ctx.say(intent.reason)
     ctx.last_look, ctx.acted_since_look = Look(record, seen, intent), False
     # A failover never waits for a follower; the pass after it repoints them.
-    apart = record.followers if record and intent.work is Work.FAIL_OVER else ()
+    apart = bystanders(ctx.shard, record) if record and intent.work is Work.FAIL_OVER else ()
     if stalled := intent.condition is Condition.STALLED:
         apart += (record.primary,) if record else ()
     advances = mere_advances(ctx.shard, record, seen)

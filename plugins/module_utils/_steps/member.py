@@ -117,6 +117,9 @@ class Server(Protocol):
     def look(self) -> MemberState:
         """The only call that never raises MemberError."""
 
+    def knock(self) -> bool:
+        """Whether its host answers within a moment, if only to refuse. It never fails, and needs no session."""
+
     def pulse(self) -> str:
         """Far cheaper than a look. It changes with a primary's settings, record, senders and slots, and while
         a commit is kept waiting."""

@@ -16,6 +16,7 @@ from ..record import Ballot, CarriedSlot, Phase, Record, Rule, SlotState, Teardo
 from ..rules import alone, plan_rule
 from ..shard import Kind, Refusal, Shard
 from .disputes import commits, contenders
+from .sites import TIMELINES_LEFT_TO_A_SITE
 
 
 def is_in_force(record: Optional[Record], seen: MemberStates, name: str) -> bool:
@@ -123,7 +124,7 @@ def declared_record(shard: Shard, record: Record, seen: MemberStates, name: str,
     voting = [
         other
         for other in (*following, *record.witnesses)
-        if other in claimed and seen[other].admitted and not record.is_follower(other)
+        if other in claimed and seen[other].admitted and record.keeps_record(other)
     ]
     # A member that serves alone is not stopped by being adopted.
     serving_alone = truth.writable and not truth.standby_list
@@ -143,11 +144,15 @@ def declared_record(shard: Shard, record: Record, seen: MemberStates, name: str,
         phase=Phase.PROMOTE,
         rules=(*(each for each in before if each != rule), rule),
         timelines=truth.timelines,
-        abandoned_timeline=highest_timeline(record, seen),
+        abandoned_timeline=highest_timeline(record, seen) + TIMELINES_LEFT_TO_A_SITE * leaves_site(record, name),
         slots=_lost_slots(seen, truth) if rewritten else _carried_slots(shard, record, seen, name),
         hooks_due=record.hooks_due if name == record.primary else tuple(sorted(shard.hook_names - {"before_promote"})),
         stopped=False,
     )
+
+
+def leaves_site(record: Record, name: str) -> bool:
+    return record.site_of(name) != record.site_of(record.primary)
 
 
 def _lost_slots(seen: MemberStates, truth: MemberState) -> tuple[CarriedSlot, ...]:

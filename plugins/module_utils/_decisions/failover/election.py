@@ -16,6 +16,7 @@ from ..record import Phase, Record, Teardown
 from ..rules import plan_rule
 from ..shard import Member, Refusal, Shard
 from .disputes import explain_rivalry, rivals, strays
+from .sites import TIMELINES_LEFT_TO_A_SITE, destination, offer_to_move
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def may_force(shard: Shard) -> bool:
 
 def voters(record: Record, seen: MemberStates) -> set[str]:
     """The reachable members whose promise counts."""
-    wanted = {record.primary, *record.replicas, *record.witnesses, *record.named_in_rules, *returned(record, seen)}
+    wanted = {record.primary, *record.all_replicas, *record.witnesses, *record.named_in_rules, *returned(record, seen)}
     return {name for name in wanted if seen[name].admitted and seen[name].system_id == record.system_id}
 
 
@@ -42,9 +43,8 @@ def elect(
     """`seen` holds the final positions of the frozen members. Raises Refusal."""
     if others := rivals(record, seen):
         raise Refusal(explain_rivalry(shard, record, seen, others))
-    holders = {
-        name: seen[name].position for name in frozen if name in record.named_in_rules and on_history(name, record, seen)
-    }
+    counting = {*record.named_in_rules, *destination(shard, record)}
+    holders = {name: seen[name].position for name in frozen if name in counting and on_history(name, record, seen)}
     goal = max(holders.values(), default=Position(0, 0))
     # One that was promoted by hand acknowledged nothing past its fork, and everything before it is needed.
     forks = {
@@ -62,7 +62,10 @@ def elect(
         needed = {record.primary}
     if needed and not (may_force(shard) and _promotable(shard, record, holders)):
         raise Refusal(_explain_shortfall(shard, record, seen, needed, claimed, holders))
-    candidates = (record.primary,) if finishing and record.primary in holders else _rank(shard, record, seen, holders)
+    if finishing and record.primary in holders:
+        candidates: tuple[str, ...] = (record.primary,)
+    else:
+        candidates = _rank(shard, record, seen, holders, site_is_gone=bool(needed and destination(shard, record)))
     source = max(sorted(holders), key=lambda name: holders[name])
     return Election(candidates, source, goal, forced=bool(needed))
 
@@ -89,20 +92,25 @@ def _left_history(name: str, record: Record, seen: MemberStates) -> bool:
 
 
 def _promotable(shard: Shard, record: Record, holders: Collection[str]) -> list[str]:
-    return [name for name in sorted(holders) if name in record.target.everyone and shard.members[name].promotable]
+    eligible = {*record.target.everyone, *destination(shard, record)}
+    return [name for name in sorted(holders) if name in eligible and shard.members[name].promotable]
 
 
-def _rank(shard: Shard, record: Record, seen: MemberStates, holders: dict[str, Position]) -> tuple[str, ...]:
+def _rank(
+    shard: Shard, record: Record, seen: MemberStates, holders: dict[str, Position], site_is_gone: bool
+) -> tuple[str, ...]:
     able = _promotable(shard, record, holders)
     named = shard.candidate
     lost = {name: lost_by(shard, record, seen, name) for name in able}
     forbidden = {name: why_slots_forbid(shard, name, lost[name], "failover") for name in able}
+    if site_is_gone and not shard.require_slots:
+        forbidden = dict.fromkeys(able)  # No other member could serve them. They are reported as lost.
     if shard.successor and record.primary in holders:
         return (named, record.primary) if named and named in able and not forbidden[named] else (record.primary,)
     if named and named not in able:
         if not shard.members[named].promotable:
             cause = why_never_promoted(shard.members[named])
-        elif named not in record.target.everyone:
+        elif named not in (*record.target.everyone, *destination(shard, record)):
             cause = "it is not one of the recorded standbys"
         else:
             cause = _why_not_counted(named, record, seen)
@@ -168,7 +176,7 @@ def _explain_shortfall(
     text = f"A failover needs {listed(needed)} ({states}), because {danger}. {cure} {shard.command('failover')}."
     if promoted := sorted(needed & strays(record, seen)):
         text += f" To make {promoted[0]} the primary, as someone began to: {shard.declaring(promoted[0])}."
-    if not (able := _promotable(shard, record, holders)):
+    if destination(shard, record) or not (able := _promotable(shard, record, holders)):
         return text + ("" if promoted else last_resort(shard, record, seen))
     positions = ", ".join(f"{name} at {position}" for name, position in sorted(holders.items()))
     clones = {record.primary, *(set(record.replicas) - set(claimed))} - set(holders)
@@ -183,6 +191,8 @@ def _explain_shortfall(
 
 def last_resort(shard: Shard, record: Optional[Record], seen: MemberStates) -> str:
     """Where no standby that counts is left: the offer to go on from one that does not."""
+    if record and record.phase is not Phase.PROMOTE and (offer := offer_to_move(shard, record, seen)):
+        return offer
     left = [
         name for name in seen if seen[name].standby and (record is None or seen[name].system_id == record.system_id)
     ]
@@ -191,9 +201,7 @@ def last_resort(shard: Shard, record: Optional[Record], seen: MemberStates) -> s
     out = record.kept_out if record else ()
     best = max(left, key=lambda name: (name not in out, seen[name].position))
     left = [name for name in left if name not in out and is_prefix(seen[name], seen[best].timelines)]
-    command = shard.declaring(
-        best, *_consent_to_degrade(shard, record, len(set(left) & set(shard.data_voters) - {best}))
-    )
+    command = shard.declaring(best, *_consent_to_degrade(shard, record, len(set(left) & shard.neighbours(best))))
     return f" If the others are gone for good, give up all that {best} lacks, past {seen[best].position}: {command}."
 
 
@@ -226,11 +234,15 @@ def promotion_record(
     rule = plan_rule(shard, winner, {*standbys, *set(record.witnesses) & set(claimed)}, record.acks)
     slots = carried(shard, record, seen, frozen, winner)
     out = [Teardown(name, needs_clone=True) for name in claimed if _left_by_hand(name, record, seen)]
-    if record.primary not in rule.everyone:
-        out.append(Teardown(record.primary, needs_clone=forced))
-    record = replace(record, abandoned_timeline=highest_timeline(record, seen))
+    # To clone a whole site from afar would take long, so that is left to where a rewind fails.
+    site_is_gone = forced and record.is_remote(winner)
+    if record.primary not in (winner, *standbys):
+        out.append(Teardown(record.primary, needs_clone=forced and not site_is_gone))
+    record = replace(
+        record, abandoned_timeline=highest_timeline(record, seen) + TIMELINES_LEFT_TO_A_SITE * site_is_gone
+    )
     if forced:
-        out += [Teardown(name, needs_clone=True) for name in record.replicas if name not in claimed]
+        out += [Teardown(name, needs_clone=not site_is_gone) for name in record.replicas if name not in claimed]
         record = replace(record, rules=())
     promoted = record.with_rule(rule).with_teardown(out).without_teardown(rule.everyone)
     return replace(promoted, phase=Phase.PROMOTE, timelines=seen[winner].timelines, slots=slots)

@@ -1,4 +1,4 @@
-"""Remote, delayed and cascading replicas: they are kept following, and count for nothing."""
+"""Followers, and the replicas in other sites: they are kept following, and count for nothing."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ..lineage import can_follow, on_history
 from ..member_state import MemberStates, Position
 from ..record import Record
 from ..shard import Shard
+from .sites import destination, needs_own_stream, relay
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,21 @@ class Lead:
 
 def feeder(shard: Shard, record: Record, seen: MemberStates, name: str) -> str:
     """Whom a member should stream from. A follower whose upstream is away takes the primary meanwhile."""
-    wanted = record.places[name].upstream if record.is_follower(name) else None
-    if wanted is None or wanted not in (*record.replicas, *record.followers):
+    if name not in record.followers:
+        return record.primary
+    wanted = record.places[name].upstream
+    if wanted is None and not needs_own_stream(record, seen, name):
+        wanted = relay(shard, record, seen, record.site_of(name))
+    if wanted is None or wanted == name or wanted not in (*record.replicas, *record.followers):
         return record.primary
     streams = seen[name].message_age is not None and seen[name].upstream == shard.members[wanted].endpoint
     return wanted if streams or can_follow(seen[wanted], seen[record.primary]) else record.primary
+
+
+def bystanders(shard: Shard, record: Record) -> tuple[str, ...]:
+    """The followers that have no part in a change of primary."""
+    involved = {*destination(shard, record), *filter(record.is_remote, record.named_in_rules)}
+    return tuple(name for name in record.followers if name not in involved)
 
 
 def is_fed(record: Record, seen: MemberStates, name: str) -> bool:
@@ -54,7 +65,7 @@ def followers_back(record: Record, seen: MemberStates) -> set[str]:
         entry.member
         for entry in record.teardown
         if entry.recalled
-        and record.is_follower(entry.member)
+        and not record.keeps_record(entry.member)
         and (promise := seen[entry.member].promise)
         and promise.number >= entry.recalled
         and is_fed(record, seen, entry.member)

@@ -20,6 +20,7 @@ from ..shard import Refusal, Shard
 from ..verdict import Ruling, Verdict
 from .disputes import contenders, explain_dispute, explain_rivalry
 from .election import forecast, last_resort, voters
+from .sites import destination
 from .upkeep import Amendment, chores
 
 FRESH_PROMISE = 5.0
@@ -159,7 +160,8 @@ def intend(
         paused = Verdict.STOPPED if record.stopped else Verdict.PAUSED
         return hold(paused, f"{lost} {describe_pause(shard, record)}{warning}")
     replaceable = shard.candidate and (condition in AILING or condition is Condition.DENIED)
-    if condition not in (*_LOST, Condition.DEMOTED) and not replaceable:
+    moving = condition is Condition.UNKNOWN and destination(shard, record)
+    if condition not in (*_LOST, Condition.DEMOTED) and not (replaceable or moving):
         # A primary that turns this run away counts as serving only for as long as a replica hears it.
         unheard = condition is Condition.DENIED and streams_broken(shard, its_replicas(shard, record, seen))
         return hold(Verdict.NO_CONNECTIONS if unheard else None, reason + _advice(shard, record, seen, condition))

@@ -94,7 +94,7 @@ def plan_slots(shard: Shard, record: Record, seen: MemberStates, holder: str) ->
 def _keeps_slot(record: Record, holder: str, peer: str) -> bool:
     if peer == holder or record.is_witness(peer) or peer in record.kept_out - record.returning:
         return False
-    return not record.is_follower(holder) or (record.is_follower(peer) and record.places[peer].upstream == holder)
+    return record.keeps_record(holder) or (record.is_follower(peer) and record.places[peer].upstream == holder)
 
 
 def plan_all_slots(shard: Shard, record: Record, seen: MemberStates) -> dict[str, SlotChanges]:

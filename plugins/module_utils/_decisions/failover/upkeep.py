@@ -20,7 +20,7 @@ from ..rules import plan_rule, standby_list
 from ..shard import GuardPolicy, Shard
 from .capacity import shortfalls
 from .disputes import commits, rivals, strays
-from .followers import astray, followers_back
+from .followers import astray, followers_back, is_fed
 from .slots import foreign_slots, noted_foreign_slots
 
 ABSENCE_CONFIRMATION = 3.0
@@ -128,6 +128,8 @@ def applicants(record: Record, seen: MemberStates, amendment: Amendment) -> set[
     def works(name: str) -> bool:
         if record.is_witness(name):
             return seen[name].witness
+        if record.is_remote(name):
+            return is_fed(record, seen, name) and (name in back or not seen[name].admitted)
         sender = _heard(record, seen, name)
         return can_follow(seen[name], primary) and bool(sender and sender.caught_up)
 
@@ -135,7 +137,7 @@ def applicants(record: Record, seen: MemberStates, amendment: Amendment) -> set[
     back = returned(record, seen) - {entry.member for entry in amendment.to_repair}
     return {
         name
-        for name in (*record.replicas, *record.witnesses, *back)
+        for name in (*record.all_replicas, *record.witnesses, *back)
         if (can_admit(seen[name]) or (seen[name].admitted and name not in record.target.members)) and works(name)
     }
 
@@ -154,7 +156,7 @@ def misdirected(shard: Shard, record: Record, seen: MemberStates, joining: Colle
 def may_use_archive(record: Record, seen: MemberStates) -> set[str]:
     """Before a member is on the primary's timeline, a segment that the old primary archived could fork it."""
     current = seen[record.primary].timelines[-1:]
-    names = (record.primary, *record.replicas)
+    names = (record.primary, *record.all_replicas)
     return {name for name in names if seen[name].restore_suspended and seen[name].timelines[-1:] == current}
 
 
@@ -175,7 +177,7 @@ def to_fence(record: Record, seen: MemberStates) -> set[str]:
 
 
 def wrong_lists(record: Record, seen: MemberStates) -> set[str]:
-    names = [record.primary, *(name for name in record.replicas if seen[name].standby)]
+    names = [record.primary, *(name for name in record.all_replicas if seen[name].standby)]
     return {
         name for name in names if seen[name].admitted and seen[name].standby_list != standby_list(record.target, name)
     }
@@ -241,7 +243,7 @@ def chores(shard: Shard, record: Record, seen: MemberStates, gone: Collection[st
     """Everything that a pass would do, in words. Empty for a healthy shard."""
     wanted = amended(record, amendment)
     waiting = applicants(wanted, seen, amendment) - set(gone)
-    serving = (wanted.primary, *wanted.replicas, *wanted.witnesses)
+    serving = (wanted.primary, *wanted.all_replicas, *wanted.witnesses)
     needs = {
         "admit": {name for name in (*waiting, wanted.primary) if can_admit(seen[name])},
         "repoint": {*misdirected(shard, wanted, seen, amendment.joining), *astray(shard, wanted, seen)},

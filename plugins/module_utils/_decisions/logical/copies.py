@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Optional
 
+from ..failover.followers import feeder
 from ..member_state import LogicalSlot, MemberState, MemberStates, NotedSlot, SlotNote
 from ..names import standby_name
 from ..record import Record, Rule, SlotState
@@ -113,13 +114,24 @@ def precedes(xid: int, other: int) -> bool:
     return 0 < (other - xid) % (1 << 32) < 1 << 31
 
 
+def catalog_held(shard: Shard, record: Record, seen: MemberStates, name: str) -> Optional[int]:
+    """From which transaction on the primary keeps catalog rows for the member. Through a relay, that takes two slots."""
+
+    def held_by(holder: str, peer: str) -> Optional[int]:
+        return next((slot.catalog_xmin for slot in seen[holder].slots if slot.name == standby_name(peer)), None)
+
+    if (source := feeder(shard, record, seen, name)) == record.primary:
+        return held_by(source, name)
+    near, far = held_by(source, name), held_by(record.primary, source)
+    return (far if precedes(near, far) else near) if near and far else None
+
+
 def why_unproved(
-    name: str, member: MemberState, primary: MemberState, original: LogicalSlot, slot: NotedSlot
+    name: str, member: MemberState, held: Optional[int], original: LogicalSlot, slot: NotedSlot
 ) -> Optional[str]:
     """With the copy just advanced. The original held the catalog until the primary was seen, and the
     member's physical slot must hold it from then on."""
     was_ready = name in slot.ready
-    held = next((peer.catalog_xmin for peer in primary.slots if peer.name == standby_name(name)), None)
     if not member.ok:
         return None if was_ready and held else slot.unready.get(name, UNHELD)
     copy = copy_on(member, slot.name, slot.two_phase)

@@ -17,6 +17,7 @@ from .copies import (
     UNFINISHED,
     UNMADE,
     YOUNG,
+    catalog_held,
     copy_on,
     is_synchronised,
     newest_note,
@@ -52,9 +53,11 @@ def slot_reports(shard: Shard, record: Record, seen: MemberStates) -> dict[str, 
     entries = reviewed(shard, record, primary)
     states = {entry.name: "served" if entry.checked else entry.state.name.lower() for entry in entries}
     reports = {entry.name: SlotReport(entry.database, states[entry.name]) for entry in entries}
-    for name, original in originals(shard, record, primary).items():
+    found = originals(shard, record, primary)
+    horizons = {name: catalog_held(shard, record, seen, name) for name in record.all_replicas if found}
+    for name, original in found.items():
         slot = noted(name, original, note.get(name))
-        members = {each: _why_not(each, seen[each], primary, original, slot) or READY for each in record.replicas}
+        members = {each: _why_not(each, seen[each], horizons[each], original, slot) or READY for each in horizons}
         state = "invalid" if original.invalid else states.get(name, "served")
         held = primary.lsn - original.restart if original.restart else None
         reports[name] = SlotReport(original.database, state, held, original.active, members)
@@ -62,11 +65,11 @@ def slot_reports(shard: Shard, record: Record, seen: MemberStates) -> dict[str, 
 
 
 def _why_not(
-    name: str, member: MemberState, primary: MemberState, original: LogicalSlot, slot: NotedSlot
+    name: str, member: MemberState, held: Optional[int], original: LogicalSlot, slot: NotedSlot
 ) -> Optional[str]:
     if not member.ok:
         return _AWAY
-    reason = why_not_ready(name, member, slot) or why_unproved(name, member, primary, original, slot)
+    reason = why_not_ready(name, member, slot) or why_unproved(name, member, held, original, slot)
     if original.failover and member.wal_is_logical:
         if not member.syncs_slots:
             return "no pass has turned its synchronisation on"
@@ -100,7 +103,7 @@ def slot_problems(shard: Shard, record: Record, seen: MemberStates, reports: dic
             f"Logical consumers get nothing while {listed(away)} does not stream. A pass drops any but the last "
             f"acker; to go on without that one, and rebuild it: {forced}."
         )
-    for name in record.replicas:
+    for name in record.all_replicas:
         ours = {*reports, *map(shadow_name, reports)}
         if idle := [
             slot.name for slot in seen[name].logical if slot.name not in ours and not (slot.active or slot.synced)

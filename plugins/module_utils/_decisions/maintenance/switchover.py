@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from ..failover.election import voters, why_never_promoted
+from ..failover.followers import is_fed
 from ..failover.intent import why_veto_lacks
 from ..logical.handover import lost_by, why_slots_forbid
 from ..member_state import MemberStates, why_no_vote
@@ -48,13 +49,15 @@ def choose_successor(
     if primary not in audits or audits[primary].obstacles:
         raise Refusal(f"{primary} could not be frozen once it is demoted. {next_step}")
     wanted = [named] if named else [name for name in shard.members if name not in asked.away_from]
-    unfit = {name: _why_unfit(shard, record, seen, audits, name) for name in wanted}
+    unfit = {name: _why_unfit(shard, record, seen, audits, name, named=bool(named)) for name in wanted}
     able = [name for name in wanted if not unfit[name]]
     if not able:
         causes = "; ".join(f"{name}: {cause}" for name, cause in unfit.items())
         raise Refusal(f"Nobody can take over from {primary} ({causes}). {next_step}")
     streaming = [name for name in record.target.members if seen[name].admitted and seen[primary].sender_to(name)]
-    if len(streaming) < record.target.acks:
+    if named and record.is_remote(named):
+        _check_neighbours(shard, record, seen, named)
+    elif len(streaming) < record.target.acks:
         raise Refusal(f"Commits would wait afterwards, since only {listed(streaming)} can be counted on. {next_step}")
     lost = {name: lost_by(shard, record, seen, name) for name in able}
     best = max(able, key=lambda name: (-len(lost[name]), shard.members[name].priority, seen[name].replayed))
@@ -63,15 +66,28 @@ def choose_successor(
     return best
 
 
+def _check_neighbours(shard: Shard, record: Record, seen: MemberStates, name: str) -> None:
+    serving = shard.neighbours(name) & set(record.remote)
+    ready = [other for other in serving if seen[other].admitted and is_fed(record, seen, other)]
+    if len(ready) < shard.fewest_acks(record.acks) and not shard.request.allow_degraded:
+        degraded = shard.command("switchover", f"pgha_candidate={name}", f"pgha_allow_degraded={shard.name}")
+        raise Refusal(
+            f"Commits would wait afterwards: they need {record.acks} replicas in site {record.site_of(name)}, and "
+            f"{len(ready)} stream. Bring more up there, or commit with fewer copies: {degraded}."
+        )
+
+
 def _why_unfit(
-    shard: Shard, record: Record, seen: MemberStates, audits: Mapping[str, Audit], name: str
+    shard: Shard, record: Record, seen: MemberStates, audits: Mapping[str, Audit], name: str, named: bool
 ) -> Optional[str]:
-    sender = seen[record.primary].sender_to(name)
+    sender, remote = seen[record.primary].sender_to(name), name in record.remote
+    keeps_up = is_fed(record, seen, name) if remote else sender and sender.caught_up
     causes = (
         (not shard.members[name].promotable, why_never_promoted(shard.members[name])),
         (not seen[name].admitted or name not in audits, why_no_vote(seen[name])),
-        (name not in record.target.members, "it is not one of the recorded standbys"),
-        (not (sender and sender.caught_up), "it does not stream, or has not caught up"),
+        (remote and not named, "it is in another site, and takes over only as pgha_candidate"),
+        (not remote and name not in record.target.members, "it is not one of the recorded standbys"),
+        (not keeps_up, "it does not stream, or has not caught up"),
         (seen[name].replay_paused, "its replay is paused"),
         (name in audits and bool(audits[name].obstacles), "its settings keep it from being frozen"),
     )

@@ -71,7 +71,8 @@ def survives(shard: Shard, rule: Rule, lost: set[str]) -> bool:
 def describe_survival(shard: Shard, rule: Rule, away: set[str]) -> str:
     """On top of the members that are away already."""
     losses = {"the primary": {rule.primary}}
-    zones = sorted({member.zone for member in shard.electorate.values() if member.zone is not None})
+    near = {rule.primary, *shard.neighbours(rule.primary), *shard.witnesses}
+    zones = sorted({member.zone for name, member in shard.members.items() if name in near and member.zone is not None})
     for zone in zones:
         losses[f"zone {zone}"] = {name for name, member in shard.members.items() if member.zone == zone}
     if not any(member.zone for member in shard.data_voters.values()) and (
@@ -164,7 +165,7 @@ def problems(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[s
     failover = shard.command("failover")
     weakened: dict[tuple[str, str], list[str]] = {}
     for name, audit in audits.items():
-        if record.is_follower(name):
+        if not record.keeps_record(name):
             continue
         found += [f"{name}: {RIVAL_SLOT_KEEPER}."] * audit.has_rival_slot_keeper
         found += [
@@ -213,7 +214,7 @@ def _guard_problems(shard: Shard, record: Record, seen: MemberStates, audits: Ma
     subscribes = bool(seen[record.primary].subscriptions and record.guard.seconds)
     if with_guard_if(subscribes, shard).wanted_guard != record.guard:
         yield f"The guards go by other settings than the inventory's. Run {setup}."
-    guarded = [name for name in (record.primary, *record.replicas) if name in audits and record.guard.seconds]
+    guarded = [name for name in (record.primary, *record.all_replicas) if name in audits and record.guard.seconds]
     # The first release's guards do not say whose they are.
     measurable = record.policy and all(audits[name].helpers_had_time for name in guarded)
     peers = [*guarded, *(name for name in record.witnesses if name in audits)]
@@ -263,7 +264,7 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
                 f"{name} has less {listed(member.outgrown)} than its primary, so its replay has paused, and resuming "
                 f"it would shut it down. Run {rejoin}, which restarts it with enough."
             )
-        elif not (member.admitted or record.is_follower(name)):
+        elif record.keeps_record(name) and not member.admitted:
             yield f"{name} does not count: {why_no_vote(member)}. {admit}"
         elif name != record.primary and not is_fed(record, seen, name):
             source = feeder(shard, record, seen, name)

@@ -11,6 +11,7 @@ from ..condition import Condition
 from ..daemons.guard import needs_fencing_first
 from ..daemons.routing import libpq_string
 from ..failover.intent import Intent, Work, describe_pause
+from ..failover.sites import lag_seconds
 from ..failover.slots import foreign_slots
 from ..lineage import on_history
 from ..logical.health import SlotReport, misnamed, slot_problems, slot_reports
@@ -33,6 +34,7 @@ class MemberReport:
     lsn: Optional[str] = None
     lag_bytes: Optional[int] = None
     upstream: Optional[str] = None
+    site: Optional[str] = None
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,17 @@ class Report:
     slots: dict[str, SlotReport] = field(default_factory=dict)
     watchers: Optional[int] = None  # Known only while the primary runs.
     about: tuple[str, ...] = ()  # The notes that every shard has.
+    site_lag_seconds: dict[str, Optional[float]] = field(default_factory=dict)  # Of those that follow.
 
 
 def build_report(
     shard: Shard, record: Optional[Record], seen: MemberStates, intent: Intent, audits: Mapping[str, Audit], now: float
 ) -> Report:
     verdict, reason = intent.verdict, intent.reason
-    members = {name: member_report(shard, record, seen, name) for name in shard.members}
+    members = {
+        name: replace(member_report(shard, record, seen, name), site=member.site)
+        for name, member in shard.members.items()
+    }
     if record is None:
         return Report(verdict, reason, members=members)
     if intent.work is Work.FAIL_OVER:
@@ -80,7 +86,7 @@ def build_report(
         notes.append("It fails over only when a run names pgha_candidate.")
     elif needs_fencing_first(record, now):
         notes.append("Its guard would not step down, so it fails over only with pgha_candidate, or a fence hook.")
-    if record.witnesses and len(shard.data_voters) - 1 == shard.fewest_acks(record.acks):
+    if record.witnesses and len(shard.neighbours(record.primary)) == shard.fewest_acks(record.acks):
         notes.append(f"Its witness restores no writes unless pgha_min_acks is below {record.acks}.")
     if record.policy is None:
         notes.append(
@@ -92,7 +98,7 @@ def build_report(
         )
     if slots and (unknown := set(shard.request.release_slots) - set(slots)):
         notes.append(f"pgha_release_slots names {listed(unknown)}, and this shard has no such slot.")
-    if late := [name for name in record.replicas if misnamed(slots, seen[name])]:
+    if late := [name for name in record.all_replicas if misnamed(slots, seen[name])]:
         notes.append(
             f"The copies of logical slots on {listed(late)} would get their names only after a promotion, which some "
             f"consumers take amiss: {shard.command('setup', 'pgha_allow_restart=true')}."
@@ -138,6 +144,10 @@ def build_report(
         slots,
         watchers,
         about,
+        {
+            site: lag_seconds(record, seen, site)
+            for site in sorted(set(filter(None, map(record.site_of, record.remote))))
+        },
     )
 
 
@@ -162,6 +172,7 @@ def member_report(shard: Shard, record: Optional[Record], seen: MemberStates, na
         torn_down = any(entry.member == name for entry in record.teardown)
         role = "primary" if name == record.primary else "teardown" if torn_down else "replica"
         role = "follower" if name in record.followers else "witness" if name in record.witnesses else role
+        role = "remote" if name in record.remote else role
     acker = bool(record and record.target.acks and name in record.target.ackers)
     if not member.ok:
         return MemberReport(role, member.contact.value, zone, acker)

@@ -133,9 +133,13 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
     if len({host.version // 10000 for host in facts.values()}) > 1:
         versions = ", ".join(f"{name}: {host.version // 10000}" for name, host in facts.items())
         complaints.append(f"The members have different major versions ({versions}); see pgha_bin_dir.")
-    if len(shard.data_voters) <= shard.wanted_acks:
+    if shard.has_sites and record and record.policy is None:
+        complaints.append("Sites need a record of format 2. Run setup once without pgha_site.")
+    replicas = {name: len(shard.neighbours(name)) for name in shard.data_voters}
+    if max(replicas.values()) < shard.wanted_acks:
+        where = "its largest site" if shard.has_sites else "the shard"
         complaints.append(
-            f"Commits would wait for {shard.wanted_acks} replicas, and the shard has {len(shard.data_voters) - 1}. "
+            f"Commits would wait for {shard.wanted_acks} replicas, and {where} has {max(replicas.values())}. "
             "Add members, lower pgha_acks, or set pgha_durability: async."
         )
     if complaints:
@@ -146,7 +150,8 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
         playbook = "unmanage" if record.leaving else "start"
         raise Refusal(f"The shard is stopped, or partly handed back. Run {shard.command(playbook)} first.")
     if not running:
-        first = max(shard.data_voters.values(), key=lambda member: (member.promotable, member.priority)).name
+        able = [member for name, member in shard.data_voters.items() if replicas[name] >= shard.wanted_acks]
+        first = max(able, key=lambda member: (member.promotable, member.priority)).name
         return SetupPlan(first, True, (first,), tuple(name for name in empty if name != first))
     if record and record.primary in shard.members and record.primary not in running and not renamed:
         # A failover may need what only setup can put back.

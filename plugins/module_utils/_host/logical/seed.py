@@ -14,6 +14,7 @@ from ..._decisions.member_state import LogicalSlot, parse_lsn
 from ..._decisions.names import standby_name
 from ..._decisions.shard import Endpoint, Refusal
 from ..._decisions.versions import decodes_in_recovery
+from ..._postgres import stored
 from ..._postgres.look import LOGICAL_SLOTS
 from ..._postgres.session import Session
 from .. import access, auto_conf
@@ -78,7 +79,8 @@ def seed_with_restart(
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         query = "SELECT FROM pg_stat_replication WHERE application_name = %s AND state = 'streaming'"
         host.wait_for_stream()
-        while not session.rows(query, standby_name(host.name)) and time.monotonic() < deadline:
+        upstream, _wired = stored.read_conninfo(auto_conf.read(host.data_dir).get("primary_conninfo", ""), "", {})
+        while upstream == primary and not session.rows(query, standby_name(host.name)) and time.monotonic() < deadline:
             time.sleep(0.05)
 
 

@@ -76,7 +76,7 @@ def await_helpers(ctx: Context, routers_too: bool) -> None:
         for name in late():
             ctx.state.failures.setdefault(name, "Its guard or router does not work; its log there says why.")
     elif guarded and record.policy:
-        voters = (record.primary, *record.replicas, *record.witnesses)
+        voters = (record.primary, *record.all_replicas, *record.witnesses)
         serving = [name for name in voters if seen[name].ok and name not in failed]
         ctx.wait_until(lambda: not _unasked(ctx, serving), _REPORT_SECONDS)
 

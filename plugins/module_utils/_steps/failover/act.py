@@ -9,7 +9,7 @@ from ..._decisions.failover.upkeep import misdirected, stale_passwords, to_fence
 from ..._decisions.lineage import on_history
 from ..._decisions.member_state import Contact, MemberStates, Position
 from ..._decisions.names import listed
-from ..._decisions.record import Record
+from ..._decisions.record import Phase, Record
 from ..._decisions.rules import standby_list
 from ..._decisions.verdict import Verdict
 from ..attempt import Decision, Finding
@@ -37,7 +37,7 @@ def enforce_rule(ctx: Context, decision: Decision) -> None:
 
 
 def promote(ctx: Context, finding: Finding, decision: Decision, goal: Position) -> None:
-    record, taken = decision.record, finding.highest_timeline
+    record, taken = decision.record, max(finding.highest_timeline, decision.record.abandoned_timeline)
     if commits_alone(record):
         _stop_old_primary(ctx, record)
     if not decision.switched_off and must_outwait(record, finding.now, ctx.shard.vouched_down):
@@ -80,7 +80,7 @@ def _outwait_guard(ctx: Context, decision: Decision, now: float) -> None:
 def repoint(ctx: Context, decision: Decision) -> tuple[str, ...]:
     """Returns the standbys that were."""
     record = decision.record
-    upstream, seen = ctx.shard.members[record.primary].endpoint, ctx.look_again()
+    upstream, seen, led = ctx.shard.members[record.primary].endpoint, ctx.look_again(), list[str]()
     if decision.refusal:
         names = {*decision.freeze.members, *decision.freeze.failed} & set(record.replicas)
         current = [name for name in names if seen[name].timelines[-1:] == record.timelines[-1:]]
@@ -88,7 +88,7 @@ def repoint(ctx: Context, decision: Decision) -> tuple[str, ...]:
         names = {name for name in names if on_history(name, record, seen)}
     elif seen[record.primary].writable:
         switch_passwords(ctx, record, seen, record.primary)
-        _lead_followers(ctx, record, seen)
+        led = _lead_followers(ctx, record, seen)
         names = misdirected(ctx.shard, record, seen, ctx.state.amendment.joining)
     else:
         raise Stop(Verdict.UNFINISHED, f"{record.primary} does not run as the primary.", retry=True)
@@ -97,17 +97,20 @@ def repoint(ctx: Context, decision: Decision) -> tuple[str, ...]:
         ctx.did(f"{'Thawed' if decision.refusal else 'Repointed'} {listed(done)}, to follow {record.primary}.")
     if errors:
         ctx.say(f"Could not repoint ({describe(errors)}).")
-    return tuple(done)
+    return *done, *led
 
 
-def _lead_followers(ctx: Context, record: Record, seen: MemberStates) -> None:
-    feeders = astray(ctx.shard, record, seen)
+def _lead_followers(ctx: Context, record: Record, seen: MemberStates) -> list[str]:
+    """Those of a site that the shard is leaving stay frozen until that has settled. Returns those that were led."""
+    leaving = record.named_in_rules if record.phase is Phase.PROMOTE else ()
+    feeders = {name: source for name, source in astray(ctx.shard, record, seen).items() if name not in leaving}
     endpoints = {name: ctx.shard.members[source].endpoint for name, source in feeders.items()}
     done, errors = ctx.each(feeders, lambda name: ctx.servers[name].lead(record.ballot, endpoints[name]))
     for name in done:
         ctx.did(f"Repointed {name}, to follow {feeders[name]}.")
     if errors:
         ctx.say(f"Could not repoint ({describe(errors)}).")
+    return list(done)
 
 
 def switch_passwords(ctx: Context, record: Record, seen: MemberStates, upstream: str) -> None:

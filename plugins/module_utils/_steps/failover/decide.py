@@ -8,6 +8,7 @@ from ..._decisions.daemons.guard import commits_alone, needs_fencing_first
 from ..._decisions.failover.election import Election, elect, promotion_record
 from ..._decisions.failover.followers import furthest_standby
 from ..._decisions.failover.intent import Work
+from ..._decisions.failover.sites import how_far_behind
 from ..._decisions.member_state import MemberState, MemberStates
 from ..._decisions.names import listed
 from ..._decisions.quorum import missing_for_quorum
@@ -115,6 +116,9 @@ def _event(
         kind, why = "rollback", f"{cause} {winner} is the primary again."
     elif successor and record.primary in freeze.members:
         kind, why = "switchover", f"{record.primary} handed over to {winner}, as asked."
+    elif election.forced and record.is_remote(winner):
+        kind, site = "forced failover", record.site_of(winner)
+        why = f"{winner} took over, in site {site}. That gave up {how_far_behind(record, seen[winner])}."
     elif election.forced or commits_alone(record) or unruly:
         kind = "forced failover" if election.forced else kind
         why = f"{finding.why} {winner} took over; any commits that {record.primary} made past {election.goal} are lost."

@@ -44,7 +44,9 @@ def _stuck_for(ctx: Context, record: Record, seen: MemberStates, condition: Cond
     timers, now, patience = ctx.timers, ctx.now(), ctx.shard.stall_seconds
     stuck, moved = looks_stuck(record, seen), timers.has_grown("received", received(record, seen))
     timers.held("stuck", not moved, now)  # After a commit has arrived, the time counts from this look.
-    probing = stuck and not moved and condition is Condition.NO_CONNECTIONS and seen[record.primary].contact is Contact.HUNG
+    probing = (
+        stuck and not moved and condition is Condition.NO_CONNECTIONS and seen[record.primary].contact is Contact.HUNG
+    )
     if probing and not ctx.check_mode and ctx.servers[record.primary].probe(patience):
         stuck = probing = False
     seconds, probed = timers.held("stuck", stuck, now), timers.held("probed", probing, now)

@@ -30,8 +30,9 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
         raise Stop(Verdict.REFUSED, explain_rivalry(ctx.shard, record, seen, others))
     record = replace(record, rules=(*unvouched_rules(record, primary.standby_list), *record.rules))
     waiting = applicants(record, seen, amendment) - set(finding.gone)
-    witnesses = set(filter(record.is_witness, waiting))
-    proved = {**_prove_applicants(ctx, record.primary, waiting - witnesses), **dict.fromkeys(witnesses, 0)}
+    # No rule counts on these for WAL.
+    unneeded = {*filter(record.is_witness, waiting), *filter(record.is_remote, waiting - record.named_in_rules)}
+    proved = {**_prove_applicants(ctx, record.primary, waiting - unneeded), **dict.fromkeys(unneeded, 0)}
     furthest = max((seen[name].replayed for name in record.target.members if seen[name].standby), default=0)
     newcomers = {name: proved.get(name, furthest) for name in (*proved, record.primary) if can_admit(seen[name])}
     admitted, _errors = ctx.each(newcomers, lambda name: ctx.servers[name].admit(ballot, found, newcomers[name]))

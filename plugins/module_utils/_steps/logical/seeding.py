@@ -59,7 +59,7 @@ def send_to_seed(ctx: Context) -> None:
     reports = slot_reports(ctx.shard, record, seen)
     primary, rule = seen[record.primary], record.target
     streaming, orders = {name for name in rule.ackers if primary.sender_to(name)}, {}
-    for name in record.replicas:
+    for name in record.all_replicas:
         if not (slots := to_seed(reports, name, seen[name])):
             continue
         if len(streaming - {name}) < rule.acks and not ctx.shard.request.allow_stall:

@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 from typing import Optional
 
+from ..._decisions.failover.followers import feeder, is_fed
 from ..._decisions.failover.intent import rival
 from ..._decisions.failover.slots import foreign_slots, wal_allowance
 from ..._decisions.logical.copies import (
@@ -14,6 +15,7 @@ from ..._decisions.logical.copies import (
     UNFINISHED,
     UNHELD,
     CopyChanges,
+    catalog_held,
     is_synchronised,
     needless_shadows,
     newest_note,
@@ -47,14 +49,16 @@ def sync_slots(ctx: Context, record: Record) -> None:
     tend_subscriptions(ctx, record, primary)
     found = originals(ctx.shard, record, primary)
     slots = {name: noted(name, original, former.get(name)) for name, original in found.items()}
-    standbys = [name for name in record.replicas if seen[name].standby and seen[name].admitted]
+    standbys = [name for name in record.all_replicas if seen[name].standby and seen[name].admitted]
     _turn_on(ctx, [record.primary, *standbys] if found else [], seen)
     if primary.logical or record.slots:
         found = _tend_primary(ctx, record, primary, found)
     known = {*former, *(entry.name for entry in record.slots)}
     plans = {name: plan_copies(name, seen[name], slots, found, known) for name in standbys}
     # A follower is never promoted, so any copy that it has from an earlier life only holds WAL.
-    plans.update({name: plan_copies(name, seen[name], {}, {}, former) for name in record.followers})
+    plans.update(
+        {name: plan_copies(name, seen[name], {}, {}, former) for name in set(record.followers) - set(record.remote)}
+    )
     stuck = _tend_copies(ctx, seen, plans)
     after = ctx.look_again(standbys) if stuck else seen
     _nudge(ctx, record, {name: after[name] for name in standbys}, slots, found)
@@ -141,19 +145,22 @@ def _prove(
     def why_not(member: str, name: str) -> Optional[str]:
         if name in stuck.get(member, ()):
             return STUCK
-        return why_unproved(member, seen[member], primary, found[name], slots[name])
+        return why_unproved(member, seen[member], horizons[member], found[name], slots[name])
 
-    reasons = {name: {member: why_not(member, name) for member in record.replicas} for name in slots}
+    seen = {**seen, record.primary: primary}
+    horizons = {member: catalog_held(ctx.shard, record, seen, member) for member in record.all_replicas}
+    reasons = {name: {member: why_not(member, name) for member in horizons} for name in slots}
     # The primary never moves a physical slot's horizon back, unless feedback is switched off and on.
     renew = {
         member
         for name in slots
         for member, reason in reasons[name].items()
-        if reason == UNHELD and seen[member].ok and primary.sender_to(member)
+        if reason == UNHELD and seen[member].ok and is_fed(record, seen, member)
     }
+    renew |= {feeder(ctx.shard, record, seen, member) for member in renew} - {record.primary}
     ctx.each(renew, lambda member: ctx.servers[member].logical.renew_feedback())
     proved = {}
     for name, slot in slots.items():
         unready = {member: why or UNHELD for member, why in reasons[name].items() if why or member in renew}
-        proved[name] = replace(slot, ready=tuple(sorted(set(record.replicas) - set(unready))), unready=unready)
+        proved[name] = replace(slot, ready=tuple(sorted(set(horizons) - set(unready))), unready=unready)
     return proved

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Optional
 
+from ..._decisions.failover.followers import is_fed
 from ..._decisions.failover.upkeep import Amendment
 from ..._decisions.host_work import Group, Order, letting_in
 from ..._decisions.member_state import MemberStates
@@ -120,7 +121,8 @@ def _settle_without(ctx: Context, entries: tuple[Teardown, ...], seconds: float)
 def _order_to_copy(ctx: Context, record: Record, seen: MemberStates, name: str) -> Order:
     members = ctx.shard.members
     source = ctx.shard.request.rebuild_from or record.primary
-    if source != record.primary and (source in ctx.state.chosen or not seen[record.primary].sender_to(source)):
+    streams = source in (*record.replicas, *record.followers) and is_fed(record, seen, source)
+    if source != record.primary and (source in ctx.state.chosen or not streams):
         raise Stop(
             Verdict.REFUSED,
             f"pgha_rebuild_from names {source}, which does not stream or is to be rebuilt. Name another, or none.",

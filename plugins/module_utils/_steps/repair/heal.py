@@ -47,7 +47,7 @@ def _to_examine(ctx: Context) -> list[str]:
     if record is None or not ctx.looked().alive:
         # Only their disks can tell then who is the primary.
         return list(ctx.shard.members) if any(member.contact is Contact.DOWN for member in seen.values()) else []
-    guarded = [name for name in (record.primary, *record.replicas) if record.guard.seconds]
+    guarded = [name for name in (record.primary, *record.all_replicas) if record.guard.seconds]
     expected = [(name, GUARD_SESSION) for name in guarded]
     expected += [(name, checks_session(name)) for name in record.serving if name in ctx.shard.health_ports]
     sessions = ctx.each({name for name, _session in expected}, lambda name: ctx.servers[name].helpers())[0]

@@ -136,9 +136,9 @@ def _amend(ctx: Context) -> None:
     if not primary.writable:
         running_primary(ctx)
     standbys = [name for name, member in inside.items() if primary.writable and can_follow(member, primary)]
-    counting = [name for name in standbys if name in shard.electorate]
+    counting = [name for name in standbys if name in shard.neighbours(record.primary)]
     # Nor may a member become a follower if commits would then wait.
-    demoting = set(record.target.members) - set(shard.electorate)
+    demoting = set(record.target.members) - shard.neighbours(record.primary) - shard.witnesses
     if shard.wanted_acks > max(0 if demoting else record.acks, len(counting)):
         raise Stop(Verdict.REFUSED, _too_few(ctx, counting))
     places, recorded = places_of(shard), record.places.get(record.primary)
@@ -181,7 +181,7 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: MemberStates, highest: in
     if len(primaries) != 1:
         raise Stop(Verdict.REFUSED, f"Adoption needs exactly one primary, and found {listed(primaries)}. {again}")
     name, primary = primaries[0], seen[primaries[0]]
-    standbys = tuple(sorted(set(seen) & set(shard.data_voters) - {name}))
+    standbys = tuple(sorted(set(seen) & shard.neighbours(name)))
     if strangers := [other for other in set(seen) - shard.witnesses - {name} if not can_follow(seen[other], primary)]:
         raise Stop(Verdict.REFUSED, f"{listed(strangers)} cannot follow {name}: the WAL is not a prefix. {again}")
     if len(standbys) < shard.wanted_acks and lost is None:
@@ -208,7 +208,7 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: MemberStates, highest: in
     record = replace(record, roster=roster, places=places_of(shard), policy=policy).with_event(event)
     old = {member: seen[member].foreign_marker for member in seen if member in ctx.state.renamed}
     _done, failures = ctx.each(
-        {name, *standbys, *filter(old.get, old)},
+        {*set(seen) & set(shard.data_voters), name, *filter(old.get, old)},
         lambda member: ctx.servers[member].admit(ballot, record, 0, old.get(member)),
     )
     ctx.did(f"Adopted {listed(seen)}, with {name} as the primary.")
