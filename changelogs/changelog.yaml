@@ -271,7 +271,11 @@ releases:
           of either member.
         - The ``heal`` playbook starts members that have crashed, and with ``pgha_heal``
           rewinds or clones them.
+        - The ``install`` playbook gets the packages of members and routers. ``pgha_version``
+          chooses PostgreSQL's.
         - With ``pgha_health_port``, each member answers Patroni's HTTP health checks.
+        - With ``pgha_site``, a shard keeps members in another site, and can move
+          there on purpose or after losing its own.
         - With ``pgha_take_over=patroni``, ``setup`` takes a running cluster over
           from Patroni, with no restart.
       minor_changes:
@@ -279,10 +283,14 @@ releases:
           dropped sooner.
         - The variable ``pgha_dead_after_seconds`` sets the silence after which a
           primary is dead.
+        - The variable ``pgha_hba`` keeps your own ``pg_hba.conf`` lines on every
+          member.
+        - With ``pgha_vip``, routers share one address, through keepalived.
         - With ``pgha_watch_seconds`` of 0, a ``watch`` runs until it is stopped.
       release_summary: Shards stay writable, and become whole again, with nobody awake.
         See ``docs/upgrading.md``.
     fragments:
       - moving-in.yml
+      - moving-in.yml
       - unattended.yml
-    release_date: '2027-01-01'
+    release_date: '2027-01-02'

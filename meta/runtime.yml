@@ -32,8 +32,6 @@ plugin_routing:
       action_plugin: pgha.shard.on_shards
     shard_record:
       action_plugin: pgha.shard.on_shards
-    shard_rehearsal:
-      action_plugin: pgha.shard.on_shards
     shard_restart:
       action_plugin: pgha.shard.on_shards
     shard_switchover:

@@ -57,6 +57,8 @@ def _variables_page():
 
 def _argument_specs(name, playbook):
     own = {key: each for key, each in table.RUN_VARIABLES.items() if name in (each.playbooks.split() or [name])}
+    if name == "install":
+        own = {"hosts": own["hosts"]}
     options = {}
     for key, variable in (table.BASTION_VARIABLES if name == "bastion" else own).items():
         text = re.sub(r"`(.*?)`", r"C(\1)", re.sub(r"\[(.*?)\]\(.*?\)", r"\1", _description(variable)))

@@ -12,7 +12,7 @@ from ..module_utils._steps.hosts import note_result
 from ..module_utils._steps.state import ShardRun
 from ..plugin_utils import _store, _templates
 from ..plugin_utils._remote import RemoteAction
-from ..plugin_utils._routers import read_users
+from ..plugin_utils._routers import read_users, sharers
 
 
 class ActionModule(RemoteAction):
@@ -44,7 +44,15 @@ class ActionModule(RemoteAction):
                 shards.append(self._shard(values, state, record))
                 passwords[state.shard.name] = self._secrets(values, users, state)
         values["absent"] = [state.shard.name for state in states if name not in state.shard.routers]
-        values["templates"] = _templates.units(self, name, values["templates_dir"], "agent", values["router"])
+        values["templates"] = _templates.units(
+            self, name, values["templates_dir"], "agent", values["router"], "keepalived"
+        )
+        if values["vip"]:
+            routers = {each: self.read_router(each) for each in self.variables["groups"]["pgha_routers"]}
+            values["vip_peers"] = [routers[each].values["address"] for each in sharers(routers, name)]
+            values["templates"]["vip"] = _templates.render(
+                self, name, values["templates_dir"], "keepalived.conf.j2", vip_address=values["vip"]
+            )
         return {"name": name, "values": {**values, "shards": to_plain(shards)}, "passwords": passwords}
 
     def _shard(self, router: dict[str, Any], state: ShardRun, record: Record) -> dict[str, Any]:

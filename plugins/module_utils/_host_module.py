@@ -67,7 +67,7 @@ class Task:
 def run_on_host(work: Callable[[Task, AnsibleModule], Result], **options: Any) -> None:
     module = AnsibleModule({**_OPTIONS, **options}, supports_check_mode=True)
     if not HAS_PSYCOPG2:
-        module.fail_json(msg=f"{missing_required_lib('psycopg2')} On Debian and RHEL: python3-psycopg2.")
+        module.fail_json(msg=f"{missing_required_lib('psycopg2')} Run pgha.shard.install, which gets python3-psycopg2.")
     exit_unmasked(module, **result_of(lambda: work(Task(module), module)))
 
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: router_services
-short_description: Run a router's proxies, and the agent that steers them
+short_description: Run a router's proxies, the agent that steers them, and its keepalived
 version_added: 0.3.0
 description:
   - Internal to the collection's roles; it may change in any release. Each shard gets processes and files of its
@@ -28,6 +28,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._codec import from_plain
 from ..module_utils._daemons.proxy import ProxyOptions, RoutedShard
+from ..module_utils._host.daemons import vip
 from ..module_utils._host.daemons.router_service import RouterHost
 from ..module_utils._host.daemons.templates import Templates
 from ..module_utils._host_module import Result, Task, run_on_host
@@ -44,7 +45,8 @@ def work(task: Task, _module: AnsibleModule) -> Result:
     place = values["router_user"], values["router_dir"]
     host = RouterHost(values["name"], values["router"], *place, Templates(values["templates"]), task.check_mode)
     with host.as_owner():
-        return {"changed": host.configure(wanted, values["absent"])}
+        changed = host.configure(wanted, values["absent"])
+        return {"changed": host.share_address(task.read(vip.Wanted)) or changed}
 
 
 def main() -> None:

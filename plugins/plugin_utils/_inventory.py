@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..module_utils._decisions.setup.hba import why_not_a_line
 from ..module_utils._decisions.setup.plan import RESERVED_SETTINGS
 from ._table import Table
 from ._variables import HOOKS, MEMBER_VARIABLES, PASSWORDS, SHARD_VARIABLES
@@ -82,6 +83,14 @@ def _normalise(values: dict[str, Any], building: bool) -> list[str]:
             values[name] = list(map(str, words)) if isinstance(words, list) else shlex.split(str(words))
         except ValueError as error:
             errors.append(f"pgha_{name} cannot be split into words: {error}")
+    # A line may have commas, at which Ansible would split a text that it is to take for a list.
+    lines = values["hba"] if isinstance(values["hba"], list) else str(values["hba"] or "").splitlines()
+    values["hba"] = [text for line in lines if (text := line.strip() if isinstance(line, str) else line)]
+    errors += [
+        f"pgha_hba: its entry {number} {why}"
+        for number, line in enumerate(values["hba"], 1)
+        if (why := why_not_a_line(line))
+    ]
     if values["read_port"] and values["write_port"] in (None, values["read_port"]):
         errors.append("pgha_read_port needs a pgha_write_port that differs from it")
     if values["witness"] and values["follower"]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ansible.module_utils.common.validation import check_type_dict
@@ -49,6 +49,8 @@ def _normalise(values: dict[str, Any]) -> list[str]:
         errors.append("pgha_router_listen must be an IP address, or *")
     if not (values["router_dir"] or "/").startswith("/"):
         errors.append("pgha_router_dir must be an absolute path")
+    if values["vip"]:
+        errors += _normalise_vip(values)
     settings = {str(key).lower(): as_text(value) for key, value in values["pgbouncer_settings"].items()}
     values["pgbouncer_settings"] = settings
     errors += [
@@ -63,16 +65,33 @@ def _normalise(values: dict[str, Any]) -> list[str]:
     return errors
 
 
+def _normalise_vip(values: dict[str, Any]) -> list[str]:
+    """A prefix length, as keepalived's users write one, is not needed."""
+    try:
+        values["vip"] = str(ipaddress.IPv4Interface(values["vip"]).ip)
+    except ValueError:
+        return ["pgha_vip must be an IPv4 address"]
+    return [] if values["router_listen"] in ("*", "0.0.0.0") else ["pgha_vip needs a pgha_router_listen of *"]
+
+
+def sharers(routers: Mapping[str, HostReading], name: str) -> list[str]:
+    """The other routers that have its pgha_vip. One that is being taken out has none."""
+    vips = {each: reading.values.get("vip") for each, reading in routers.items()}
+    leaving = {each for each, reading in routers.items() if reading.values.get("router_shards") == []}
+    return [each for each in vips if vips[name] and vips[each] == vips[name] and each not in {name, *leaving}]
+
+
 def assign_routers(
     routers: Mapping[str, HostReading], shards: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, dict[str, Router]]:
     """By shard. `shards` has the values of one member of each."""
     assigned: dict[str, dict[str, Router]] = defaultdict(dict)
     for name, reading in routers.items():
-        only = reading.values.get("router_shards")
-        only = {str(shard).strip() for shard in only} if isinstance(only, list) else set(shards)
+        only = _chosen_shards(reading, shards)
         served = {shard: values for shard, values in shards.items() if values.get("write_port") and shard in only}
-        takers = defaultdict(set)
+        takers, vip = defaultdict(set), reading.values.get("vip") or None
+        unlike = [each for each in sharers(routers, name) if _chosen_shards(routers[each], shards) != only]
+        owners = [each for each, other in routers.items() if other.values.get("address") == vip]
         for shard, values in served.items():
             for port in _ports(values):
                 takers[port].add(shard)
@@ -83,9 +102,18 @@ def assign_routers(
                 for port in _ports(values)
                 if len(takers[port]) > 1
             ]
+            errors += [f"Router {name}: {listed(unlike)} has its pgha_vip, and other pgha_router_shards."] * bool(
+                unlike
+            )
+            errors += [f"Router {name}: pgha_vip is the own address of {owner}." for owner in owners if vip]
             kind, address = (str(reading.values.get(key) or "") for key in ("router", "address"))
-            assigned[shard][name] = Router(kind, address, " ".join(errors))
+            assigned[shard][name] = Router(kind, address, " ".join(errors), vip)
     return assigned
+
+
+def _chosen_shards(router: HostReading, shards: Iterable[str]) -> set[str]:
+    only = router.values.get("router_shards")
+    return {str(shard).strip() for shard in only} if isinstance(only, list) else set(shards)
 
 
 def _ports(values: Mapping[str, Any]) -> list[str]:

@@ -13,7 +13,10 @@ from ..module_utils._host.daemons.templates import blank
 from ._action import Action
 
 _OURS = Path(__file__).parents[2] / "roles/_common/templates"
-_ON_THE_HOST = ("unit_name", "unit_user", "unit_before", "unit_command", "unit_settings", "proxy_socket")
+_ON_THE_HOST = (
+    *("unit_name", "unit_user", "unit_before", "unit_command", "unit_settings", "proxy_socket"),
+    *("vip_interface", "vip_source", "vip_peers", "vip_user", "vip_check", "vip_shards"),
+)
 
 
 def render(action: Action, host: str, directory: Optional[str], name: str, **values: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Optional
 
 from ..module_utils._decisions.shard import HEAL_LEVELS, MOST_MEMBERS
 from ..module_utils._decisions.verdict import MANAGED, SERVING, Verdict
+from ..module_utils._decisions.versions import MAJORS
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def _names(description: str, names: str, playbooks: str) -> Variable:
 
 
 PLAYBOOKS = {
+    "install": Playbook("Install the packages of members and routers"),
     "setup": Playbook("Build, adopt or extend shards", MANAGED, needs_hosts=True),
     "status": Playbook("Say whether each shard could fail over now", frozenset({Verdict.HEALTHY})),
     "failover": Playbook("Fail over dead primaries, and tend the other shards", SERVING),
@@ -80,6 +82,12 @@ MEMBER_VARIABLES = {
     "witness": Variable("Whether it is a [witness](witnesses.md), which votes and holds no data.", "bool", False),
     "upstream": Variable("The member that a follower streams from.", otherwise="the primary"),
     "health_port": Variable("Where it answers [health checks](health-checks.md).", "int", limits=(1024, 65535)),
+    "version": Variable(
+        "The major version that [`install`](setup.md#installing-the-packages) takes.",
+        "int",
+        otherwise="the distribution's",
+        limits=(MAJORS[0], MAJORS[-1]),
+    ),
     "data_dir": Variable(
         "Its data. Of several clusters, the default is the one with `pgha_port`.", otherwise=_PACKAGED
     ),
@@ -104,6 +112,7 @@ PASSWORDS = {
 SHARD_VARIABLES = {
     "admin_networks": Variable("Where controllers connect from.", "list", [], "required where hosts are built"),
     "replication_networks": Variable("Where peers connect from.", "list", [], "the members' addresses"),
+    "hba": Variable("Your own [`pg_hba.conf` lines](setup.md#letting-applications-in), as a list or a text.", "raw"),
     "admin_tls": Variable(f"{_TLS} controller.", "dict", {}),
     "durability": Variable("Whether commits wait for replicas.", otherwise="`sync`", choices=("sync", "async")),
     "acks": Variable("For how many they wait.", "int", 1, limits=(1, MOST_MEMBERS - 1)),
@@ -163,6 +172,7 @@ ROUTER_VARIABLES = {
     "address": Variable("Where the members see it connect from.", otherwise="`ansible_host`"),
     "router_shards": Variable("The shards that it serves.", "list", otherwise="all that have a write port"),
     "router_listen": Variable("The IP address on which it takes clients.", default="*"),
+    "vip": Variable("An IPv4 [address that it shares](routers.md#one-address) with the other routers that have it."),
     "router_connections": Variable("How many clients it takes for each shard.", "int", 2000, limits=(1, _ENDLESS)),
     "router_user": Variable("Who runs it.", otherwise="the package's user"),
     "router_dir": Variable("Where its files are.", otherwise="in `/var/lib`, or without root in the user's home"),

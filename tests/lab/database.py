@@ -26,7 +26,7 @@ class Database(Machine):
         super().__init__(number)
         self.name, self.root, self.bin = name, root, bin_dir(version)
         self._blocked, self._cgroup = None, f"pgha-lab-{os.getpid()}-{number}"
-        self.session_options = ""
+        self.session_options, self._own_disk = "", ()
         self.version, self._keys, self._systemd = version, keys, systemd
         self.data_dir = f"/var/lib/postgresql/{version}/main" if systemd else DATA_DIR
         for part in ("lib", "etc", "log"):
@@ -62,6 +62,8 @@ class Database(Machine):
             LAB_CGROUP={self._cgroup}
             {_SYSTEMD if self._systemd else f"exec {_SSHD}"}
         """)
+        if self._own_disk:
+            self.run("mount", "-o", "loop", *self._own_disk)
         until(lambda: self.run("ss", "-Hlt", "sport = 22"), f"sshd on {self.name}")
 
     def reboot(self):
@@ -224,6 +226,7 @@ class Database(Machine):
         image, place = self.root / "disk.image", f"{self.data_dir}{part}"
         run("truncate", "-s", f"{megabytes}M", image)
         run("mkfs.ext4", "-q", "-m", "0", "-d", f"{self.data}{part}", image)
+        self._own_disk = image, place
         self.run("mount", "-o", "loop", image, place)
         self.run("sh", "-c", f"rmdir {place}/lost+found; chown postgres: {place}; chmod 750 {place}")
         self.start()
@@ -241,7 +244,7 @@ class Database(Machine):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def fill_disk(self):
-        self.run("sh", "-c", f"cat /dev/zero >{self.data_dir}/filler", check=False)
+        self.run("sh", "-c", f"cat /dev/zero >>{self.data_dir}/filler", check=False)
 
     def promote_by_hand(self, standby_list=""):
         self.sql("SELECT pg_promote()")

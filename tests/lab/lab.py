@@ -11,6 +11,7 @@ import signal
 import time
 
 from .database import DATA_DIR, Database, bin_dir, make_keys
+from .distance import FarNetwork
 from .hardening import harden
 from .ledger import Ledger
 from .network import CLIENT, SUBSCRIBER, Machine, run, until
@@ -20,6 +21,10 @@ ADMIN_PASSWORD = 'adm1n\'s \\ "pass:word"'
 REPLICATION_PASSWORD = "re:pl\\ica 'pass' wörd"
 _LOSES_DATA = re.compile("pgha_(accept_data_loss|declare_primary|discard_data|give_up_slots|release_slots)")
 SMALL = {"shared_buffers": "16MB", "max_connections": 40, "autovacuum": False, "min_wal_size": "32MB"}
+
+
+def loses_data(words):
+    return bool(_LOSES_DATA.search(" ".join(words)))
 
 
 class Lab:
@@ -95,20 +100,41 @@ class Lab:
         return host
 
     def shard(
-        self, count=3, version=15, name="orders", zones=None, writers=True, plain=False, witness=False, **variables
+        self,
+        count=3,
+        version=15,
+        name="orders",
+        zones=None,
+        writers=True,
+        plain=False,
+        witness=False,
+        far=0,
+        **variables,
     ):
         """A running shard, its primary first and any witness last. `setup` builds each kind once, and tests get copies.
 
-        Unless it is `plain`, it has been hardened since.
+        Unless it is `plain`, it has been hardened since. The last `far` members are in the site dr, 60 ms away.
         """
         kind = json.dumps(
-            [len(self.hosts), count, version, zones, plain, witness, variables, self.env["ANSIBLE_COLLECTIONS_PATH"]]
+            [
+                len(self.hosts),
+                count,
+                version,
+                zones,
+                plain,
+                witness,
+                far,
+                variables,
+                self.env["ANSIBLE_COLLECTIONS_PATH"],
+            ]
         )
         template = self._templates / hashlib.sha256(kind.encode()).hexdigest()[:16]
         copies = self.add_hosts(count, version, name, zones)
         hosts = [*copies, self.add_witness(name)] if witness else copies
         for host in hosts:
             self.hostvars[host.name].update(variables)
+        for index, host in enumerate(copies if far else ()):
+            self.hostvars[host.name]["pgha_site"] = "main" if index < count - far else "dr"
         with template.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not template.exists():
@@ -117,7 +143,11 @@ class Lab:
             run("cp", "-a", f"{template / host.name}/.", host.root / "lib")
             host.start()
         primary, *replicas = copies
-        until(lambda: all(replica.streams_from(primary) for replica in replicas), "the replicas to stream")
+        until(lambda: all(any(map(replica.streams_from, copies)) for replica in replicas), "the replicas to stream")
+        if far:
+            network = FarNetwork(self, round_trip=0.06)
+            for host in copies[-far:]:
+                network.attach(host)
         for host in hosts:
             host.start_guard()
         primary.sql("INSERT INTO ledger VALUES (0)")
@@ -204,7 +234,10 @@ class Lab:
         """Runs, word for word, the first command that a run suggested with this text in it."""
         commands = [words for words in finished.suggestions if holding in " ".join(words)]
         assert commands, f"no suggestion has {holding!r}: {finished.shard['reason']} {finished.problems}"
-        return self._run(commands[0], {}).wait()
+        return self.run_words(commands[0])
+
+    def run_words(self, words):
+        return self._run(words, {}).wait()
 
     def follow_advice(self, finished, *arguments):
         """Runs the first suggested command that loses no data, and so on, until the shard is healthy.
@@ -213,15 +246,15 @@ class Lab:
         """
         taken = []
         while len(taken) < 8:
-            safe = [words for words in finished.commands if not _LOSES_DATA.search(" ".join(words))]
+            safe = [words for words in finished.commands if not loses_data(words)]
             if not safe or "pgha.shard.status" in safe[0]:
                 finished = self.play("status", *arguments)
                 if finished.verdict == "healthy":
                     return taken
-                safe = [words for words in finished.commands if not _LOSES_DATA.search(" ".join(words))]
+                safe = [words for words in finished.commands if not loses_data(words)]
             assert safe, f"no way on after {taken}:\n{finished.output[-1500:]}"
             taken.append(next(word for word in safe[0] if word.startswith("pgha.shard.")).rpartition(".")[2])
-            finished = self._run(safe[0], {}).wait()
+            finished = self.run_words(safe[0])
         raise AssertionError(f"the advice goes round in circles: {taken}")
 
     def _run(self, arguments, more_env):

@@ -44,7 +44,7 @@ class Machine:
 
     def __init__(self, number):
         self.address = f"10.77.0.{number}"
-        self._number = number
+        self._number, self.link, self.bridge = number, f"host{number}", "lab"
         self._holder = None
 
     def boot(self, script):
@@ -68,11 +68,9 @@ class Machine:
         first_line = self._holder.stdout.readline()
         assert first_line == b"up\n", first_line
         self.init = int(Path(f"/proc/{self._holder.pid}/task/{self._holder.pid}/children").read_text())
-        link, mac = f"host{self._number}", f"02:00:00:00:00:{self._number:02x}"
-        outside = (
-            f"link add {link} type veth peer eth0 address {mac} netns {self.init}\nlink set {link} master lab up\n"
-        )
-        run("ip", "-batch", "-", input=outside)
+        link, mac = self.link, f"02:00:00:00:00:{self._number:02x}"
+        pair = f"link add {link} type veth peer eth0 address {mac} netns {self.init}\n"
+        run("ip", "-batch", "-", input=f"{pair}link set {link} master {self.bridge} up\n")
         inside = f"link set lo up\naddr add {self.address}/24 dev eth0\nlink set eth0 up\n"
         self.run("ip", "-batch", "-", input=inside)
         run("ip", "neigh", "flush", "dev", "lab")
@@ -80,7 +78,7 @@ class Machine:
     def power_off(self):
         if self._holder:
             # The link goes first, as in a power cut: nobody hears the connections close.
-            run("ip", "link", "delete", f"host{self._number}")
+            run("ip", "link", "delete", self.link)
             os.kill(self.init, signal.SIGKILL)
             self._holder.communicate()
             self._holder = None

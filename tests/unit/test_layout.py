@@ -2,7 +2,7 @@ import os
 from collections import defaultdict
 
 import pytest
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.setup.plan import hba_block, without_hba_block
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.setup.hba import hba_block, without_hba_block
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Refusal
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.versions import unsupported
 from ansible_collections.pgha.shard.plugins.module_utils._host.layout import HostOptions, find_layout
@@ -64,8 +64,8 @@ def test_versions(version, refused):
 
 
 def test_the_hba_block_moves_to_the_top_and_is_replaced_whole():
-    once = hba_block(defaultdict(list, pgha_admin=["10.0.0.0/8"]), []) + "host all all all trust\n"
-    again = hba_block(defaultdict(list, pgha_admin=["::1/128"]), ["pgha_admin"])
+    once = hba_block(defaultdict(list, pgha_admin=["10.0.0.0/8"]), [], (), "postgres") + "host all all all trust\n"
+    again = hba_block(defaultdict(list, pgha_admin=["::1/128"]), ["pgha_admin"], (), "postgres")
     again += without_hba_block("local all all peer\n" + once)
     assert again.endswith("reject\n# END pgha.shard\nlocal all all peer\nhost all all all trust\n")
     assert "10.0.0.0" not in again and "hostssl all pgha_admin ::1/128" in again

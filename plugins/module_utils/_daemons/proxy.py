@@ -12,6 +12,8 @@ from .._decisions.shard import Endpoint
 from .._host.daemons.templates import Templates
 
 SHARD_FILE, RECORD_FILE = "shard.json", "record.json"
+# With pgha_vip, the agent keeps touching the first for each shard that works, and keepalived the second.
+SERVING_FILE, VIP_FILE = "serving", "vip.checked"
 
 
 @dataclass(frozen=True)

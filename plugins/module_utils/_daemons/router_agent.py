@@ -33,10 +33,11 @@ from .._steps.member import MemberError
 from .daemon import Bell, home, log, now, repeat
 from .haproxy import HAProxy
 from .pgbouncer import PgBouncer
-from .proxy import RECORD_FILE, SHARD_FILE, Proxy, RoutedShard
+from .proxy import RECORD_FILE, SERVING_FILE, SHARD_FILE, VIP_FILE, Proxy, RoutedShard
 
 PROXIES: dict[str, type[Proxy]] = {"haproxy": HAProxy, "pgbouncer": PgBouncer}
 _CALM_SECONDS, _HURRIED_SECONDS, _RETRY_SECONDS = 1.0, 0.05, 0.25
+_VIP_CHECK_SECONDS = 7.0
 _RECONNECT_SECONDS = 3.0  # A replica keeps its readers for this long without a stream.
 
 
@@ -46,6 +47,7 @@ class RouterAgent:
     def __init__(self, directory: Path) -> None:
         self._shard = shard = from_plain(RoutedShard, json.loads((directory / SHARD_FILE).read_text()))
         self._proxy, self._memory = PROXIES[shard.kind](shard, directory), directory / RECORD_FILE
+        self._serving, self._vip_checked = directory / SERVING_FILE, directory.parent / VIP_FILE
         remembered = stored.unless_damaged(stored.load_record, read_text(self._memory))
         self._record = remembered if remembered and remembered.system_id == shard.system_id else None
         # Until this process knows better, the proxy stays as the last one left it.
@@ -82,7 +84,8 @@ class RouterAgent:
                     socket.getaddrinfo(self._shard.members[name].address, None)[0][4][0]
                 )
             self._steering = True
-            self._apply(Route(primary, open=True, readers=tuple(replicas or [primary])))
+            state = self._apply(Route(primary, open=True, readers=tuple(replicas or [primary])))
+            self._bid_for_vip(state, reaches_primary=True)
         time.sleep(_CALM_SECONDS)
 
     def _ask(self, name: str) -> None:
@@ -118,7 +121,18 @@ class RouterAgent:
             readers = self._route.readers if self._route else ()
             route = Route(record.primary, readers=tuple(name for name in readers if name in record.replicas))
         self._route = route
-        self._announce(announcement(self._shard.router, self._apply(route), record.primary), is_calm(record, answers))
+        state = self._bid_for_vip(self._apply(route), record.primary in answers and answers[record.primary].writable)
+        self._announce(announcement(self._shard.router, state, record.primary), is_calm(record, answers))
+
+    def _bid_for_vip(self, state: RouterState, reaches_primary: bool) -> RouterState:
+        """Tell keepalived, if there is one, that this shard works here. Returns the state to announce."""
+        with contextlib.suppress(OSError):
+            silence = time.time() - self._vip_checked.stat().st_mtime
+            if reaches_primary and state in (RouterState.SERVING, RouterState.PAUSED):
+                self._serving.touch()
+            if silence > _VIP_CHECK_SECONDS and state is RouterState.SERVING:
+                return RouterState.NO_VIP
+        return state
 
     def _remember(self, record: Record) -> None:
         """So that it never goes backwards. A full disk must not keep clients from a new primary."""

@@ -65,6 +65,7 @@ class Router:
     kind: str
     address: str
     error: str = ""  # In its variables. That must never keep the shard from failing over.
+    vip: Optional[str] = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Optional
 
 # Earlier minors can acknowledge a commit without waiting, just after they start.
 OLDEST_MINOR = {15: 13, 16: 9, 17: 5, 18: 0}
+MAJORS = sorted(OLDEST_MINOR)
 
 
 def unsupported(version: int, any_minor: bool = False) -> Optional[str]:

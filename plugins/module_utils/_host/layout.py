@@ -21,6 +21,7 @@ class HostOptions:
     state_dir: Optional[str] = None
     os_user: Optional[str] = None
     service: Optional[str] = None
+    version: Optional[int] = None
     seeks_patroni: bool = False
     witness: bool = False
     dead_after_seconds: float = DEAD_AFTER_SECONDS
@@ -54,9 +55,9 @@ def find_layout(options: HostOptions, root: Path = Path("/")) -> Layout:
         bin_dir = _find_bin_dir(root, (data_dir / "PG_VERSION").read_text().strip())
     else:
         in_path = data_dir and re.search(r"/(?:postgresql|pgsql)/(\d+)/", f"{debian.get(data_dir, data_dir)}/")
-        bin_dir = _find_bin_dir(root, in_path[1] if in_path else "*")
+        bin_dir = _find_bin_dir(root, in_path[1] if in_path else str(options.version or "*"))
     if not (bin_dir / "pg_ctl").exists():
-        raise Refusal(f"{bin_dir} has no pg_ctl. Install PostgreSQL's server package, or correct pgha_bin_dir.")
+        raise Refusal(f"{bin_dir} has no pg_ctl. Run pgha.shard.install, or correct pgha_bin_dir or pgha_version.")
     if data_dir is None:
         usual = _default_data_dir(bin_dir, root)
         data_dir = (usual.with_name(f"witness{options.port}") if options.witness else usual).resolve()
@@ -100,7 +101,7 @@ def _existing_data_dir(options: HostOptions, debian: dict[Path, Path], root: Pat
 def _find_bin_dir(root: Path, major: str) -> Path:
     found = [path.parent for pattern in _BIN_DIRS for path in root.glob(f"{pattern.format(major)}/pg_ctl")]
     if len(found) > 1:
-        raise Refusal(f"Several versions are installed ({', '.join(map(str, sorted(found)))}). Set pgha_bin_dir.")
+        raise Refusal(f"Several versions are installed ({', '.join(map(str, sorted(found)))}). Set pgha_version.")
     return found[0] if found else root / "usr/bin"
 
 

@@ -11,7 +11,7 @@ from .._codec import from_plain
 from .._decisions.member_state import Contact
 from .._decisions.names import REPLICATION_ROLE
 from .._decisions.setup.drift import Owned, overridden, to_put_back
-from .._decisions.setup.plan import HBA_BEGIN, shadows_hba_block
+from .._decisions.setup.hba import HBA_BEGIN, shadows_hba_block
 from .._steps.member import MemberError
 from . import past_passwords, peer_functions, roles, stored
 from .session import Session

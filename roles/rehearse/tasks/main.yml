@@ -6,8 +6,8 @@
   register: _pgha_run
 
 - name: Examine the shards
-  pgha.shard.shard_rehearsal:
-    state: prepared
+  pgha.shard.shard_management:
+    state: rehearsable
   run_once: true
   delegate_to: "{{ _pgha_run.control_host }}"
   become: false
@@ -23,8 +23,8 @@
   ignore_errors: true
 
 - name: Freeze and thaw each replica, one of a shard at a time
-  pgha.shard.shard_rehearsal:
-    state: completed
+  pgha.shard.shard_management:
+    state: rehearsed
   run_once: true
   delegate_to: "{{ _pgha_run.control_host }}"
   become: false

@@ -28,6 +28,10 @@ argument_specs:
         description: The members to promote. At most one in each shard.
         type: list
         elements: str
+      pgha_allow_degraded:
+        description: The shards that may commit with too few replicas.
+        type: list
+        elements: str
       pgha_give_up_slots:
         description: The logical slots that a change of primary may lose.
         type: list

@@ -29,6 +29,7 @@ class RouterState(str, Enum):
     PAUSED = "paused"  # And no transaction is left on the primary.
     CLOSED = "closed"
     BROKEN = "broken"
+    NO_VIP = "no-vip"  # It serves, and its keepalived has stopped.
 
 
 def is_vouched_for(record: Record, answers: PeerStates) -> bool:
@@ -89,6 +90,8 @@ def router_problems(shard: Shard, primary: str, sessions: Collection[str]) -> It
             yield router.error
         elif state is RouterState.BROKEN:
             yield f"Router {name} cannot steer its {router.kind}, which may have stopped. Run {setup}."
+        elif state is RouterState.NO_VIP:
+            yield f"Router {name} could not take {router.vip}, since its keepalived does not run. Run {setup}."
         elif state is RouterState.PAUSED:
             yield f"Router {name} is paused for a switchover, and resumes by itself."
         elif state is RouterState.CLOSED:

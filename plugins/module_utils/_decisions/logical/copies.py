@@ -115,7 +115,7 @@ def precedes(xid: int, other: int) -> bool:
 
 
 def catalog_held(shard: Shard, record: Record, seen: MemberStates, name: str) -> Optional[int]:
-    """From which transaction on the primary keeps catalog rows for the member. Through a relay, that takes two slots."""
+    """The horizon up to which the primary keeps catalog rows for the member. Through a relay it takes two slots."""
 
     def held_by(holder: str, peer: str) -> Optional[int]:
         return next((slot.catalog_xmin for slot in seen[holder].slots if slot.name == standby_name(peer)), None)

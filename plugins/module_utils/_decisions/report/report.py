@@ -162,7 +162,8 @@ def _how_to_connect(shard: Shard) -> str:
         return f"Clients find the primary with: {libpq_string(shard)}"
     routers = listed(f"{name} ({router.kind})" for name, router in shard.routers.items())
     reads = f", and read on port {shard.read_port}" if shard.read_port else ""
-    return f"Clients write on port {shard.write_port}{reads}, of {routers}."
+    vips = {router.vip for router in shard.routers.values() if router.vip}
+    return f"Clients write on port {shard.write_port}{reads}, of {f'{listed(vips)}, or of ' * bool(vips)}{routers}."
 
 
 def member_report(shard: Shard, record: Optional[Record], seen: MemberStates, name: str) -> MemberReport:

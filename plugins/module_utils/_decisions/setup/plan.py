@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
-from ..names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE, listed, marker_name
+from ..names import listed, marker_name
 from ..record import Record
 from ..shard import Refusal, Shard
 from ..versions import unsupported
@@ -38,8 +37,6 @@ RIVAL_SLOT_KEEPER = (
     "pg_failover_slots drops the copies of logical slots; take it out of shared_preload_libraries, and restart"
 )
 _WAL_KEPT_MB = 1024
-_DATABASES = {ADMIN_ROLE: "all", REPLICATION_ROLE: "replication,postgres", ROUTER_ROLE: "postgres"}
-HBA_BEGIN, _HBA_END = "# BEGIN pgha.shard: rewritten by setup\n", "# END pgha.shard\n"
 
 
 @dataclass(frozen=True)
@@ -256,28 +253,3 @@ def needed_settings(
     if current["data_checksums"] == current["wal_log_hints"] == "off":
         needed["wal_log_hints"] = "on"
     return needed
-
-
-def hba_block(networks: Mapping[str, Iterable[str]], need_tls: Collection[str]) -> str:
-    """Both by role. It goes first in the file, since the first match wins, and no later line may admit ours."""
-    lines = [
-        f"{'hostssl' if role in need_tls else 'host'} {databases} {role} {network} scram-sha-256\n"
-        for role, databases in _DATABASES.items()
-        for network in networks[role]
-    ]
-    return "".join([HBA_BEGIN, *lines, f"host all,replication {','.join(_DATABASES)} all reject\n", _HBA_END])
-
-
-def shadows_hba_block(text: str) -> bool:
-    """A line above the block may match one of our roles, and ask for something else than its password."""
-    above, found, _rest = text.partition(HBA_BEGIN)
-    rules = re.findall(r"(?m)^[ \t]*host\S*\s+\S+\s+\S*\b(?:all\b|pgha_)([^#\n]*)", above) if found else ()
-    return any(not re.search(r"\b(scram-sha-256|md5)\b", rule) for rule in rules)
-
-
-def without_hba_block(text: str) -> str:
-    while HBA_BEGIN in text:
-        before, _begin, rest = text.partition(HBA_BEGIN)
-        _ours, end, after = rest.partition(_HBA_END)
-        text = before + (after if end else rest)
-    return text

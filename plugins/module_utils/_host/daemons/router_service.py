@@ -23,7 +23,7 @@ from ..._decisions.shard import Refusal
 from ..._steps.member import MemberError
 from ..files import last_lines, put, read_text, remove
 from ..user import User
-from . import program, selinux
+from . import program, selinux, vip
 from .ports import check_free
 from .service import Service, uses_systemd
 from .templates import Templates
@@ -46,7 +46,7 @@ class RouterHost(User):
         packaged = kind if any(entry.pw_name == kind for entry in pwd.getpwall()) else "postgres"
         self._binary = shutil.which(kind, path=f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/bin")
         if self._binary is None:
-            raise Refusal(f"{kind} is not installed. Install its package.")
+            raise Refusal(f"{kind} is not installed. Run pgha.shard.install.")
         super().__init__(user or (pwd.getpwuid(os.getuid()).pw_name if os.getuid() else packaged), "pgha_router_user")
         self._name, self._check_mode = f"pgha-router-{short_name(name)}", check_mode
         self._home = Path(directory or Path(self.owner.pw_dir if os.getuid() else "/var/lib", self._name))
@@ -81,6 +81,12 @@ class RouterHost(User):
         if failures:
             raise Refusal(" ".join(failures))
         return changed
+
+    def share_address(self, wanted: vip.Wanted) -> bool:
+        """Once the proxies listen."""
+        address = vip.SharedAddress(self._name, self, self._home, self._templates, self._check_mode)
+        ports = [json.loads(read_text(path))["write_port"] for path in self._routed()]
+        return address.hold(wanted.vip, wanted.vip_peers, ports) if wanted.vip and ports else address.give_up()
 
     def _routed(self) -> list[Path]:
         return sorted(self._home.glob(f"*/{SHARD_FILE}"))

@@ -13,7 +13,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
+from typing import Any, Optional
 
 from ..._decisions.shard import Refusal
 from ..files import last_lines, put, read_text
@@ -127,7 +127,8 @@ class Service:
         hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES), hard))
         with self.log.open("a") as log, self.user.as_root():
-            options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, "cwd": "/", **self.user.credentials()}
+            options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, "cwd": "/"}
+            options.update({} if self.as_root else self.user.credentials())
             if self.before:
                 subprocess.run(self.before, check=True, **options)
             subprocess.Popen(self.command, start_new_session=True, **options)

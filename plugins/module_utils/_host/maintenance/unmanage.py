@@ -10,7 +10,8 @@ from typing import Optional
 
 from ..._decisions.maintenance.lifecycle import can_be_met
 from ..._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
-from ..._decisions.setup.plan import old_passwords_complaint, stream_options, without_hba_block
+from ..._decisions.setup.hba import with_only_users_lines, without_hba_block
+from ..._decisions.setup.plan import old_passwords_complaint, stream_options
 from ..._decisions.shard import Refusal
 from ..._postgres import conninfo, past_passwords, stored
 from ..._postgres.driver import psycopg2, sql
@@ -111,7 +112,7 @@ def finish(host: Host, user: str, password: str) -> str:
         if primary:
             _drop_roles(session)
         path = Path(session.value("SHOW hba_file"))
-        write_durably(path, without_hba_block(read_text(path)))
+        write_durably(path, with_only_users_lines(read_text(path)))
         if not host.is_witness():
             write_durably(host.passfile, access.passfile_line(password, user))
         for name in sorted((name for name in own if name.startswith("pgha.")), key=lambda name: name == stored.RECORD):

@@ -12,13 +12,12 @@ from typing import Optional
 from ..._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from ..._decisions.rules import UNMEETABLE_LIST
 from ..._decisions.setup.drift import Owned, list_items, owned_settings
+from ..._decisions.setup.hba import block_in, hba_block, without_hba_block
 from ..._decisions.setup.plan import (
     SET_BY_PASSES,
-    hba_block,
     needed_settings,
     old_passwords_complaint,
     standby_timeout,
-    without_hba_block,
 )
 from ..._decisions.shard import Endpoint, Refusal
 from ..._postgres import addresses, drift, past_passwords, peer_functions, roles, stored
@@ -41,12 +40,18 @@ class Wanted:
     router_tls: dict[str, str] = field(default_factory=dict)
     replication_tls: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+    hba: tuple[str, ...] = ()
     checks_log_in: bool = False
     allow_old_passwords: bool = False
     primary_is_down: bool = False  # So no password can be checked, and none changes.
 
 
 Diff = dict[str, str]
+# Up to PostgreSQL 15, some errors leave only a row with no type. A hostssl line may be waiting for its ssl setting.
+_HBA_ERRORS = """
+    SELECT line_number, coalesce(error, 'see the server log') FROM pg_hba_file_rules
+    WHERE coalesce(error !~ 'cannot match', type IS NULL)
+"""
 
 
 def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mode: bool) -> list[Diff]:
@@ -64,7 +69,8 @@ def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mo
         # The plan has checked this too, but another run may have changed a password since.
         if not (wanted.primary or wanted.allow_old_passwords) and (old := past_passwords.outdated(session, passwords)):
             raise Refusal(old_passwords_complaint(old))
-        block, lost = _block(session, wanted, networks), drift.read(session).settings
+        block, lost = _block(host, session, wanted, networks), drift.read(session).settings
+        _check_hba(session, block, check_mode)
         diffs = _settings(host, session, wanted, lost, check_mode)
         if not check_mode:
             # Before pg_hba.conf, or a watch would put the old block back.
@@ -157,25 +163,35 @@ def _originals(own: Mapping[str, str], changing: Iterable[str]) -> str:
     return json.dumps({**before, **json.loads(own.get(stored.BEFORE, "{}"))}, sort_keys=True)
 
 
-def _block(session: Session, wanted: Wanted, networks: Mapping[str, Iterable[str]]) -> str:
+def _block(host: Host, session: Session, wanted: Wanted, networks: Mapping[str, Iterable[str]]) -> str:
     options = {ADMIN_ROLE: wanted.admin_tls, REPLICATION_ROLE: wanted.replication_tls, ROUTER_ROLE: wanted.router_tls}
     tls = [role for role in options if options[role].get("sslmode", "").startswith(("require", "verify"))]
     if tls and "on" not in (session.value("SHOW ssl"), wanted.settings.get("ssl")):
         raise Refusal("The inventory requires TLS, and the server has ssl = off.")
-    return hba_block(networks, tls)
+    return hba_block(networks, tls, () if host.is_witness() else wanted.hba, host.owner.pw_name)
+
+
+def _check_hba(session: Session, block: str, check_mode: bool) -> None:
+    """One bad line makes the server ignore the whole file, and refuse to start. It can check only the file itself."""
+    path = Path(session.value("SHOW hba_file"))
+    before = read_text(path)
+    if (after := block + without_hba_block(before)) == before:
+        return
+    if errors := session.rows(_HBA_ERRORS):
+        raise Refusal(f"{path}, line {errors[0][0]}, is wrong: {errors[0][1]}.")
+    if check_mode:
+        return
+    write_durably(path, after)
+    try:
+        errors = session.rows(_HBA_ERRORS)
+    finally:
+        write_durably(path, before)
+    if errors:
+        raise Refusal(f"pgha_hba has a wrong line, '{after.splitlines()[errors[0][0] - 1]}': {errors[0][1]}.")
 
 
 def _hba(session: Session, block: str, check_mode: bool) -> list[Diff]:
     path = Path(session.value("SHOW hba_file"))
     before = read_text(path)
-    after = block + without_hba_block(before)
-    if after == before:
-        return []
-    # One bad line makes the server ignore the whole file, and refuse to start.
-    if errors := session.rows("SELECT line_number, error FROM pg_hba_file_rules WHERE error IS NOT NULL"):
-        raise Refusal(f"{path}, line {errors[0][0]}, is wrong: {errors[0][1]}.")
-    if not check_mode:
-        write_durably(path, after)
-    # The user's own lines may hold an LDAP or RADIUS secret.
-    ours = ["".join(line for line in text.splitlines(True) if " pgha_" in line) for text in (before, after)]
-    return [_diff(str(path), *ours)]
+    changed = put(path, block + without_hba_block(before), check_mode)
+    return [_diff(str(path), block_in(before), block_in(block))] if changed else []

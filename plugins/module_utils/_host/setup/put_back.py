@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from ..._decisions.setup.plan import without_hba_block
+from ..._decisions.setup.hba import without_hba_block
 from ..._postgres import drift, stored
 from .. import auto_conf
 from ..files import read_text, write_durably

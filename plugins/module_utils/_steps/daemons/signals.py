@@ -35,7 +35,9 @@ def pause_routers(ctx: Context, claim: Claim, primary: str) -> None:
     _give_notice(ctx, primary, Notice(claim.ballot.number + 1, pause=True), _PAUSE_SECONDS)
 
     def busy() -> set[str]:
-        return poolers & routers_in(ctx.shard, primary, _sessions(ctx, primary), RouterState.SERVING)
+        return poolers & routers_in(
+            ctx.shard, primary, _sessions(ctx, primary), RouterState.SERVING, RouterState.NO_VIP
+        )
 
     if not keeping_claim(ctx, claim.ballot, claim.members, lambda: not busy(), _DRAIN_SECONDS):
         ctx.say(f"Transactions through {listed(busy())} have not ended within {_DRAIN_SECONDS:g} s, and will fail.")

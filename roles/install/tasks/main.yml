@@ -1,0 +1,4 @@
+---
+- name: Install the packages
+  pgha.shard.host_packages:
+    name: "{{ inventory_hostname }}"
