@@ -32,7 +32,7 @@ def test_it_fails_over_once_installed(lab, source):
     lab.assert_serves(lab.primary_of(lab.play("failover").ok()))
 
 
-def test_the_readme_and_the_runbook_can_be_followed_to_the_letter(lab):
+def test_the_readme_can_be_followed_to_the_letter(lab):
     readme = (PROJECT / "README.md").read_text()
     text = re.search(r"(?s)```ini\n(.*?)```", readme)[1]
     p, *replicas = hosts = lab.add_hosts(systemd=True, names=[f"db{number}.example.com" for number in (1, 2, 3)])
@@ -40,9 +40,6 @@ def test_the_readme_and_the_runbook_can_be_followed_to_the_letter(lab):
     names.write_text("127.0.0.1 localhost\n" + "".join(f"{host.address} {host.name}\n" for host in hosts))
     for machine in (lab.controller, *hosts):
         machine.run("mount", "--bind", names, "/etc/hosts")
-    for host in hosts:
-        host.run("pg_createcluster", "15", "main", "--", "--no-sync")
-        host.run(*re.search("pg_dropcluster.*", text)[0].split())
     (lab.keys / "known_hosts").write_text(f"* {(lab.keys / 'host.pub').read_text()}")
     vault.parent.mkdir(parents=True)
     vault.write_text("vault_admin_password: one\nvault_replication_password: two\n")

@@ -9,7 +9,7 @@ from ansible_collections.pgha.shard.plugins.plugin_utils._variables import KNOWN
 import generate
 
 DOCS = generate.PROJECT / "docs"
-RUNBOOK = (DOCS / "runbook.md").read_text()
+MESSAGES = (DOCS / "messages.md").read_text()
 
 
 def test_what_is_generated_is_current():
@@ -28,16 +28,21 @@ def test_every_variable_is_listed():
     assert {name for name in KNOWN if f"`{name}`" not in page} == set()
 
 
-def test_the_runbook_has_every_verdict_that_a_report_can_have():
-    assert {verdict for verdict in Verdict if f"`{verdict.value}`" not in RUNBOOK} == set()
+def test_the_manual_has_every_verdict_that_a_report_can_have():
+    assert {verdict for verdict in Verdict if f"`{verdict.value}`" not in MESSAGES} == set()
 
 
-def test_the_runbook_quotes_only_what_the_code_says():
+def test_the_manual_quotes_only_what_the_code_says():
     trees = (ast.parse(path.read_text()) for path in generate.PROJECT.glob("plugins/**/*.py"))
     said = "\n".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
-    quotes = re.findall(r"(?m)^\| ([^*|]+) \|", RUNBOOK.partition("| it says |")[2])
+    quotes = re.findall(r"(?m)^\| ([^*|]+) \|", MESSAGES.partition("| it says |")[2])
     phrases = {phrase.strip() for quote in quotes for phrase in re.split(r";|\.\.\.|MEMBER", quote)}
     assert len(phrases) > 40 and {phrase for phrase in phrases if phrase not in said} == set()
+
+
+def test_the_readme_shows_the_tutorial_s_output():
+    shown = re.findall(r"(?s)```text\n(.*?)```", (generate.PROJECT / "README.md").read_text())
+    assert len(shown) == 2 and all(text in (DOCS / "tutorial.md").read_text() for text in shown)
 
 
 def test_every_link_leads_somewhere():
