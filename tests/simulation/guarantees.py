@@ -118,7 +118,7 @@ class Guarantees:
             raise Violation("the acknowledgements were lowered unasked")
         if shard.witnesses & {record.primary, *record.target.ackers}:
             raise Violation("a witness is counted on for data")
-        if not set(record.target.members) <= shard.neighbours(record.primary) | shard.witnesses:
+        if len({shard.members[name].site for name in record.target.everyone - shard.witnesses}) > 1:
             raise Violation("a member in another site is counted on")
         named = record.primary in (request.candidate, request.declare_primary)
         if base.is_remote(record.primary) and not named:

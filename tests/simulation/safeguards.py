@@ -152,7 +152,7 @@ def _stopping_a_primary_that_answers():
 
 
 def _leaving_a_site_outranks_it():
-    return patch.object(ballot, "destination", lambda _shard, _record: [])
+    return patch.object(ballot, "outranking_number_in_site", ballot.outranking_number)
 
 
 def _timelines_left_to_a_site():

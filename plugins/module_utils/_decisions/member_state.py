@@ -12,8 +12,6 @@ from .names import standby_name
 from .record import Ballot, Record, Timeline
 from .shard import Endpoint
 
-_SITE_SPAN = 10**17  # More than any time in microseconds.
-
 
 class Contact(str, Enum):
     OK = "ok"
@@ -250,13 +248,14 @@ def highest_ballot(seen: MemberStates, record: Optional[Record] = None) -> int:
     return max((ballot.number for ballot in ballots if ballot), default=0)
 
 
-def outranking_number(highest: int, now: float, leaving_site: bool = False) -> int:
-    """For a ballot that must also beat those of members that cannot be asked. The later of two such ballots wins.
+def outranking_number(highest: int, now: float) -> int:
+    """For a ballot that must also beat those of members that cannot be asked. The later of two such ballots wins."""
+    return max(highest + 1_000_000, int(now * 1e6))
 
-    One that gives a site up also beats all that the site goes on to use, until that has heard of it.
-    """
-    base = (highest // _SITE_SPAN + leaving_site) * _SITE_SPAN
-    return max(highest + 1_000_000, base + int(now * 1e6))
+
+def outranking_number_in_site(highest: int, now: float) -> int:
+    """The same, but it grows so slowly with time that it loses to the ballot with which another site took over."""
+    return highest + max(1_000_000, (int(now * 1e6) - highest) // 100_000)
 
 
 def clocks(seen: MemberStates) -> list[float]:

@@ -15,7 +15,7 @@ from .._decisions.failover.slots import foreign_slots, noted_foreign_slots
 from .._decisions.failover.stall import received
 from .._decisions.failover.upkeep import can_admit, may_use_archive
 from .._decisions.logical.handover import after_settling
-from .._decisions.member_state import Contact, MemberState, MemberStates, outranking_number
+from .._decisions.member_state import Contact, MemberState, MemberStates, outranking_number, outranking_number_in_site
 from .._decisions.names import listed, standby_name
 from .._decisions.quorum import missing_for_quorum
 from .._decisions.record import Ballot, CarriedSlot, Phase, Record, SlotState
@@ -35,8 +35,8 @@ _ACHIEVED = {"switchover": Verdict.SWITCHED_OVER, "rollback": Verdict.ROLLED_BAC
 def claim(ctx: Context, finding: Finding, record: Record) -> Claim:
     # Only the claim shows whether force is needed: a member that answers may yet be unable to write.
     forcible = may_force(ctx.shard) if finding.work is Work.FAIL_OVER else ctx.shard.request.accept_data_loss
-    leaving_site = finding.work is Work.FAIL_OVER and bool(destination(ctx.shard, record))
-    outranking = outranking_number(finding.highest_ballot, finding.now, leaving_site)
+    in_site = ctx.shard.has_sites and not (finding.work is Work.FAIL_OVER and destination(ctx.shard, record))
+    outranking = (outranking_number_in_site if in_site else outranking_number)(finding.highest_ballot, finding.now)
     ballot = Ballot(outranking if forcible else finding.highest_ballot + 1, ctx.state.run)
     ctx.say(finding.why)
     ctx.acted_since_look, now = True, ctx.look_again()

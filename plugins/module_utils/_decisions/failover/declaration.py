@@ -144,14 +144,14 @@ def declared_record(shard: Shard, record: Record, seen: MemberStates, name: str,
         phase=Phase.PROMOTE,
         rules=(*(each for each in before if each != rule), rule),
         timelines=truth.timelines,
-        abandoned_timeline=highest_timeline(record, seen) + TIMELINES_LEFT_TO_A_SITE * leaves_site(record, name),
+        abandoned_timeline=highest_timeline(record, seen) + TIMELINES_LEFT_TO_A_SITE * _leaves_site(record, name),
         slots=_lost_slots(seen, truth) if rewritten else _carried_slots(shard, record, seen, name),
         hooks_due=record.hooks_due if name == record.primary else tuple(sorted(shard.hook_names - {"before_promote"})),
         stopped=False,
     )
 
 
-def leaves_site(record: Record, name: str) -> bool:
+def _leaves_site(record: Record, name: str) -> bool:
     return record.site_of(name) != record.site_of(record.primary)
 
 

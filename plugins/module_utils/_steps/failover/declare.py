@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..._decisions.failover.declaration import base_record, declared_record, given_up, is_in_force, leaves_site, preview
+from ..._decisions.failover.declaration import base_record, declared_record, given_up, is_in_force, preview
 from ..._decisions.failover.followers import Lead
 from ..._decisions.failover.intent import why_veto_lacks
 from ..._decisions.member_state import MemberState, outranking_number
@@ -39,7 +39,7 @@ def declare_primary(ctx: Context, name: str, seconds: float) -> None:
 
 def _declare(ctx: Context, record: Record, name: str) -> None:
     finding, seen = ctx.state.attempt.finding, ctx.looked().seen
-    ballot = Ballot(outranking_number(finding.highest_ballot, finding.now, leaves_site(record, name)), ctx.state.run)
+    ballot = Ballot(outranking_number(finding.highest_ballot, finding.now), ctx.state.run)
     ctx.state.reachable = tuple(
         member
         for member in record.roster

@@ -185,7 +185,10 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: MemberStates, highest: in
     if strangers := [other for other in set(seen) - shard.witnesses - {name} if not can_follow(seen[other], primary)]:
         raise Stop(Verdict.REFUSED, f"{listed(strangers)} cannot follow {name}: the WAL is not a prefix. {again}")
     if len(standbys) < shard.wanted_acks and lost is None:
-        raise Stop(Verdict.REFUSED, _too_few(ctx, list(standbys)))
+        # It may have been moved to a site that has too few, before its settings were reset.
+        degraded = shard.declaring(name, f"pgha_allow_degraded={shard.name}")
+        way_on = f" Or go on with fewer copies: {degraded}." if primary.marked else ""
+        raise Stop(Verdict.REFUSED, _too_few(ctx, list(standbys)) + way_on)
     # A watch may remember a record from before the shard was handed back.
     ballot = Ballot(outranking_number(highest, now), ctx.state.run)
     rules = (alone(name, standbys, primary.standby_list),)
