@@ -120,6 +120,23 @@ def test_a_site_that_was_only_cut_off_steps_down_at_first_contact(lab):
 
 
 @pytest.mark.soak
+def test_a_member_that_followed_a_later_primary_of_the_old_site_keeps_its_data(lab):
+    p, a, b, m, n = lab.shard(5, far=2)
+    cut_between([a, b, p], [m, n])
+    p.kill()
+    assert lab.play("failover", pgha_candidate="db2").shard["primary"] == "db2"
+    lab.wait_for_commits(a)
+    lab.controller.cut_from(p, a, b)
+    lab.play("failover", pgha_candidate="db4", pgha_accept_data_loss="orders").ok()
+    for host in (lab.controller, p, a, b):
+        host.heal()
+    lab.play("failover")
+    refused = lab.play("rejoin", "--limit", "db3").failed()
+    assert "db3: It cannot be rewound: its timeline, 2," in refused.problems and not b.evidence
+    assert "Its old data is in" in lab.paste(refused, "rebuild --limit db3").output
+
+
+@pytest.mark.soak
 def test_a_dead_primary_can_be_replaced_from_afar_with_no_loss(lab):
     p, a, m, n = lab.shard(4, far=2)
     p.power_off()
@@ -135,6 +152,7 @@ def test_sites_are_added_to_a_live_shard_and_a_lone_member_needs_consent(lab):
     assert "pgha_site is set on some members, and not on db1, db2" in lab.play("setup").failed().output
     lab.vars["pgha_site"] = "main"
     assert lab.play("setup").ok().roles["db3"] == "remote"
+    assert "this inventory has no pgha_site" in lab.play("setup", pgha_site="").failed().output
     m.sql("SELECT pg_wal_replay_pause()")
     until(lambda: lab.play("status").shard["site_lag_seconds"]["dr"] > 2, "the lag to show")
     m.sql("SELECT pg_wal_replay_resume()")

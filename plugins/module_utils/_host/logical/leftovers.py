@@ -6,7 +6,7 @@ import re
 from typing import Optional
 
 from ..._decisions.member_state import Leftovers, Position, parse_lsn
-from ..host import Host, timeline_of
+from ..host import Host
 from ..repair import evidence
 from ..repair.progress import read_progress
 from .seed import confirmed_in
@@ -20,7 +20,8 @@ def read_leftovers(host: Host, system_id: str, fork: Position) -> Optional[Lefto
     if host.is_busy() or read_progress(host).stage or not host.is_marked():
         return None
     control = host.control_data()
-    if (control["Database system identifier"], timeline_of(control)) != (system_id, fork.timeline):
+    timeline = evidence.last_timeline(host.data_dir / "pg_wal", control)
+    if (control["Database system identifier"], timeline) != (system_id, fork.timeline):
         return None
     segment_bytes, checkpoint = int(control["Bytes per WAL segment"]), parse_lsn(control["Latest checkpoint location"])
     segments = evidence.segments_from(host.data_dir / "pg_wal", fork, segment_bytes)

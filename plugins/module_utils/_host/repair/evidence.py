@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import shutil
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from ..._decisions.member_state import Position, format_lsn
 from ..account import ProgramFailed
 from ..files import write_durably
-from ..host import Host
+from ..host import Host, timeline_of
 from ..server_log import stderr_file
 from .data_files import contents
 
@@ -32,17 +33,30 @@ def segment_name(position: Position, segment_bytes: int) -> str:
     return f"{position.timeline:08X}{position.lsn >> 32:08X}{(position.lsn & 0xFFFFFFFF) // segment_bytes:08X}"
 
 
-def segments_from(wal_dir: Path, fork: Position, segment_bytes: int) -> list[Path]:
-    """The member's own WAL from the fork on. Recycled segments, which hold older WAL, are left out."""
-    found = []
+def _written_segments(wal_dir: Path, segment_bytes: int) -> Iterator[tuple[Position, Path]]:
+    """Each with its start. Recycled segments, which hold older WAL, are left out."""
     for name in contents(wal_dir):
-        if re.fullmatch(r"[0-9A-F]{24}", name) and int(name[:8], 16) == fork.timeline:
+        if re.fullmatch(r"[0-9A-F]{24}", name):
             start = (int(name[8:16], 16) << 32) + int(name[16:], 16) * segment_bytes
             with (wal_dir / name).open("rb") as segment:
                 page_address = int.from_bytes(segment.read(16)[8:], "little")
-            if start + segment_bytes > fork.lsn and page_address == start:
-                found.append(wal_dir / name)
-    return found
+            if page_address == start:
+                yield Position(int(name[:8], 16), start), wal_dir / name
+
+
+def last_timeline(wal_dir: Path, control: Mapping[str, str]) -> int:
+    """A standby's control file names a new timeline only once it has written a page of that one to its tables."""
+    written = _written_segments(wal_dir, int(control["Bytes per WAL segment"]))
+    return max([timeline_of(control), *(start.timeline for start, _path in written)])
+
+
+def segments_from(wal_dir: Path, fork: Position, segment_bytes: int) -> list[Path]:
+    """The member's own WAL from the fork on."""
+    return [
+        path
+        for start, path in _written_segments(wal_dir, segment_bytes)
+        if start.timeline == fork.timeline and start.lsn + segment_bytes > fork.lsn
+    ]
 
 
 def records_past(host: Host, segments: list[Path], fork: Position, *options: str) -> list[str]:

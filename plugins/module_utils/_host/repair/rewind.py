@@ -17,7 +17,7 @@ from .. import auto_conf
 from ..account import ProgramFailed
 from ..failover.fence import make_inert
 from ..files import remove, write_durably
-from ..host import Host, timeline_of
+from ..host import Host
 from ..logical.seed import seed_all
 from ..server_log import blames_data
 from ..setup import build
@@ -92,7 +92,7 @@ def _begin(host: Host, progress: Progress, origin: Source, timelines: Timelines)
         raise Refusal(f"{host.data_dir} has no data")
     make_inert(host)
     control, wal_dir = host.control_data(), host.data_dir / "pg_wal"
-    own = timeline_of(control)
+    own = evidence.last_timeline(wal_dir, control)
     numbers = [timeline.number for timeline in timelines]
     if own not in numbers:
         raise Refusal(f"its timeline, {own}, is not in the shard's history")
