@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ansible.utils.display import Display
+
+from ..module_utils._decisions.names import listed
 from ..module_utils._decisions.setup.packages import Duties
 from ..module_utils._decisions.shard import Refusal
 from ..plugin_utils._package_managers import MANAGERS, Remote
@@ -26,6 +29,8 @@ class ActionModule(RemoteAction):
             raise Refusal(f"{name}: installing packages takes root. Set ansible_become: true.")
         host = Remote(facts, self._changes, self._output, self._task.check_mode)
         installed = MANAGERS[facts["ansible_pkg_mgr"]](host, duties)
+        if installed:
+            Display().display(f"{name}: {'would install' if host.check_mode else 'installed'} {listed(installed)}.")
         return {"changed": bool(installed), "packages": installed}
 
     def _duties(self, name: str) -> Duties:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import encodings.idna  # noqa: F401  Sockets import it late, when the owner may be unable to read Python's files.
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
 
-from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+from ansible.module_utils.basic import AnsibleModule
 
 from . import _jobs as jobs
 from ._codec import from_plain
@@ -67,7 +68,8 @@ class Task:
 def run_on_host(work: Callable[[Task, AnsibleModule], Result], **options: Any) -> None:
     module = AnsibleModule({**_OPTIONS, **options}, supports_check_mode=True)
     if not HAS_PSYCOPG2:
-        module.fail_json(msg=f"{missing_required_lib('psycopg2')} Run pgha.shard.install, which gets python3-psycopg2.")
+        cure = "Run pgha.shard.install, which gets python3-psycopg2, or correct ansible_python_interpreter"
+        module.fail_json(msg=f"Its Python, {sys.executable}, has no psycopg2. {cure}.")
     exit_unmasked(module, **result_of(lambda: work(Task(module), module)))
 
 

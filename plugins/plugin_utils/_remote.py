@@ -59,7 +59,8 @@ class RemoteAction(Action):
             if "job" not in result:
                 return result
             if time.monotonic() > deadline:
-                return {"changed": True, "ongoing": True, "summary": f"Its {result['job']['kind']} goes on."}
+                left = f"Its {result['job']['kind']} goes on in the background; see evidence/ in its state directory."
+                return {"changed": True, "ongoing": True, "summary": left}
             if cancelled():
                 return {"failed": True, "msg": "The run was cancelled."}
             news = self.execute(arguments_for(result["job"]))

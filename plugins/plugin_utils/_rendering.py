@@ -28,7 +28,10 @@ def report_of(state: ShardRun) -> Report:
 
 
 def problems_of(state: ShardRun) -> list[str]:
-    return [*(f"{name}: {failure}" for name, failure in state.failures.items()), *report_of(state).problems]
+    """A host's failure says what to do about it, and the usual advice may be the command that has just failed."""
+    usual = tuple(f"{name} is in teardown. Run" for name, failure in state.failures.items() if "`" in failure)
+    found = (problem for problem in report_of(state).problems if not problem.startswith(usual))
+    return [*(f"{name}: {failure}" for name, failure in state.failures.items()), *found]
 
 
 def standing(state: ShardRun) -> str:

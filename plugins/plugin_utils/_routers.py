@@ -105,6 +105,8 @@ def assign_routers(
             errors += [f"Router {name}: {listed(unlike)} has its pgha_vip, and other pgha_router_shards."] * bool(
                 unlike
             )
+            if vip and not sharers(routers, name):
+                errors.append(f"Router {name}: no other router has its pgha_vip. Give a second the same, or unset it.")
             errors += [f"Router {name}: pgha_vip is the own address of {owner}." for owner in owners if vip]
             kind, address = (str(reading.values.get(key) or "") for key in ("router", "address"))
             assigned[shard][name] = Router(kind, address, " ".join(errors), vip)

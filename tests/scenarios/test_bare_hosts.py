@@ -78,7 +78,8 @@ def test_pgha_hba_is_checked_kept_and_left_behind(lab, version):
     assert "has a secret" in secret.output and "hush" not in secret.output
     assert (p.data / "pg_hba.conf").read_text() == before
     lab.vars["pgha_hba"] = f"host postgres,shop {USER} 10.77.0.0/24 reject\nlocal all all scram-sha-256"
-    lab.play("setup").ok()
+    lab.vars["pgha_hba"] += "\nhostssl all +reporting 192.0.2.0/24 scram-sha-256"
+    assert lab.play("setup").ok().verdict == "healthy"
     assert not lab.play("setup").ok().changed
     for host in hosts:
         with pytest.raises(psycopg2.OperationalError, match="rejects"):

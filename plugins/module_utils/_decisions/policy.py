@@ -99,7 +99,8 @@ def conflicts(inventory: Shard, record: Record) -> Iterator[str]:
         if own.kind.has_data != place.kind.has_data:
             yield f"{name} has another pgha_witness than is recorded. Correct that."
         elif own.site != place.site:
-            yield f"{name} has another pgha_site than is recorded. Correct that, or run {setup}."
+            sites = f"{name} has pgha_site {own.site or 'unset'} here, and {place.site or 'none'} in the record"
+            yield f"{sites}. Correct that{f', or run {setup}' if own.site else ''}."
         elif (own.kind, own.upstream) != (place.kind, place.upstream):
             yield f"{name} has another pgha_follower or pgha_upstream than is recorded. Correct that, or run {setup}."
     for hook in governed(inventory, record).lacking_hooks:

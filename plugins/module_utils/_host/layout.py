@@ -57,7 +57,9 @@ def find_layout(options: HostOptions, root: Path = Path("/")) -> Layout:
         in_path = data_dir and re.search(r"/(?:postgresql|pgsql)/(\d+)/", f"{debian.get(data_dir, data_dir)}/")
         bin_dir = _find_bin_dir(root, in_path[1] if in_path else str(options.version or "*"))
     if not (bin_dir / "pg_ctl").exists():
-        raise Refusal(f"{bin_dir} has no pg_ctl. Run pgha.shard.install, or correct pgha_bin_dir or pgha_version.")
+        if options.version and not options.bin_dir:
+            raise Refusal(f"PostgreSQL {options.version} is missing. Run pgha.shard.install, or correct pgha_version.")
+        raise Refusal(f"{bin_dir} has no pg_ctl. Run pgha.shard.install, or correct pgha_bin_dir.")
     if data_dir is None:
         usual = _default_data_dir(bin_dir, root)
         data_dir = (usual.with_name(f"witness{options.port}") if options.witness else usual).resolve()

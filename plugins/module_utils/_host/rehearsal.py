@@ -30,7 +30,7 @@ _WRONG_LINES = f"""
     SELECT concat(sourcefile, ', line ', sourceline), error FROM {stored.FILES}
     WHERE error <> 'setting could not be applied' AND error !~ 'without restarting'
     UNION ALL SELECT concat(current_setting('hba_file'), ', line ', line_number), error
-    FROM pg_hba_file_rules WHERE error IS NOT NULL
+    FROM pg_hba_file_rules WHERE error !~ 'cannot match'
 """
 _ARCHIVER = """
     SELECT last_archived_wal,

@@ -8,7 +8,7 @@ from typing import NamedTuple, Optional
 from .._decisions.condition import Condition, judge
 from .._decisions.failover.disputes import ahead_of_primary, jammed
 from .._decisions.failover.followers import bystanders, furthest_standby
-from .._decisions.failover.intent import Intent, Work, intend, rival, unusable
+from .._decisions.failover.intent import Intent, Work, intend, is_being_told, rival, unusable
 from .._decisions.failover.slots import mere_advances
 from .._decisions.failover.stall import received, without_primary
 from .._decisions.failover.upkeep import chores, overdue, unheard, upkeep_due
@@ -144,7 +144,8 @@ def _weigh(ctx: Context, record: Optional[Record], seen: MemberStates, acting: b
         return _Weighed(intent, gone)
     if judgement.condition is Condition.RESTARTING:
         return _Weighed(intent, gone, _SLOW, intent.reason if intent.held is None else "")
-    if intent.work is not Work.NONE and rival(record, seen, ctx.state.run):
+    settling = intent.work is Work.TEND and is_being_told(record, seen, ctx.state.run)
+    if settling or (intent.work is not Work.NONE and rival(record, seen, ctx.state.run)):
         return _Weighed(intent, gone, _SLOW)
     if suspicion and not suspicion.judgement and intent.work is Work.NONE:
         stuck = f"{record.primary} may have stalled: {suspicion.stall.cause}."

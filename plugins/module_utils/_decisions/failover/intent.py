@@ -129,6 +129,14 @@ def rival(record: Record, seen: MemberStates, run: str) -> Optional[str]:
     return None
 
 
+def is_being_told(record: Record, seen: MemberStates, run: str) -> bool:
+    """Another run has just settled, and that has yet to reach a member that is far away."""
+    return record.ballot.run != run and any(
+        member.promise == record.ballot and member.record != record and abs(member.promise_age) < FRESH_PROMISE
+        for member in map(seen.__getitem__, record.remote)
+    )
+
+
 def intend(
     shard: Shard,
     record: Record,

@@ -65,6 +65,6 @@ def check_can_do_without(
     if len(streaming) >= fewest > len(streaming - set(names)) and not shard.request.allow_degraded:
         degraded = shard.command(playbook, f"pgha_allow_degraded={shard.name}", limit=shard.request.selected)
         raise Refusal(
-            f"Without {listed(streaming & set(names))}, commits would wait. Do fewer at a time, or accept fewer "
-            f"copies meanwhile: {degraded}."
+            f"Without {listed(streaming & set(names))}, commits would wait. Keep another replica streaming, or "
+            f"accept fewer copies meanwhile: {degraded}."
         )

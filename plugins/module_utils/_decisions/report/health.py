@@ -243,7 +243,10 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
             yield describe_second_primary(shard, record, seen, name)
         elif name in teardown:
             unfenced = f" It is not fenced yet: {shard.command('failover')} does that." if member.writable else ""
-            yield f"{name} is in teardown.{unfenced} Run {rebuild if teardown[name].needs_clone else rejoin}."
+            needs_clone = teardown[name].needs_clone or (
+                member.standby and member.timelines[-1] not in primary.timelines
+            )
+            yield f"{name} is in teardown.{unfenced} Run {rebuild if needs_clone else rejoin}."
         elif member.contact is Contact.DENIED:
             yield f"{name} turns the login away ({member.error}). Run {shard.command('setup')}."
         elif not member.ok:
@@ -270,9 +273,11 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
             source = feeder(shard, record, seen, name)
             if source in audits and member.lsn < audits[source].wal_from:
                 yield f"{name} needs WAL that {source} no longer has. Unless it gets that from an archive: {rebuild}."
+            elif member.upstream != shard.members[source].endpoint:
+                yield f"{name} does not stream from {source}, and points elsewhere. Run {shard.command('failover')}."
             else:
                 yield (
-                    f"{name} does not stream from {source}; its server log says why. "
+                    f"{name} does not stream from {source}; its server log says why. Check the network between them. "
                     f"For a wrong password or slot run {shard.command('setup')}."
                 )
         elif member.replay_paused:

@@ -132,6 +132,11 @@ def plan_setup(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
         complaints.append(f"The members have different major versions ({versions}); see pgha_bin_dir.")
     if shard.has_sites and record and record.policy is None:
         complaints.append("Sites need a record of format 2. Run setup once without pgha_site.")
+    if record and record.remote and not any(member.site for member in shard.members.values()):
+        complaints.append(
+            "The shard has several sites, and this inventory has no pgha_site. Set it. To make one site of them, so "
+            "that commits wait for any member, give all the same."
+        )
     replicas = {name: len(shard.neighbours(name)) for name in shard.data_voters}
     if max(replicas.values()) < shard.wanted_acks:
         where = "its largest site" if shard.has_sites else "the shard"

@@ -54,8 +54,6 @@ class SharedAddress:
             raise Refusal("pgha_vip takes root. Set ansible_become: true.")
         if self._binary is None:
             raise Refusal("keepalived is not installed. Run pgha.shard.install.")
-        if not peers:
-            raise Refusal("No other router has its pgha_vip. Give a second one the same, or unset it.")
         interface, source = _interface_for(vip)
         if f"{vip}/32" not in read_text(self._config) and _knock(vip, ports[0]) is False:
             raise Refusal(f"A host that is no router of this shard already has pgha_vip, {vip}. Choose a free address.")
