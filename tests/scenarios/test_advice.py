@@ -260,3 +260,15 @@ def test_a_hardened_shard_with_an_archive_and_a_subscriber_goes_through_every_ch
     lab.assert_serves(primary, *(host for host in hosts if host is not primary))
     primary.sql("INSERT INTO items VALUES (1)")
     until(lambda: subscriber.rows == {1}, "the subscriber to catch up")
+
+
+@pytest.mark.soak
+def test_a_primary_that_was_reset_and_has_lost_its_only_replica(lab):
+    p, a = lab.shard(2, plain=True)
+    a.lose_disk()
+    p.sql("ALTER SYSTEM RESET ALL")
+    p.reload()
+    declared = lab.paste(lab.play("status").failed(), "pgha_declare_primary=db1")
+    assert declared.shard["primary"] == "db1"
+    lab.follow_advice(declared)
+    lab.assert_serves(p, a)

@@ -193,6 +193,8 @@ def last_resort(shard: Shard, record: Optional[Record], seen: MemberStates) -> s
     """Where no standby that counts is left: the offer to go on from one that does not."""
     if record and record.phase is not Phase.PROMOTE and (offer := offer_to_move(shard, record, seen)):
         return offer
+    if record is None and (reset := [name for name in seen if seen[name].writable and seen[name].marked]):
+        return f" If the others cannot come back, go on from {reset[0]}, without them: {shard.declaring(reset[0])}."
     left = [
         name for name in seen if seen[name].standby and (record is None or seen[name].system_id == record.system_id)
     ]
