@@ -265,6 +265,10 @@ releases:
         - A fence, and a guard, stop a primary whose disk hangs.
         - A restart by ``setup`` fails if the server's command line has kept a setting
           from being applied.
+        - The ``rejoin`` playbook no longer rewinds a standby that has followed a
+          primary outside the shard's history. That dropped its WAL with no evidence.
+        - Where no member has a record and some cannot be started, ``status`` offers
+          to declare the primary.
       major_changes:
         - A witness, ``pgha_witness``, votes and holds no data. With ``pgha_min_acks``,
           a pass lowers the acknowledgements by itself, so a pair survives the loss
@@ -292,5 +296,6 @@ releases:
     fragments:
       - moving-in.yml
       - moving-in.yml
+      - rewind.yml
       - unattended.yml
     release_date: '2027-01-02'
