@@ -1,9 +1,11 @@
 """Leaving Patroni and repmgr, on the real programs and under write load."""
 
+import contextlib
 import functools
 import json
 import signal
 
+import psycopg2
 import pytest
 
 from bench.patroni import PatroniMinimums, ask
@@ -95,7 +97,12 @@ def test_what_patroni_had_is_kept_or_named(lab, workplace):
     for host in reversed(hosts):
         until(lambda host=host: b"pending_restart" in ask(host, "GET", "/patroni"), "Patroni to see the change")
         assert ask(host, "POST", "/restart", {})
-    until(lambda: all(host.answers() and {"feed", "backup"} <= host.slots for host in hosts), "Patroni's copies")
+
+    def has_copies(host):
+        with contextlib.suppress(psycopg2.OperationalError):  # Patroni restarts a replica to give it the slot.
+            return {"feed", "backup"} <= host.slots
+
+    until(lambda: all(map(has_copies, hosts)), "Patroni's copies")
     absent = lab.hostvars.pop(b.name)
     reason = lab.play("setup", pgha_take_over="patroni").failed().shard["reason"]
     assert "db4 has Patroni's tag nofailover" in reason and "Patroni's cluster also has db3" in reason
