@@ -267,7 +267,8 @@ class SimulatedMember:
 
     def can_log_in(self, peer):
         node = self._reach("look")
-        return self._world.nodes[peer.address].up and self._world.linked(node.name, peer.address)
+        other = self._world.nodes.get(peer.address)  # None at an address that only one controller can reach.
+        return bool(other) and other.up and self._world.linked(node.name, other.name)
 
     def renew(self, ballot):
         self._holding("claim", ballot).promised_at = self._world.now
