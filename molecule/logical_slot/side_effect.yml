@@ -65,11 +65,12 @@
     - name: Wait until the primary has noted what the subscriber asks for
       ansible.builtin.find:
         paths: "{{ pgha_data_dir }}/pg_stat_tmp"
-        patterns: pgha.asked.*
+        patterns: pgha.heard.*
+        contains: .*in_order.*
       register: noted
       until: noted.matched > 0
       retries: 90
       delay: 1
 
-- name: Let the next pass release it
+- name: Let the next pass verify it
   ansible.builtin.import_playbook: pgha.shard.failover

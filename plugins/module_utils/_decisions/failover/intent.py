@@ -111,7 +111,8 @@ def _way_back(shard: Shard, seen: MemberStates) -> str:
     names = [name for name in seen if name not in shard.witnesses]
     best = max(names, key=lambda name: (seen[name].writable, seen[name].position))
     adoptable = seen[best].writable and all(can_follow(seen[name], seen[best]) for name in names if name != best)
-    if not any(member.marked for member in seen.values()):
+    primaries = [name for name in names if seen[name].writable and seen[name].system_id == seen[best].system_id]
+    if len(primaries) < 2 and not any(member.marked for member in seen.values()):
         return f"Run {shard.command('setup')}."
     if adoptable:
         alone = "" if seen[best].standby_list else f", and the commits of {best} wait for no replica"
