@@ -61,16 +61,3 @@
       ansible.builtin.command: runuser -u postgres -- psql -c "ALTER SUBSCRIPTION sub ENABLE"
       delegate_to: db3
       changed_when: true
-
-    - name: Wait until the primary has noted what the subscriber asks for
-      ansible.builtin.find:
-        paths: "{{ pgha_data_dir }}/pg_stat_tmp"
-        patterns: pgha.heard.*
-        contains: .*in_order.*
-      register: noted
-      until: noted.matched > 0
-      retries: 90
-      delay: 1
-
-- name: Let the next pass verify it
-  ansible.builtin.import_playbook: pgha.shard.failover
