@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ansible.module_utils.common.validation import check_type_dict
@@ -89,9 +89,7 @@ def assign_routers(
     for name, reading in routers.items():
         only = _chosen_shards(reading, shards)
         served = {shard: values for shard, values in shards.items() if values.get("write_port") and shard in only}
-        takers, vip = defaultdict(set), reading.values.get("vip") or None
-        unlike = [each for each in sharers(routers, name) if _chosen_shards(routers[each], shards) != only]
-        owners = [each for each, other in routers.items() if other.values.get("address") == vip]
+        takers, vip_errors = defaultdict(set), _vip_errors(routers, name, shards)
         for shard, values in served.items():
             for port in _ports(values):
                 takers[port].add(shard)
@@ -102,15 +100,22 @@ def assign_routers(
                 for port in _ports(values)
                 if len(takers[port]) > 1
             ]
-            errors += [f"Router {name}: {listed(unlike)} has its pgha_vip, and other pgha_router_shards."] * bool(
-                unlike
-            )
-            if vip and not sharers(routers, name):
-                errors.append(f"Router {name}: no other router has its pgha_vip. Give a second the same, or unset it.")
-            errors += [f"Router {name}: pgha_vip is the own address of {owner}." for owner in owners if vip]
+            errors += vip_errors
             kind, address = (str(reading.values.get(key) or "") for key in ("router", "address"))
-            assigned[shard][name] = Router(kind, address, " ".join(errors), vip)
+            assigned[shard][name] = Router(kind, address, " ".join(errors), reading.values.get("vip") or None)
     return assigned
+
+
+def _vip_errors(routers: Mapping[str, HostReading], name: str, shards: Collection[str]) -> list[str]:
+    if not (vip := routers[name].values.get("vip")):
+        return []
+    others, own = sharers(routers, name), _chosen_shards(routers[name], shards)
+    errors = [] if others else ["no other router has its pgha_vip. Give a second the same, or unset it"]
+    if unlike := [each for each in others if _chosen_shards(routers[each], shards) != own]:
+        errors.append(f"{listed(unlike)} has its pgha_vip, and other pgha_router_shards")
+    owners = [each for each, router in routers.items() if router.values.get("address") == vip]
+    errors += [f"pgha_vip is the own address of {owner}" for owner in owners]
+    return [f"Router {name}: {error}." for error in errors]
 
 
 def _chosen_shards(router: HostReading, shards: Iterable[str]) -> set[str]:

@@ -1,5 +1,6 @@
 import pytest
 from ansible_collections.pgha.shard.plugins.plugin_utils._inventory import read_host
+from ansible_collections.pgha.shard.plugins.plugin_utils._routers import assign_routers, read_router
 from ansible_collections.pgha.shard.plugins.plugin_utils._shards import endpoint_clashes, shard_errors
 
 CLEAN = {
@@ -72,3 +73,19 @@ def test_members_must_agree_and_be_distinct():
         "pgha_zone is set on some members, and not on db2.",
     ]
     assert set(endpoint_clashes(hosts)) == {"db1", "db2"}
+
+
+@pytest.mark.parametrize(
+    ("other", "complaint"),
+    [
+        ({}, ""),
+        ({"pgha_vip": "192.0.2.8"}, "no other router has its pgha_vip"),
+        ({"pgha_router_shards": ["users"]}, "b has its pgha_vip, and other pgha_router_shards"),
+        ({"pgha_address": "192.0.2.9"}, "pgha_vip is the own address of b"),
+    ],
+)
+def test_routers_that_share_an_address_must_agree(other, complaint):
+    shared = {"pgha_router": "haproxy", "pgha_vip": "192.0.2.9/24"}
+    routers = {"a": read_router("a", shared, "a"), "b": read_router("b", {**shared, **other}, "b")}
+    error = assign_routers(routers, {"orders": {"write_port": 6000}})["orders"]["a"].error
+    assert complaint in error and bool(error) == bool(complaint)

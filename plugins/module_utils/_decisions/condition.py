@@ -65,15 +65,15 @@ def its_replicas(shard: Shard, record: Record, seen: MemberStates) -> dict[str, 
     Those of other sites are asked only where its own has none.
     """
     upstreams = (shard.members[record.primary].endpoint, None)
-    local, remote = (
-        {
+
+    def among(names: tuple[str, ...]) -> dict[str, MemberState]:
+        return {
             name: seen[name]
             for name in names
             if seen[name].standby and seen[name].system_id == record.system_id and seen[name].upstream in upstreams
         }
-        for names in (record.replicas, record.remote)
-    )
-    return local or remote
+
+    return among(record.replicas) or among(record.remote)
 
 
 def heard_within(replicas: MemberStates, seconds: float) -> list[str]:
