@@ -9,9 +9,8 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.archive.back
     Plan,
     backlog,
     first_owed,
+    name_in_archive,
     plan,
-    segment_name,
-    segment_number,
 )
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.archive.note import (
     ArchiveNote,
@@ -22,6 +21,7 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.archive.note
 )
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.member_state import MemberState
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Ballot, Timeline
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.segments import segment_number
 from ansible_collections.pgha.shard.plugins.module_utils._postgres import stored
 from ansible_collections.pgha.shard.plugins.module_utils._postgres.archive_state import read_note
 from hypothesis import given
@@ -51,7 +51,7 @@ def planned(timelines, note, promoted=False, backup_taken=False, peers=None, **p
 
 @given(st.integers(0, 1 << 30), st.sampled_from([1 << 20, SIZE, 1 << 30]))
 def test_a_segment_name_gives_its_number_back(number, size):
-    assert segment_number(segment_name((ONE,), number, size), size) == number
+    assert segment_number(name_in_archive((ONE,), number, size), size) == number
 
 
 @pytest.mark.parametrize(

@@ -285,11 +285,15 @@ class Record:
 
     def with_teardown(self, entries: Iterable[Teardown]) -> Record:
         by_member = {entry.member: entry for entry in (*self.teardown, *entries)}
-        return replace(self, teardown=tuple(by_member[name] for name in sorted(by_member)))
+        return self._tearing_down(tuple(by_member[name] for name in sorted(by_member)))
 
     def with_dispute(self) -> Record:
         return self.with_teardown([Teardown(self.primary, needs_clone=True)])
 
     def without_teardown(self, members: Iterable[str]) -> Record:
         back = set(members)
-        return replace(self, teardown=tuple(entry for entry in self.teardown if entry.member not in back))
+        return self._tearing_down(tuple(entry for entry in self.teardown if entry.member not in back))
+
+    def _tearing_down(self, teardown: tuple[Teardown, ...]) -> Record:
+        """Every look comes here, and a copy would have to work its cached properties out again."""
+        return self if teardown == self.teardown else replace(self, teardown=teardown)

@@ -9,6 +9,8 @@ from typing import Optional
 
 from .._decisions.shard import DEAD_AFTER_SECONDS, Refusal
 
+ROOTS_DIRECTORY = Path("/etc/pgha")  # Root acts on these files, so no other user may change them.
+
 
 @dataclass(frozen=True)
 class HostOptions:

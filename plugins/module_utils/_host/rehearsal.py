@@ -13,7 +13,7 @@ from typing import Optional
 
 from .._decisions.setup.drift import list_items
 from .._decisions.shard import Endpoint, Refusal
-from .._postgres import stored
+from .._postgres import drift, stored
 from .._postgres.session import Session
 from .._postgres.timelines import fetch_command
 from .._steps.member import MemberError
@@ -30,7 +30,7 @@ _WRONG_LINES = f"""
     SELECT concat(sourcefile, ', line ', sourceline), error FROM {stored.FILES}
     WHERE error <> 'setting could not be applied' AND error !~ 'without restarting'
     UNION ALL SELECT concat(current_setting('hba_file'), ', line ', line_number), error
-    FROM pg_hba_file_rules WHERE error !~ 'cannot match'
+    FROM ({drift.HBA_ERRORS}) errors
 """
 _ARCHIVER = """
     SELECT last_archived_wal,

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Callable
 from typing import Optional
 
-from .._decisions.archive.backlog import Backlog, backlog, guess, segment_name
+from .._decisions.archive.backlog import Backlog, backlog, guess, name_in_archive
 from .._decisions.archive.note import ArchiveNote
 from .._decisions.member_state import Contact, MemberState
 from .._decisions.record import Ballot, Timeline
@@ -71,7 +71,7 @@ def _give_order(session: Session, owed: Backlog, segment_bytes: int, fetch: Opti
     order = {
         "key": promotion_key(owed.timelines, segment_bytes),
         "timeline": f"{owed.timelines[-1].number:08X}",
-        "start": segment_name(owed.timelines, owed.start, segment_bytes)[8:],
+        "start": name_in_archive(owed.timelines, owed.start, segment_bytes)[8:],
         "names": owed.names,
         "fetch": fetch,
     }

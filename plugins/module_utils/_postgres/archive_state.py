@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from typing import Any, Optional
 
 from .._codec import from_plain
-from .._decisions.archive.backlog import first_owed, segment_number
+from .._decisions.archive.backlog import first_owed
 from .._decisions.archive.note import ArchiveNote, Archiving, Outcome
 from .._decisions.lineage import Timelines
+from .._decisions.segments import segment_number
 
 NOTE = "pgha.archive"
 SESSION = "pgha-archive"
@@ -63,7 +64,7 @@ def read_archiving(row: Mapping[str, Any], timelines: Timelines) -> Archiving:
         fields.update(
             on=True,
             readable=bool(row["restore_command"]),
-            oldest=segment_number(f"{0:08}{live['oldest'] or 0:0>16}", size),
+            oldest=segment_number(live["oldest"] or "0" * 16, size),
             owed=owed or max(0, (row["flushed"] or 0) - 1) // size,
             catching_up=live["catching_up"],
             outcome=Outcome(lacking, OVERLAPPED in lines) if finished else None,

@@ -8,6 +8,7 @@ from .._decisions.logical.subscriptions import WAIVER
 from .._decisions.member_state import Contact
 from .._decisions.names import GUARD_SESSION, REPLICATION_ROLE, ROUTER_ROLE, WATCH_SESSION
 from .._decisions.report.health import Audit
+from .._decisions.segments import segment_number
 from .._decisions.setup.plan import DELAYED
 from .._steps.member import MemberError
 from . import drift, stored
@@ -69,7 +70,8 @@ def audit(session: Session) -> Audit:
     ]
     if value["recovery_min_apply_delay"] != "0":
         obstacles.append(DELAYED)
-    if not _has_room(session, int(value["wal_segment_size"])):
+    segment_bytes = int(value["wal_segment_size"])
+    if not _has_room(session, segment_bytes):
         obstacles.append("its disk is full, or cannot be written")
     standby = session.value("SELECT pg_is_in_recovery()")
     drifted, oldest = drift.read(session), session.value(_OLDEST_SEGMENT) or "0" * 16
@@ -80,7 +82,7 @@ def audit(session: Session) -> Audit:
         tuple(name for name, entry in settings.items() if entry["pending"]),
         helpers(session),
         lost=drifted.lost,
-        wal_from=(int(oldest[:8], 16) << 32) + int(oldest[8:], 16) * int(value["wal_segment_size"]),
+        wal_from=segment_number(oldest, segment_bytes) * segment_bytes,
         overridden=tuple(drifted.overridden),
         turns_guards_away=not session.value(_ADMITS_GUARDS),
         tells_password=not re.search(_CAREFUL_LOGIN, value["primary_conninfo"]),

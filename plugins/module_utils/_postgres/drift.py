@@ -16,6 +16,11 @@ from .._steps.member import MemberError
 from . import past_passwords, peer_functions, roles, stored
 from .session import Session
 
+# Up to PostgreSQL 15, some errors leave only a row with no type. A hostssl line may be waiting for its ssl setting.
+HBA_ERRORS = """
+    SELECT line_number, coalesce(error, 'see the server log') AS error FROM pg_hba_file_rules
+    WHERE coalesce(error !~ 'cannot match', type IS NULL)
+"""
 _READ = f"""
 SELECT pg_is_in_recovery(), (SELECT reset_val::int FROM pg_settings WHERE name = 'wal_receiver_timeout'),
   pg_read_binary_file('{stored.OWNED}', 0, 1e7::int, true), current_setting('hba_file'),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 
+from .._decisions.segments import segment_name
 from .session import Session
 
 _PAGE, _PAGE_HEADER, _SEGMENT_HEADER = 8192, 24, 40
@@ -47,6 +48,6 @@ def holds_whole_record(session: Session, start: int, end: int, segment_bytes: in
 
 
 def _read(session: Session, start: int, length: int, segment_bytes: int) -> bytes:
-    segment = f"{start >> 32:08X}{(start & 0xFFFFFFFF) // segment_bytes:08X}"
+    segment = segment_name(0, start // segment_bytes, segment_bytes)[8:]
     rows = session.rows(_READ, start % segment_bytes, length, segment)
     return bytes(rows[0][0] or b"") if rows else b""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Optional
@@ -11,6 +10,7 @@ from ..lineage import Timelines
 from ..member_state import MemberState, MemberStates
 from ..names import listed
 from ..record import Record
+from ..segments import SEGMENT, segment_name, segment_number
 from ..shard import Shard
 from .note import ArchiveNote, Cause, Gap, Outcome
 
@@ -18,7 +18,6 @@ from .note import ArchiveNote, Cause, Gap, Outcome
 NOTE_STRIDE = 8
 MOST_SEGMENTS = 100_000
 _GAPS_KEPT = 10
-_SEGMENT = re.compile("[0-9A-F]{24}")
 
 
 @dataclass(frozen=True)
@@ -38,22 +37,17 @@ class Plan:
     forgiven: bool = False
 
 
-def segment_number(name: str, segment_bytes: int) -> int:
-    return (int(name[8:16], 16) << 32) // segment_bytes + int(name[16:24], 16)
-
-
-def segment_name(timelines: Timelines, number: int, segment_bytes: int) -> str:
+def name_in_archive(timelines: Timelines, number: int, segment_bytes: int) -> str:
     """As a restore asks for it: a segment in which a timeline begins is read from that timeline alone."""
     begun = [each.number for each in timelines if each.began // segment_bytes <= number]
-    high, low = divmod(number, (1 << 32) // segment_bytes)
-    return f"{max(begun, default=timelines[0].number):08X}{high:08X}{low:08X}"
+    return segment_name(max(begun, default=timelines[0].number), number, segment_bytes)
 
 
 def first_owed(marks: Iterable[str], timeline: int, segment_bytes: int) -> Optional[int]:
     """By the names in archive_status of the member that wrote this timeline. Its archiver goes in order."""
     numbers: dict[str, list[int]] = {"ready": [], "done": []}
     for name, _dot, state in (mark.partition(".") for mark in marks):
-        if state in numbers and _SEGMENT.fullmatch(name) and int(name[:8], 16) == timeline:
+        if state in numbers and SEGMENT.fullmatch(name) and int(name[:8], 16) == timeline:
             numbers[state].append(segment_number(name, segment_bytes) + (state == "done"))
     return min(numbers["ready"], default=max(numbers["done"], default=None))
 
@@ -84,7 +78,7 @@ def backlog(note: ArchiveNote, timelines: Timelines, segment_bytes: int) -> Back
     start = max(_start(note, timelines, segment_bytes), end - MOST_SEGMENTS)
     known = note.timeline.number - note.guessed
     histories = [f"{each.number:08X}.history" for each in timelines if each.number > max(1, known)]
-    segments = [segment_name(timelines, number, segment_bytes) for number in range(start, end)]
+    segments = [name_in_archive(timelines, number, segment_bytes) for number in range(start, end)]
     return Backlog(timelines, start, (*histories, *segments))
 
 
@@ -92,15 +86,15 @@ def _gaps(note: ArchiveNote, primary: MemberState, outcome: Outcome) -> Iterator
     timelines, size = primary.timelines, primary.archive.segment_bytes
     owed, start = backlog(note, timelines, size), _start(note, timelines, size)
     cause = Cause.LACKING if primary.archive.readable else Cause.UNSURE
-    first = segment_name(timelines, start, size)
+    first = name_in_archive(timelines, start, size)
     if start < owed.start:
-        yield Gap(Cause.LACKING, first, segment_name(timelines, owed.start - 1, size))
+        yield Gap(Cause.LACKING, first, name_in_archive(timelines, owed.start - 1, size))
     lacking = set(outcome.lacking) & set(owed.names)
     # The old archiver went in order, so it had passed whatever is older than a segment that it stored.
     if note.guessed and outcome.overlapped and note.timeline == timelines[-2]:
         lacking.discard(first)
-    yield from (Gap(cause, name, name) for name in sorted(lacking) if not _SEGMENT.fullmatch(name))
-    if segments := sorted(filter(_SEGMENT.fullmatch, lacking)):
+    yield from (Gap(cause, name, name) for name in sorted(lacking) if not SEGMENT.fullmatch(name))
+    if segments := sorted(filter(SEGMENT.fullmatch, lacking)):
         yield Gap(cause, "" if note.guessed and segments[0] == first else segments[0], segments[-1])
 
 
@@ -129,7 +123,7 @@ def _next_note(record: Record, seen: MemberStates, promoted: bool) -> Optional[A
             return old if near else advanced(old, old.timeline.number, owed)
     elif not here.on:
         start = _start(old, timelines, here.segment_bytes)
-        gaps.append(Gap(Cause.OFF, "" if old.guessed else segment_name(timelines, start, here.segment_bytes)))
+        gaps.append(Gap(Cause.OFF, "" if old.guessed else name_in_archive(timelines, start, here.segment_bytes)))
     elif here.outcome is None:
         return old
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Optional
 
 from ..record import Pause, Phase, Record, Timeline
-from ..shard import Request
+from ..shard import Request, Shard
 
 
 @dataclass(frozen=True)
@@ -33,3 +33,9 @@ def is_over(occasion: Occasion, record: Record, run: str) -> bool:
 
 def without_consent(request: Request) -> Request:
     return replace(request, candidate=None, accept_data_loss=False)
+
+
+def consent_to_degrade(shard: Shard, record: Optional[Record], standbys: int) -> list[str]:
+    """The option to suggest, if the new primary's commits would wait without it."""
+    needed = shard.fewest_acks(record.acks if record else shard.wanted_acks)
+    return [f"pgha_allow_degraded={shard.name}"] if standbys < needed else []

@@ -15,6 +15,7 @@ from ..quorum import missing_for_quorum, missing_for_silence
 from ..record import Phase, Record, Teardown
 from ..rules import plan_rule
 from ..shard import Member, Refusal, Shard
+from .consent import consent_to_degrade
 from .disputes import explain_rivalry, rivals, strays
 from .sites import TIMELINES_LEFT_TO_A_SITE, destination, offer_to_move
 
@@ -180,7 +181,7 @@ def _explain_shortfall(
         return text + ("" if promoted else last_resort(shard, record, seen))
     positions = ", ".join(f"{name} at {position}" for name, position in sorted(holders.items()))
     clones = {record.primary, *(set(record.replicas) - set(claimed))} - set(holders)
-    consent = [f"pgha_accept_data_loss={shard.name}", *_consent_to_degrade(shard, record, len(holders) - 1)]
+    consent = [f"pgha_accept_data_loss={shard.name}", *consent_to_degrade(shard, record, len(holders) - 1)]
     if shard.candidate not in (None, *able):
         consent.append(f"pgha_candidate={able[0]}")
     return (
@@ -203,14 +204,8 @@ def last_resort(shard: Shard, record: Optional[Record], seen: MemberStates) -> s
     out = record.kept_out if record else ()
     best = max(left, key=lambda name: (name not in out, seen[name].position))
     left = [name for name in left if name not in out and is_prefix(seen[name], seen[best].timelines)]
-    command = shard.declaring(best, *_consent_to_degrade(shard, record, len(set(left) & shard.neighbours(best))))
+    command = shard.declaring(best, *consent_to_degrade(shard, record, len(set(left) & shard.neighbours(best))))
     return f" If the others are gone for good, give up all that {best} lacks, past {seen[best].position}: {command}."
-
-
-def _consent_to_degrade(shard: Shard, record: Optional[Record], standbys: int) -> list[str]:
-    """Without it, the new primary's commits would wait."""
-    needed = shard.fewest_acks(record.acks if record else shard.wanted_acks)
-    return [f"pgha_allow_degraded={shard.name}"] if standbys < needed else []
 
 
 def promotion_record(

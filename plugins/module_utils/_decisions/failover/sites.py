@@ -9,6 +9,7 @@ from ..lineage import can_follow, on_history
 from ..member_state import MemberState, MemberStates
 from ..record import Phase, Record
 from ..shard import Shard
+from .consent import consent_to_degrade
 
 # A site that was given up may only be cut off, and go on to fail over within itself.
 TIMELINES_LEFT_TO_A_SITE = 10
@@ -90,7 +91,7 @@ def offer_to_move(shard: Shard, record: Record, seen: MemberStates) -> str:
     neighbours = shard.neighbours(best) & set(ready)
     furthest = max((seen[name] for name in (best, *neighbours)), key=lambda member: member.position)
     consent = [f"pgha_candidate={best}", f"pgha_accept_data_loss={shard.name}"]
-    consent += [f"pgha_allow_degraded={shard.name}"] * (len(neighbours) < shard.fewest_acks(record.acks))
+    consent += consent_to_degrade(shard, record, len(neighbours))
     return (
         f" If site {record.site_of(record.primary)} is gone, move to site {record.site_of(best)}, and give up "
         f"{how_far_behind(record, furthest)}: {shard.command('failover', *consent)}."

@@ -19,11 +19,11 @@ from typing import Optional
 from ..._daemons.proxy import SERVING_FILE, VIP_FILE
 from ..._decisions.shard import Refusal
 from ..files import last_lines, put, read_text
+from ..layout import ROOTS_DIRECTORY
 from ..user import User
 from .service import Service
 from .templates import Templates
 
-_DIRECTORY = Path("/etc/pgha")  # Root reads these files, so the router's user must be unable to change them.
 _PATH = "/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
 _START_SECONDS = 15.0
 _CHECK = """#!/bin/sh
@@ -42,7 +42,7 @@ class Wanted:
 class SharedAddress:
     def __init__(self, name: str, user: User, home: Path, templates: Templates, check_mode: bool) -> None:
         self._user, self._home, self._templates, self._check_mode = user, home, templates, check_mode
-        self._config, self._check = _DIRECTORY / f"{name}.conf", _DIRECTORY / f"{name}.check"
+        self._config, self._check = ROOTS_DIRECTORY / f"{name}.conf", ROOTS_DIRECTORY / f"{name}.check"
         self._pid_file, self._binary = Path(f"/run/{name}.pid"), shutil.which("keepalived", path=_PATH)
         files = (f"--use-file={self._config}", f"--pid={self._pid_file}", f"--vrrp_pid=/run/{name}-vrrp.pid")
         command = (self._binary or "keepalived", "--dont-fork", "--log-console", "--no-syslog", "--vrrp", *files)
@@ -92,9 +92,9 @@ class SharedAddress:
 
     def _put(self, path: Path, text: str, mode: int) -> bool:
         with self._user.as_root():
-            if not (self._check_mode or _DIRECTORY.is_dir()):
-                _DIRECTORY.mkdir()
-                _DIRECTORY.chmod(0o755)
+            if not (self._check_mode or ROOTS_DIRECTORY.is_dir()):
+                ROOTS_DIRECTORY.mkdir()
+                ROOTS_DIRECTORY.chmod(0o755)
             if (changed := put(path, text, self._check_mode)) and not self._check_mode:
                 path.chmod(mode)
         return changed

@@ -6,6 +6,7 @@ import re
 from typing import Optional
 
 from ..._decisions.member_state import Leftovers, Position, parse_lsn
+from ..._decisions.segments import segment_name
 from ..host import Host
 from ..repair import evidence
 from ..repair.progress import read_progress
@@ -27,7 +28,7 @@ def read_leftovers(host: Host, system_id: str, fork: Position) -> Optional[Lefto
     segments = evidence.segments_from(host.data_dir / "pg_wal", fork, segment_bytes)
     states = {path.parent.name: confirmed_in(path.read_bytes()) for path in host.data_dir.glob("pg_replslot/*/state")}
     confirmed = {name: lsn for name, lsn in states.items() if lsn > fork.lsn}
-    if segments and segments[0].name != evidence.segment_name(fork, segment_bytes):
+    if segments and segments[0].name != segment_name(fork.timeline, fork.lsn // segment_bytes, segment_bytes):
         return Leftovers(fork.lsn, wal=True, changes=True, confirmed=confirmed)  # It has run on, and recycled some.
     wal = checkpoint >= fork.lsn or bool(evidence.records_past(host, segments, fork, "--limit=1"))
     kinds = ("--rmgr=Transaction", "--rmgr=LogicalMessage", f"--limit={_RECORDS_READ}")

@@ -12,6 +12,7 @@ from typing import Optional
 from ..._decisions.logical.copies import is_protected, seed_name, shadow_name
 from ..._decisions.member_state import LogicalSlot, parse_lsn
 from ..._decisions.names import standby_name
+from ..._decisions.segments import segment_number
 from ..._decisions.shard import Endpoint, Refusal
 from ..._decisions.versions import decodes_in_recovery
 from ..._postgres import stored
@@ -127,7 +128,10 @@ class _Seeder:
         missing = [
             name
             for name in self._list("pg_wal")
-            if len(name) == 24 and name not in present and oldest and first <= self._segment_number(name) < last
+            if len(name) == 24
+            and name not in present
+            and oldest
+            and first <= segment_number(name, self._segment_bytes) < last
         ]
         if shortage := source.lacking_room([(self._wal_dir, len(missing) * self._segment_bytes)]):
             raise Refusal(f"{shortage}, for the WAL that the logical slots still hold.")
@@ -165,9 +169,6 @@ class _Seeder:
         if int(self._host.setting("max_replication_slots")) < needed:
             settings["max_replication_slots"] = str(needed)
         auto_conf.update(self._host.data_dir, {**settings, "hot_standby_feedback": "on"})
-
-    def _segment_number(self, name: str) -> int:
-        return (int(name[8:16], 16) << 32) // self._segment_bytes + int(name[16:], 16)
 
     def _list(self, directory: str) -> list[str]:
         return [name for (name,) in self._session.rows("SELECT pg_ls_dir(%s, true, false)", directory)]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._decisions.member_state import Position, format_lsn
+from ..._decisions.segments import SEGMENT, segment_number
 from ..account import ProgramFailed
 from ..files import write_durably
 from ..host import Host, timeline_of
@@ -29,15 +30,11 @@ def new_directory(host: Host) -> Path:
     return path
 
 
-def segment_name(position: Position, segment_bytes: int) -> str:
-    return f"{position.timeline:08X}{position.lsn >> 32:08X}{(position.lsn & 0xFFFFFFFF) // segment_bytes:08X}"
-
-
 def _written_segments(wal_dir: Path, segment_bytes: int) -> Iterator[tuple[Position, Path]]:
     """Each with its start. Recycled segments, which hold older WAL, are left out."""
     for name in contents(wal_dir):
-        if re.fullmatch(r"[0-9A-F]{24}", name):
-            start = (int(name[8:16], 16) << 32) + int(name[16:], 16) * segment_bytes
+        if SEGMENT.fullmatch(name):
+            start = segment_number(name, segment_bytes) * segment_bytes
             with (wal_dir / name).open("rb") as segment:
                 page_address = int.from_bytes(segment.read(16)[8:], "little")
             if page_address == start:

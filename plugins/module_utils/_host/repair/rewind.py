@@ -12,6 +12,7 @@ from ..._decisions.lineage import Timelines
 from ..._decisions.member_state import Position, parse_lsn
 from ..._decisions.record import Ballot, Timeline
 from ..._decisions.repair.healing import CANNOT_REWIND
+from ..._decisions.segments import segment_name
 from ..._decisions.shard import Endpoint, Refusal
 from .. import auto_conf
 from ..account import ProgramFailed
@@ -109,7 +110,7 @@ def _begin(host: Host, progress: Progress, origin: Source, timelines: Timelines)
         or evidence.records_past(host, saved, fork, "--limit=1")
     ):
         return progress
-    segment = evidence.segment_name(fork, origin.segment_bytes)[8:]
+    segment = segment_name(own, fork.lsn // origin.segment_bytes, origin.segment_bytes)[8:]
     # pg_rewind would succeed all the same, and leave a member that can never start.
     if not any(name[8:] == segment for name in origin.segments) and not host.setting("restore_command"):
         raise Refusal(f"the primary no longer has the WAL from the fork, at {fork}")

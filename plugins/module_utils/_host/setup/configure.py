@@ -47,11 +47,6 @@ class Wanted:
 
 
 Diff = dict[str, str]
-# Up to PostgreSQL 15, some errors leave only a row with no type. A hostssl line may be waiting for its ssl setting.
-_HBA_ERRORS = """
-    SELECT line_number, coalesce(error, 'see the server log') FROM pg_hba_file_rules
-    WHERE coalesce(error !~ 'cannot match', type IS NULL)
-"""
 
 
 def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mode: bool) -> list[Diff]:
@@ -177,13 +172,13 @@ def _check_hba(session: Session, block: str, check_mode: bool) -> None:
     before = read_text(path)
     if (after := block + without_hba_block(before)) == before:
         return
-    if errors := session.rows(_HBA_ERRORS):
+    if errors := session.rows(drift.HBA_ERRORS):
         raise Refusal(f"{path}, line {errors[0][0]}, is wrong: {errors[0][1]}.")
     if check_mode:
         return
     write_durably(path, after)
     try:
-        errors = session.rows(_HBA_ERRORS)
+        errors = session.rows(drift.HBA_ERRORS)
     finally:
         write_durably(path, before)
     if errors:

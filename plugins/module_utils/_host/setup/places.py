@@ -10,10 +10,8 @@ from typing import Optional
 from ..._codec import from_plain
 from ..._decisions.shard import Refusal
 from ..files import read_text
-from ..layout import HostOptions
+from ..layout import ROOTS_DIRECTORY, HostOptions
 from . import patroni
-
-_NOTES = Path("/etc/pgha")
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Places:
 
 
 def note_path(port: int) -> Path:
-    return _NOTES / f"{port}.json"
+    return ROOTS_DIRECTORY / f"{port}.json"
 
 
 def noted(port: int) -> Optional[Places]:
