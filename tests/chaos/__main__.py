@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import multiprocessing
 import re
 import sys
 import tempfile
@@ -20,14 +21,15 @@ from .shards import KINDS
 _MUST_BE_NONE = ("commits lost unasked", "rows missed", "lost rows kept", "shards that broke down")
 
 
-def _shard(name, failovers, seconds, seed):
+def _shard(name, progress, failovers, seconds, seed):
     enter_private_network()
     counts, deadline = Counter(), time.monotonic() + seconds
     with tempfile.TemporaryDirectory(dir="/var/tmp") as root, contextlib.closing(Lab(Path(root), Path(root))) as lab:
         try:
             chaos = Chaos(lab, KINDS[name], f"{seed} {name}", counts)
-            while counts["failovers"] < failovers and time.monotonic() < deadline:
+            while sum(progress.values()) < failovers and time.monotonic() < deadline:
                 print(f"{name}, round {counts['rounds'] + 1}: {chaos.round()}", flush=True)
+                progress[name] = counts["failovers"]
             for each in lab.runs:
                 assert "fault in pgha.shard" not in each.output, each.output
         except Exception:
@@ -46,9 +48,9 @@ def main():
     parser.add_argument("--minutes", type=float, default=float("inf"), help="begin no round after so long")
     options, totals = parser.parse_args(), Counter()
     names = options.shard or list(KINDS)
-    share = -(-options.failovers // len(names))
-    with ProcessPoolExecutor(len(names)) as pool:
-        for shard in [pool.submit(_shard, name, share, options.minutes * 60, options.seed) for name in names]:
+    with multiprocessing.Manager() as manager, ProcessPoolExecutor(len(names)) as pool:
+        arguments = manager.dict(), options.failovers, options.minutes * 60, options.seed
+        for shard in [pool.submit(_shard, name, *arguments) for name in names]:
             totals.update(shard.result())
     print(*(f"{count:8} {what}" for what, count in sorted(totals.items())), sep="\n")
     sys.exit(any(totals[bad] for bad in _MUST_BE_NONE))
