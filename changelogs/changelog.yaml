@@ -299,3 +299,18 @@ releases:
       - rewind.yml
       - unattended.yml
     release_date: '2027-01-02'
+  0.5.1:
+    changes:
+      bugfixes:
+        - '``rehearse`` finds the faults in ``pg_hba.conf`` for which PostgreSQL 15
+          gives no reason.'
+      release_summary: On PostgreSQL 15, a stream that uses TLS keeps its password from strangers.
+      security_fixes:
+        - With libpq 15, a standby gave the replication password to any server at
+          its upstream's address that asked for it, unless ``pgha_replication_tls``
+          required TLS. Now a pass makes every stream that uses TLS insist on channel
+          binding, which covers Debian 12's defaults. Restart every ``watch`` together,
+          since one of 0.5.0 would undo that again and again.
+    fragments:
+      - binding.yml
+    release_date: '2027-01-02'

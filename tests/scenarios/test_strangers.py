@@ -120,6 +120,35 @@ def test_with_tls_a_receiver_of_15_tells_a_stranger_nothing(lab, monkeypatch):
     assert not stranger.secrets
 
 
+def is_bound(host):
+    return "channel_binding=require" in host.show("primary_conninfo")
+
+
+def test_a_receiver_of_15_that_happens_to_use_tls_tells_a_stranger_nothing(lab, monkeypatch):
+    """As on Debian 12, whose servers have ssl on though the inventory says nothing of it."""
+    monkeypatch.setenv("HOME", "/var/lib/postgresql")
+    p, a, b = lab.shard()
+    for host in (p, a, b):
+        turn_tls_on(lab, host)
+    p.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_replication")
+    until(lambda: len(p.sql("SELECT FROM pg_stat_replication JOIN pg_stat_ssl USING (pid) WHERE ssl")) == 2, "TLS")
+    assert lab.play("failover").ok().verdict == "healthy"
+    assert "A stranger" not in lab.play("status").ok().output
+    p.kill()
+    stranger = Stranger(lab, p, tls=[CLEAR])
+    until(lambda: stranger.has_met(application_name="pgha_db2"), "a WAL receiver")
+    winner = lab.primary_of(lab.play("failover").ok())
+    (other,) = {a, b} - {winner}
+    lab.assert_serves(winner, other)
+    assert not stranger.secrets and is_bound(other)
+
+    winner.set(ssl="off")
+    winner.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_replication")
+    lab.play("failover").ok()
+    lab.assert_serves(winner, other)
+    assert not is_bound(other) and "A stranger" in lab.play("status").wait().output
+
+
 @cases("version", [15, 18], quick=[])
 def test_a_clone_tells_a_stranger_nothing(lab, version):
     p, _a, b = lab.shard(version=version, writers=False)

@@ -137,7 +137,9 @@ class Guarantees:
 
     def settled_on(self, node):
         """The chosen candidate, if someone has promoted it by hand before a run did."""
-        self._world.weakened.discard(node.name)
+        # A pass that had claimed it already may have seen the list before it was cleared.
+        if self._world.weakened.get(node.name) != node.record.ballot:
+            self._world.weakened.pop(node.name, None)
         if node.name in self.by_hand:
             self._reign(node)
 

@@ -212,6 +212,7 @@ def _clone(world, node, ballot, source):
         elif source.up and world.linked(node.name, source.name):
             node.wal, node.timelines, node.half_built = list(source.wal), source.timelines, False
             node.standby, node.upstream, node.standby_list, node.promise = True, source.name, UNMEETABLE_LIST, ballot
+            node.bound_to = None
             node.start(world.now)
 
     world.spawn(copy)

@@ -45,7 +45,7 @@ def _quickly(kind, **fields):
 
 @functools.cache
 def _defaults(kind):
-    return vars(kind())
+    return vars(kind("") if kind is Sender else kind())
 
 
 class _Done:
@@ -177,7 +177,17 @@ class SimulatedMember:
         node, now = self._node, self._world.now
         counted = node.listed()[1] if not node.standby else ()
         senders = tuple(
-            Sender(standby_name(name), standby_name(name), True, flushed, flushed, name in counted, name, now - at)
+            _quickly(
+                Sender,
+                name=standby_name(name),
+                slot=standby_name(name),
+                flushed=flushed,
+                replayed=flushed,
+                acknowledges=name in counted,
+                address=name,
+                silence=now - at,
+                encrypted=self._world.nodes[name].encrypted,
+            )
             for name, (flushed, at) in node.senders.items()
         )
         return _quickly(
@@ -201,6 +211,9 @@ class SimulatedMember:
             admitted_by=node.admitted_by,
             upstream=Endpoint(node.upstream) if node.standby and node.upstream else None,
             wired=bool(node.standby and node.upstream),
+            may_bind=True,
+            bound_to=Endpoint(node.bound_to) if node.bound_to else None,
+            offers_tls=node.tls,
             message_age=now - node.heard if node.source else None,
             standby_list=node.standby_list,
             reconfigured=node.reconfigured,
@@ -310,18 +323,21 @@ class SimulatedMember:
             freeze.prove_frozen(_Session(node), seconds)
         return self._describe()
 
-    def follow(self, ballot, upstream, use_slot=True):
-        self._point(self._holding("follow", ballot, or_unadmitted=True), upstream)
+    def follow(self, ballot, upstream, bind, use_slot=True):
+        self._point(self._holding("follow", ballot, or_unadmitted=True), upstream, bind)
 
-    def lead(self, ballot, upstream):
+    def lead(self, ballot, upstream, bind):
         node = self._unless_outbid("follow", ballot)
         node.promise, node.promised_at = ballot, self._world.now
-        self._point(node, upstream)
+        self._point(node, upstream, bind)
 
-    def _point(self, node, upstream):
+    def _point(self, node, upstream, bind):
         if upstream.address not in self._world.nodes:
             raise Violation(f"{node.name} is pointed at an address that only one controller can reach")
-        node.upstream = upstream.address
+        bound_to = upstream.address if bind else None
+        if bound_to != node.bound_to and not node.clinging:
+            node.source = None
+        node.upstream, node.bound_to = upstream.address, bound_to
 
     def resume_restore(self, ballot):
         self._holding("follow", ballot)

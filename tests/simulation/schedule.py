@@ -104,6 +104,8 @@ class Schedule:
             self.world.inventories["z"] = draw_stale_inventory(chance, self.world.shard)
         for node in self.world.nodes.values() if chance.random() < 0.3 else ():
             node.skew = chance.uniform(-20, 20)
+        for node in self.world.nodes.values() if chance.random() < 0.15 else ():
+            node.tls = node.encrypted = True
 
     def run(self):
         """Raises Violation."""
@@ -186,7 +188,15 @@ class Schedule:
         return (*links, self._crash, self._lag, self._cling, self._start, self._hang_disk, self._wipe_witness)
 
     def _interventions(self):
-        return (self._promote, self._lose_marker, self._lose_settings, self._weaken, self._fill, self._crowd)
+        return (
+            self._promote,
+            self._lose_marker,
+            self._lose_settings,
+            self._weaken,
+            self._fill,
+            self._crowd,
+            self._switch_tls,
+        )
 
     def _promote(self):
         """By hand. The operator may also clear its standby list, if only briefly, and point a standby at it."""
@@ -216,7 +226,7 @@ class Schedule:
     def _weaken(self):
         if (primary := self.world.reigning).writable:
             primary.standby_list = ""
-            self.world.weakened.add(primary.name)
+            self.world.weakened[primary.name] = primary.promise
         return primary.name
 
     def _fill(self):
@@ -226,6 +236,10 @@ class Schedule:
     def _crowd(self):
         (node := self._any()).busy = True
         return node.name
+
+    def _switch_tls(self):
+        (node := self._any()).tls ^= True
+        return node.name, node.tls
 
     def _any(self):
         return self.random.choice(list(self.world.nodes.values()))

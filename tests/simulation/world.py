@@ -29,7 +29,7 @@ class World:
         self.inventories = {}  # By controller, where it differs from the one that setup recorded.
         self.before = lambda _controller, _operation, _node: None
         self.serial = itertools.count(1).__next__
-        self.weakened = set()  # The primaries whose standby list someone has cleared.
+        self.weakened = {}  # The primaries whose standby list someone has cleared, with their promises at the time.
         self.left_out = set()  # By force, and not yet fenced.
         self.guarantees = Guarantees(self, next(iter(self.nodes.values())))
         self._queue, self._scheduler = [], getcurrent()

@@ -51,6 +51,7 @@ class Sender:
     address: Optional[str] = None
     silence: float = 0  # For at least so long, its standby has not replied.
     lag_seconds: float = 0  # Of its standby's replay, as PostgreSQL measures that.
+    encrypted: bool = False
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,8 @@ class MemberState:
 
     upstream: Optional[Endpoint] = None
     wired: bool = False  # Its login, name and slot are the ones that setup gave it.
+    may_bind: bool = False  # That login would answer a stranger, unless it insists on channel binding.
+    bound_to: Optional[Endpoint] = None  # The upstream with which it does insist. A freeze leaves this as it is.
     message_age: Optional[float] = None  # None unless it is streaming.
     streamed_since_boot: bool = True
     saw_clean_shutdown: bool = False
@@ -171,6 +174,7 @@ class MemberState:
     reconfigured: bool = False  # As a primary, it has read its settings again since its promotion.
     configured: str = ""  # It changes with every reload, and with pg_hba.conf.
     hasty: bool = False  # Its synchronous_commit lets commits return without a standby.
+    offers_tls: bool = False
     senders: tuple[Sender, ...] = ()
     slots: tuple[Slot, ...] = ()
     waiting_on_wal: bool = False

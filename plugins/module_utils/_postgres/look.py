@@ -71,6 +71,7 @@ SELECT json_build_object(
   'slot_name', current_setting('primary_slot_name'),
   'restore_command', current_setting('restore_command'),
   'standby_list', current_setting('synchronous_standby_names'),
+  'offers_tls', current_setting('ssl')::bool,
   'receiver', (
     SELECT json_build_object(
       'timeline', received_tli, 'age', extract(epoch FROM clock_timestamp() - last_msg_receipt_time))
@@ -80,7 +81,8 @@ SELECT json_build_object(
       'name', application_name, 'slot', slot_name, 'caught_up', r.state = 'streaming',
       'flushed', coalesce(flush_lsn - '0/0', 0), 'replayed', coalesce(replay_lsn - '0/0', 0),
       'pid', pid::text, 'acknowledges', sync_priority > 0, 'address', host(client_addr),
-      'lag_seconds', coalesce(extract(epoch FROM replay_lag), 0)))
+      'lag_seconds', coalesce(extract(epoch FROM replay_lag), 0),
+      'encrypted', EXISTS (SELECT FROM pg_stat_get_activity(r.pid) WHERE ssl)))
     FROM pg_stat_replication r LEFT JOIN pg_replication_slots ON active_pid = pid
     WHERE r.state IN ('catchup', 'streaming', 'stopping')),
   'slots', (
@@ -186,6 +188,7 @@ class MemberReader:
             reconfigured=bool(row["reconfigured"]),
             configured=row["configured"],
             hasty=row["hasty"],
+            offers_tls=row["offers_tls"],
             senders=tuple(self._sender(asked, **sender) for sender in row["senders"] or ()),
             slots=slots,
             waiting_on_wal=row["waiting_on_wal"],
@@ -259,6 +262,8 @@ class MemberReader:
             member,
             upstream=upstream,
             wired=own_login and row["slot_name"] == standby_name(self._name),
+            may_bind=stored.may_bind(files),
+            bound_to=stored.bound_to(files),
             message_age=receiver["age"] if receiver else None,
             # An attempt that failed leaves the start of a segment here.
             streamed_since_boot=bool((row["received"] or 0) % segment_bytes),

@@ -247,14 +247,14 @@ class PostgresMember:
             freeze.prove_frozen(session, seconds, gently)
             return self._connect()[1].look()
 
-    def follow(self, ballot: Ballot, upstream: Endpoint, use_slot: bool = True) -> None:
+    def follow(self, ballot: Ballot, upstream: Endpoint, bind: bool, use_slot: bool = True) -> None:
         with self._lock.holding(ballot, or_unadmitted=True) as (session, files):
-            self._point_at(session, files, upstream, use_slot)
+            self._point_at(session, files, upstream, bind, use_slot)
 
-    def lead(self, ballot: Ballot, upstream: Endpoint) -> None:
+    def lead(self, ballot: Ballot, upstream: Endpoint, bind: bool) -> None:
         with self._lock.unless_outbid(ballot) as (session, _member):
             self._promise(session, ballot)
-            self._point_at(session, session.value(stored.FILE_SETTINGS), upstream, use_slot=True)
+            self._point_at(session, session.value(stored.FILE_SETTINGS), upstream, bind, use_slot=True)
 
     def switch_password(self) -> None:
         session = self._connect()[0]
@@ -341,7 +341,9 @@ class PostgresMember:
         except MemberError:
             self.change_slots(SlotChanges(drop=(marker_name(self.name),)))
 
-    def _point_at(self, session: Session, files: dict[str, str], upstream: Endpoint, use_slot: bool) -> None:
+    def _point_at(
+        self, session: Session, files: dict[str, str], upstream: Endpoint, bind: bool, use_slot: bool
+    ) -> None:
         if not files.get(stored.CONNINFO):
             raise MemberError(Contact.OK, "it has no replication login; run setup")
         slot, old_slot = standby_name(self.name), files.get("primary_slot_name", "")
@@ -349,7 +351,9 @@ class PostgresMember:
             session.alter_system(stored.REPLACED_SLOT, old_slot)
         if (valid := stored.still_valid_addresses(files)) != files.get(stored.ADDRESSES, ""):
             session.alter_system(stored.ADDRESSES, valid)
-        conninfo = stored.conninfo_to(upstream, self.name, {**files, stored.ADDRESSES: valid})
+        if (bound := stored.dump_bound_to(upstream) if bind else "") != files.get(stored.BOUND_TO, ""):
+            session.alter_system(stored.BOUND_TO, bound or None)
+        conninfo = stored.conninfo_to(upstream, self.name, {**files, stored.ADDRESSES: valid, stored.BOUND_TO: bound})
         if not use_slot and session.value("SHOW wal_receiver_create_temp_slot") == "on":
             # The upstream may have no slot to spare, or no room for one.
             session.alter_system("wal_receiver_create_temp_slot", "off")

@@ -16,7 +16,7 @@ from .._decisions.names import standby_name
 from .._decisions.record import Ballot, Record
 from .._decisions.setup import plan
 from .._decisions.shard import DEAD_AFTER_SECONDS, Endpoint
-from . import addresses, conninfo
+from . import addresses, conninfo, scram
 
 T = TypeVar("T")
 
@@ -26,6 +26,7 @@ SLOT_NOTE = "pgha.slots"
 ADMITTED_BY = "pgha.enrolled_by"  # The number of that ballot.
 CONNINFO = "pgha.conninfo"  # Its primary_conninfo, less the upstream. Kept here so that a failover needs no SSH.
 ADDRESSES = "pgha.addresses"  # What its peers' names resolved to on its host, at the last setup.
+BOUND_TO = "pgha.bound_to"  # The upstream with which its stream insists on channel binding.
 REPLACED_SLOT = "pgha.replaced_slot"  # The slot that it used before adoption.
 
 STAGED_FOR = "pgha.password_staged_for"  # A digest of the verifier that the staged password is to follow.
@@ -155,6 +156,24 @@ def still_valid_addresses(files: Mapping[str, str]) -> str:
     return " ".join(f"{name}={found}" for name, found in pinned.items() if name not in moved)
 
 
+def may_bind(files: Mapping[str, str]) -> bool:
+    """Whether its login neither insists on SCRAM nor has been told to do without channel binding."""
+    try:
+        login = conninfo.parse(files.get(CONNINFO, ""))
+    except ValueError:
+        return False
+    return "require_auth" not in login and login.get("channel_binding", "prefer") == "prefer"
+
+
+def dump_bound_to(upstream: Endpoint) -> str:
+    return f"{upstream.address} {upstream.port}"
+
+
+def bound_to(files: Mapping[str, str]) -> Optional[Endpoint]:
+    found = re.fullmatch(r"(.+) ([0-9]+)", files.get(BOUND_TO, ""))
+    return Endpoint(found[1], int(found[2])) if found else None
+
+
 def conninfo_to(upstream: Endpoint, member: str, files: Mapping[str, str]) -> str:
     """`files` has the member's own settings.
 
@@ -163,6 +182,8 @@ def conninfo_to(upstream: Endpoint, member: str, files: Mapping[str, str]) -> st
     own = {"host": upstream.address, "port": upstream.port, "application_name": standby_name(member)}
     if found := _pinned(files).get(upstream.address):
         own.update(host=",".join([upstream.address] * len(found.split(","))), hostaddr=found)
+    if bound_to(files) == upstream and may_bind(files):
+        own.update(scram.BOUND)
     return conninfo.dump({**conninfo.parse(files[CONNINFO]), **own})
 
 

@@ -11,6 +11,7 @@ from ..member_state import MemberStates, Position
 from ..record import Record
 from ..shard import Shard
 from .sites import destination, needs_own_stream, relay
+from .streams import points_at
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,7 @@ def astray(shard: Shard, record: Record, seen: MemberStates) -> dict[str, str]:
     return {
         name: source
         for name, source in feeders.items()
-        if can_follow(seen[name], seen[record.primary])
-        and not (seen[name].wired and seen[name].upstream == shard.members[source].endpoint)
+        if can_follow(seen[name], seen[record.primary]) and not points_at(shard, seen, name, source)
     }
 
 

@@ -22,6 +22,7 @@ from .capacity import shortfalls
 from .disputes import commits, rivals, strays
 from .followers import astray, followers_back, is_fed
 from .slots import foreign_slots, noted_foreign_slots
+from .streams import points_at
 
 ABSENCE_CONFIRMATION = 3.0
 
@@ -149,7 +150,7 @@ def misdirected(shard: Shard, record: Record, seen: MemberStates, joining: Colle
         for name in record.replicas
         if (name in joining or (seen[name].marked and not seen[name].config_error))
         and can_follow(seen[name], seen[record.primary])
-        and not (seen[name].wired and seen[name].upstream == shard.members[record.primary].endpoint)
+        and not points_at(shard, seen, name, record.primary)
     }
 
 

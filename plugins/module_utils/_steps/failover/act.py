@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..._decisions.daemons.guard import commits_alone, must_outwait, seconds_to_wait
 from ..._decisions.failover.capacity import shortfalls
 from ..._decisions.failover.followers import astray
+from ..._decisions.failover.streams import should_bind
 from ..._decisions.failover.upkeep import misdirected, stale_passwords, to_fence, wrong_lists
 from ..._decisions.lineage import on_history
 from ..._decisions.member_state import Contact, MemberStates, Position
@@ -18,6 +19,7 @@ from ..context import Context, describe
 from ..state import Stop
 
 _PROMOTION_SECONDS = 5.0
+_BOUND = " with channel binding"
 
 
 def enforce_rule(ctx: Context, decision: Decision) -> None:
@@ -92,9 +94,11 @@ def repoint(ctx: Context, decision: Decision) -> tuple[str, ...]:
         names = misdirected(ctx.shard, record, seen, ctx.state.amendment.joining)
     else:
         raise Stop(Verdict.UNFINISHED, f"{record.primary} does not run as the primary.", retry=True)
-    done, errors = ctx.each(names, lambda name: ctx.servers[name].follow(record.ballot, upstream))
+    binds = {name: should_bind(ctx.shard, seen, name, record.primary) for name in names}
+    done, errors = ctx.each(names, lambda name: ctx.servers[name].follow(record.ballot, upstream, binds[name]))
     if done:
-        ctx.did(f"{'Thawed' if decision.refusal else 'Repointed'} {listed(done)}, to follow {record.primary}.")
+        verb = "Thawed" if decision.refusal else "Repointed"
+        ctx.did(f"{verb} {listed(done)}, to follow {record.primary}{_BOUND * all(binds.values())}.")
     if errors:
         ctx.say(f"Could not repoint ({describe(errors)}).")
     return *done, *led
@@ -105,9 +109,10 @@ def _lead_followers(ctx: Context, record: Record, seen: MemberStates) -> list[st
     leaving = record.named_in_rules if record.phase is Phase.PROMOTE else ()
     feeders = {name: source for name, source in astray(ctx.shard, record, seen).items() if name not in leaving}
     endpoints = {name: ctx.shard.members[source].endpoint for name, source in feeders.items()}
-    done, errors = ctx.each(feeders, lambda name: ctx.servers[name].lead(record.ballot, endpoints[name]))
+    binds = {name: should_bind(ctx.shard, seen, name, source) for name, source in feeders.items()}
+    done, errors = ctx.each(feeders, lambda name: ctx.servers[name].lead(record.ballot, endpoints[name], binds[name]))
     for name in done:
-        ctx.did(f"Repointed {name}, to follow {feeders[name]}.")
+        ctx.did(f"Repointed {name}, to follow {feeders[name]}{_BOUND * binds[name]}.")
     if errors:
         ctx.say(f"Could not repoint ({describe(errors)}).")
     return list(done)

@@ -70,7 +70,7 @@ def _stream(ctx: Context, ballot: Ballot, name: str, lead: Lead, seconds: float)
         member = ctx.look_again([name])[name]
         return not member.ok or member.position >= lead.position
 
-    if ctx.each([name], lambda _name: ctx.servers[name].follow(ballot, source, use_slot=False))[0]:
+    if ctx.each([name], lambda _name: ctx.servers[name].follow(ballot, source, bind=False, use_slot=False))[0]:
         ctx.wait_until(arrived, seconds)
     frozen, errors = ctx.each([name], lambda _name: ctx.servers[name].freeze(ballot, FREEZE_SECONDS))
     if isinstance(errors.get(name), StillReplaying) and not ctx.shard.successor:
