@@ -101,7 +101,7 @@ def test_what_only_a_start_would_show_is_named_and_nobody_is_frozen(lab):
 def test_a_wrong_hba_line_is_named_even_where_the_server_gives_no_reason(lab):
     _p, a, _b = lab.shard(writers=False)
     with (a.data / "pg_hba.conf").open("a") as hba:
-        hba.write("host all all 192.0.2.0/24 ldap ldapserver=example.com\n")
+        hba.write("host all all 192.0.2.0/24 radius radiusports=none\n")
     assert a.sql("SELECT error FROM pg_hba_file_rules WHERE type IS NULL") == [(None,)]
     assert "pg_hba.conf, line" in lab.play("rehearse").failed().problems
 

@@ -120,6 +120,33 @@ def test_a_site_that_was_only_cut_off_steps_down_at_first_contact(lab):
 
 
 @pytest.mark.soak
+def test_the_guard_asks_the_other_site_before_it_lets_a_primary_start(lab):
+    p, a, _m, _n = lab.shard(4, far=2)
+    for host in (p, a):
+        host.power_off()
+    lab.play("failover", pgha_candidate="db3", pgha_accept_data_loss="orders").ok()
+    for host in (a, p):
+        host.power_on()
+    a.start()  # It confirms the old primary at once, and the other site's answer takes longer.
+    p.run("/usr/bin/python3", f"{p.data_dir}.pgha/guard/program.pyz", "gate")
+    assert (p.data / "standby.signal").exists()
+
+
+@pytest.mark.soak
+def test_a_new_run_does_not_fail_over_within_a_site_that_was_given_up(lab):
+    p, a, b, m, _n = lab.shard(5, far=2, pgha_guard=False)
+    for host in (p, a, b):
+        host.power_off()
+    lab.play("failover", pgha_candidate="db4", pgha_accept_data_loss="orders").ok()
+    for host in (p, a, b):
+        host.power_on()
+    for host in (a, b):
+        host.start()
+    assert lab.play("failover", pgha_grace_seconds=0).ok().shard["primary"] == m.name
+    assert a.frozen and b.frozen and not (a.writable or b.writable)
+
+
+@pytest.mark.soak
 def test_a_member_that_followed_a_later_primary_of_the_old_site_keeps_its_data(lab):
     p, a, b, m, n = lab.shard(5, far=2)
     cut_between([a, b, p], [m, n])

@@ -13,6 +13,7 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.record impor
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Kind
 from ansible_collections.pgha.shard.plugins.module_utils._host import auto_conf
 from ansible_collections.pgha.shard.plugins.module_utils._host.repair.progress import Progress
+from ansible_collections.pgha.shard.plugins.module_utils._host.setup.places import Places
 from ansible_collections.pgha.shard.plugins.module_utils._postgres import stored
 from ansible_collections.pgha.shard.plugins.module_utils._postgres.wal import last_record_spans
 from hypothesis import given
@@ -39,6 +40,12 @@ def test_format_1():
 def test_every_field_of_format_1_is_read_and_no_other_is_written(name, kind):
     sample = json.loads(Path(__file__).with_name("format_1.json").read_text())[name]
     assert to_plain(from_plain(kind, sample)) == sample
+
+
+def test_the_places_of_a_member_that_was_patroni_s():
+    sample = json.loads("""{"data_dir": "/d", "bin_dir": "/b", "config_dir": "/c", "service": "pg", "name": "one",
+        "patroni_unit": "patroni.service", "stale_slots": ["two"], "format": 1}""")
+    assert to_plain(from_plain(Places, sample)) == sample
 
 
 @pytest.mark.parametrize("number", [1, 2, "2_witness", "2_sites"])

@@ -96,7 +96,8 @@ class Context:
         state.newest, state.occasion = record, state.occasion or occasion_of(record)
         if not state.lapsed and is_over(state.occasion, record, state.run):
             state.lapsed = True
-            if (shard.candidate or shard.request.accept_data_loss) and record.ballot.run != state.run:
+            forestalled = record.ballot.run != state.run and record.primary != shard.candidate
+            if (shard.candidate or shard.request.accept_data_loss) and forestalled:
                 self.say("Another run has changed the shard, so this one's candidate and consent count no longer.")
 
     def welcome(self, record: Record) -> bool:
