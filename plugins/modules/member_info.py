@@ -39,13 +39,14 @@ from ..module_utils._decisions.names import ADMIN_ROLE, REPLICATION_ROLE
 from ..module_utils._host.host import Host
 from ..module_utils._host.rehearsal import Rehearsal, find_obstacles
 from ..module_utils._host.repair import health
+from ..module_utils._host.setup.configure import WantedTls
 from ..module_utils._host.setup.facts import gather
 from ..module_utils._host_module import Result, Task, run_on_member
 
 
 def examine(host: Host, task: Task) -> Result:
     passwords = {ADMIN_ROLE: task.password("admin"), REPLICATION_ROLE: task.password("replication")}
-    return {"changed": False, "facts": to_plain(gather(host, passwords))}
+    return {"changed": False, "facts": to_plain(gather(host, passwords, task.read(WantedTls)))}
 
 
 def diagnose(host: Host, task: Task) -> Result:

@@ -28,12 +28,13 @@ class Chaos:
     def __init__(self, lab, kind, seed, counts):
         self.lab, self.random, self.counts = lab, random.Random(seed), counts
         lab.vars.update(pgha_cooldown_seconds=0, pgha_grace_seconds=5, pgha_heal="rebuild")
+        lab.vars["pgha_initdb_options"], kept = f"--wal-segsize={kind.segment_mb}", f"{max(32, 10 * kind.segment_mb)}MB"
         self.hosts = lab.shard(kind.members, kind.version, writers=False, **kind.variables)
         self.primary, *_standbys = self.copies = self.hosts[: kind.members]
         self.is_async, self.lost = kind.variables.get("pgha_durability") == "async", set()
         for host in self.copies:
-            host.set(wal_keep_size="160MB")
-            lab.hostvars[host.name]["pgha_settings"] = {**lab.vars["pgha_settings"], "wal_keep_size": "160MB"}
+            host.set(wal_keep_size=kept)
+            lab.hostvars[host.name]["pgha_settings"] = {**lab.vars["pgha_settings"], "wal_keep_size": kept}
             host.move_to_own_disk("", megabytes=1500)
         if kind.archive:
             Archive(lab, self.copies, "mv")
@@ -110,6 +111,8 @@ class Chaos:
         """Returns what was still wrong in the end, if anything."""
         deadline, heals = time.monotonic() + _UNATTENDED_SECONDS, 0
         while not _is_whole(run := self.lab.play("heal")):
+            if "is under way on it" in run.output:
+                deadline, heals = time.monotonic() + _UNATTENDED_SECONDS, 0
             if (heals := heals + 1) > 3 and time.monotonic() > deadline:
                 print(run.output[-1500:], flush=True)
                 return re.sub(r"db\d|`.*?`|\(.*?\)", "_", " ".join(run.shard["problems"]) or run.shard["reason"])[:150]

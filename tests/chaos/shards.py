@@ -11,10 +11,11 @@ class Kind:
     subscriber: bool = False
     debezium: bool = False
     archive: bool = False
+    segment_mb: int = 1  # Rewinds and clones spend most of their time on copying WAL segments.
 
 
 KINDS = {
-    "three": Kind(15, 3, subscriber=True, archive=True),
+    "three": Kind(15, 3, subscriber=True, archive=True, segment_mb=16),
     "four": Kind(18, 4, subscriber=True, debezium=True),
     "pair": Kind(16, 2, {"witness": True, "pgha_min_acks": 0}),
     "async": Kind(17, 3, {"pgha_durability": "async"}),

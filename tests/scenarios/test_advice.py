@@ -272,3 +272,28 @@ def test_a_primary_that_was_reset_and_has_lost_its_only_replica(lab):
     assert declared.shard["primary"] == "db1"
     lab.follow_advice(declared)
     lab.assert_serves(p, a)
+
+
+@pytest.mark.soak
+def test_a_rejoin_that_the_only_acker_holds_up_offers_a_way_out(lab):
+    p, a, b = lab.shard()
+    winner = lab.fail_over(p)
+    (other,) = {a, b} - {winner}
+    other.cut_from(winner, action="reject")
+    until(lambda: not winner.sql("SELECT FROM pg_stat_replication"), "the stream to end")
+    stuck = lab.play("rejoin", "--limit", p.name).failed()
+    assert f"That needs {other.name} to stream" in stuck.shard["reason"]
+    lab.paste(stuck, "pgha_allow_degraded").ok()
+    lab.assert_serves(winner, p)
+    assert winner.show("synchronous_standby_names") == 'ANY 1 ("pgha_db1")'
+
+
+@pytest.mark.soak
+def test_a_pause_does_not_hide_a_promotion_by_hand(lab):
+    p, a, _b = lab.shard()
+    lab.play("pause", pgha_pause_reason="racks").ok()
+    p.kill()
+    a.promote_by_hand()
+    lab.wait_for_commits(a)
+    paused = lab.play("failover").failed()
+    assert paused.verdict == "paused" and "db2 runs as a primary that no run promoted" in paused.shard["reason"]

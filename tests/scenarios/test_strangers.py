@@ -15,6 +15,7 @@ from lab.stranger import CLEAR, MD5, PLAIN_SCRAM, REJECT, SCRAM, TRUST, Stranger
 
 # Debian's psycopg2 has a libpq without require_auth, and the wheel one with it.
 PYTHONS = {"debian": "/usr/bin/python3", "wheel": sys.executable}
+EXPOSED = "could get the replication password"
 LOG_IN = """
 import json, sys
 from ansible_collections.pgha.shard.plugins.module_utils._postgres.session import MemberError, Session
@@ -124,16 +125,21 @@ def is_bound(host):
     return "channel_binding=require" in host.show("primary_conninfo")
 
 
+def bind(lab, primary, *standbys):
+    for host in (primary, *standbys):
+        turn_tls_on(lab, host)
+    primary.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_replication")
+    encrypted = "SELECT FROM pg_stat_replication JOIN pg_stat_ssl USING (pid) WHERE ssl"
+    until(lambda: len(primary.sql(encrypted)) == len(standbys), "TLS")
+    assert lab.play("failover").ok().verdict == "healthy" and all(map(is_bound, standbys))
+
+
 def test_a_receiver_of_15_that_happens_to_use_tls_tells_a_stranger_nothing(lab, monkeypatch):
     """As on Debian 12, whose servers have ssl on though the inventory says nothing of it."""
     monkeypatch.setenv("HOME", "/var/lib/postgresql")
     p, a, b = lab.shard()
-    for host in (p, a, b):
-        turn_tls_on(lab, host)
-    p.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_replication")
-    until(lambda: len(p.sql("SELECT FROM pg_stat_replication JOIN pg_stat_ssl USING (pid) WHERE ssl")) == 2, "TLS")
-    assert lab.play("failover").ok().verdict == "healthy"
-    assert "A stranger" not in lab.play("status").ok().output
+    bind(lab, p, a, b)
+    assert EXPOSED not in lab.play("status").ok().output
     p.kill()
     stranger = Stranger(lab, p, tls=[CLEAR])
     until(lambda: stranger.has_met(application_name="pgha_db2"), "a WAL receiver")
@@ -146,7 +152,46 @@ def test_a_receiver_of_15_that_happens_to_use_tls_tells_a_stranger_nothing(lab, 
     winner.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_replication")
     lab.play("failover").ok()
     lab.assert_serves(winner, other)
-    assert not is_bound(other) and "A stranger" in lab.play("status").wait().output
+    assert not is_bound(other) and EXPOSED in lab.play("status").wait().output
+
+
+@pytest.mark.soak
+def test_binding_gives_way_where_a_standby_can_no_longer_use_tls(lab, monkeypatch):
+    monkeypatch.setenv("HOME", "/var/lib/postgresql")
+    p, a = lab.shard(2)
+    bind(lab, p, a)
+    watcher = lab.watch()
+    monkeypatch.setenv("HOME", "/root")
+    a.kill()
+    a.start()
+    watcher.says("does without channel binding")
+    lab.assert_serves(p, a)
+
+    monkeypatch.setenv("HOME", "/var/lib/postgresql")
+    a.kill()
+    a.start()
+    until(lambda: is_bound(a), "the binding")
+    assert lab.play("setup", pgha_replication_tls={"sslmode": "disable"}).ok().shard["primary"] == p.name
+    lab.assert_serves(p, a)
+    assert not is_bound(a)
+
+
+@pytest.mark.soak
+def test_a_member_without_the_tls_that_is_required_is_refused_named_and_not_promoted(lab, monkeypatch):
+    monkeypatch.setenv("HOME", "/var/lib/postgresql")
+    p, a, b = lab.shard()
+    for host in (p, b):
+        turn_tls_on(lab, host)
+    lab.vars["pgha_replication_tls"] = {"sslmode": "require"}
+    refused = lab.play("setup").failed()
+    assert "db2: the inventory requires TLS" in refused.output and not refused.changed
+    turn_tls_on(lab, a)
+    lab.play("setup").ok()
+    a.set(ssl="off")
+    assert "db2 has ssl = off, and db3 would not stream from it" in lab.play("status").failed().problems
+    lab.hostvars[a.name]["pgha_priority"] = 200
+    assert lab.fail_over(p) is b
+    lab.assert_serves(b, a)
 
 
 @cases("version", [15, 18], quick=[])

@@ -213,6 +213,7 @@ class SimulatedMember:
             wired=bool(node.standby and node.upstream),
             may_bind=True,
             bound_to=Endpoint(node.bound_to) if node.bound_to else None,
+            bound_age=now - node.bound_at,
             offers_tls=node.tls,
             message_age=now - node.heard if node.source else None,
             standby_list=node.standby_list,
@@ -337,7 +338,7 @@ class SimulatedMember:
         bound_to = upstream.address if bind else None
         if bound_to != node.bound_to and not node.clinging:
             node.source = None
-        node.upstream, node.bound_to = upstream.address, bound_to
+        node.upstream, node.bound_to, node.bound_at = upstream.address, bound_to, self._world.now
 
     def resume_restore(self, ballot):
         self._holding("follow", ballot)

@@ -40,7 +40,8 @@ class Node:
         self.reconfigured = False
         self.busy = False  # It turns guards away.
         self.jammed = False
-        self.tls, self.encrypted, self.bound_to = False, False, None  # What it offers, and what its stream has.
+        self.tls = self.encrypted = False  # Whether it can use TLS, at either end, and whether its stream does.
+        self.bound_to, self.bound_at = None, -100
         self.peers_skew, self.kept_record = {}, None
         self.confirmations, self.excused, self.term = {}, -math.inf, None  # Its guard's.
 
@@ -70,11 +71,11 @@ class Node:
             self.source = self.source if now - self.heard < RECEIVER_TIMEOUT else None
         elif (
             source.up
-            and (self.source or source.tls or self.bound_to != name)
+            and (self.source or (source.tls and self.tls) or self.bound_to != name)
             and self.timelines[-1] in source.timelines
             and source.wal[len(self.wal) - 1 :][:1] == self.wal[-1:]
         ):
-            self.encrypted = self.encrypted if self.source else source.tls
+            self.encrypted = self.encrypted if self.source else source.tls and self.tls
             self.source, self.heard = name, now
             if not self.lagging:
                 self.wal += source.wal[len(self.wal) :]

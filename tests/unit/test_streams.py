@@ -42,11 +42,34 @@ def test_a_stream_is_bound_from_when_it_uses_tls_until_its_upstream_drops_that(b
 
 
 @pytest.mark.parametrize(
+    ("changes", "binds"),
+    [
+        ({}, False),
+        ({"bound_age": 1}, True),
+        ({"uptime": 1}, True),
+        ({"delaying": True}, True),
+        ({"upstream": None}, True),
+    ],
+)
+def test_it_is_unbound_once_it_has_tried_in_vain_to_reach_a_running_upstream(changes, binds):
+    member = standby(**{"may_bind": True, "bound_to": P, "bound_age": 60, **changes})
+    assert should_bind(shard(), {"p": primary(streaming="", offers_tls=True), "a": member}, "a", "p") is binds
+    assert should_bind(shard(), {"p": DOWN, "a": member}, "a", "p")
+
+
+@pytest.mark.parametrize(
     ("login", "binds"),
-    [("", True), ("channel_binding=prefer", True), ("channel_binding=disable", False), ("require_auth=x", False)],
+    [
+        ("", True),
+        ("channel_binding=prefer", True),
+        ("channel_binding=disable", False),
+        ("require_auth=x", False),
+        ("sslmode=disable", False),
+        ("sslmode=allow", False),
+    ],
 )
 def test_only_a_login_that_needs_and_allows_it_is_bound(login, binds):
-    files = {"pgha.conninfo": f"user=r {login}", "pgha.bound_to": "p 5432"}
+    files = {"pgha.conninfo": f"user=r {login}", "pgha.bound_to": "p 5432 1"}
     assert ("channel_binding=require" in stored.conninfo_to(P, "a", files)) is binds
     assert "channel_binding=require" not in stored.conninfo_to(Endpoint("b"), "a", files)
 

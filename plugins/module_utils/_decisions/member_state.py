@@ -159,6 +159,8 @@ class MemberState:
     wired: bool = False  # Its login, name and slot are the ones that setup gave it.
     may_bind: bool = False  # That login would answer a stranger, unless it insists on channel binding.
     bound_to: Optional[Endpoint] = None  # The upstream with which it does insist. A freeze leaves this as it is.
+    bound_age: float = 0
+    needs_tls: bool = False
     message_age: Optional[float] = None  # None unless it is streaming.
     streamed_since_boot: bool = True
     saw_clean_shutdown: bool = False

@@ -258,12 +258,15 @@ class MemberReader:
         # While it streams, the address that it has is right, whatever this controller's name server says.
         valid = files if receiver else {**files, stored.ADDRESSES: stored.still_valid_addresses(files)}
         upstream, own_login = stored.read_conninfo(row["conninfo"], self._name, valid)
+        bound_to, bound_at = stored.load_binding(files)
         return replace(
             member,
             upstream=upstream,
             wired=own_login and row["slot_name"] == standby_name(self._name),
             may_bind=stored.may_bind(files),
-            bound_to=stored.bound_to(files),
+            needs_tls=stored.needs_tls(files),
+            bound_to=bound_to,
+            bound_age=abs(member.now - bound_at),
             message_age=receiver["age"] if receiver else None,
             # An attempt that failed leaves the start of a segment here.
             streamed_since_boot=bool((row["received"] or 0) % segment_bytes),

@@ -351,7 +351,8 @@ class PostgresMember:
             session.alter_system(stored.REPLACED_SLOT, old_slot)
         if (valid := stored.still_valid_addresses(files)) != files.get(stored.ADDRESSES, ""):
             session.alter_system(stored.ADDRESSES, valid)
-        if (bound := stored.dump_bound_to(upstream) if bind else "") != files.get(stored.BOUND_TO, ""):
+        bound = stored.dump_binding(upstream, session.value("SELECT date_part('epoch', now())")) if bind else ""
+        if bound != files.get(stored.BOUND_TO, ""):
             session.alter_system(stored.BOUND_TO, bound or None)
         conninfo = stored.conninfo_to(upstream, self.name, {**files, stored.ADDRESSES: valid, stored.BOUND_TO: bound})
         if not use_slot and session.value("SHOW wal_receiver_create_temp_slot") == "on":

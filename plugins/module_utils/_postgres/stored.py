@@ -17,6 +17,7 @@ from .._decisions.record import Ballot, Record
 from .._decisions.setup import plan
 from .._decisions.shard import DEAD_AFTER_SECONDS, Endpoint
 from . import addresses, conninfo, scram
+from .greeting import tls_attempts
 
 T = TypeVar("T")
 
@@ -156,22 +157,31 @@ def still_valid_addresses(files: Mapping[str, str]) -> str:
     return " ".join(f"{name}={found}" for name, found in pinned.items() if name not in moved)
 
 
+def _login(files: Mapping[str, str]) -> dict[str, str]:
+    with contextlib.suppress(ValueError):
+        return {"sslmode": "prefer", **conninfo.parse(files.get(CONNINFO, ""))}
+    return {"sslmode": "prefer"}
+
+
 def may_bind(files: Mapping[str, str]) -> bool:
-    """Whether its login neither insists on SCRAM nor has been told to do without channel binding."""
-    try:
-        login = conninfo.parse(files.get(CONNINFO, ""))
-    except ValueError:
-        return False
-    return "require_auth" not in login and login.get("channel_binding", "prefer") == "prefer"
+    """Whether its login tries TLS first, does not insist on SCRAM, and leaves channel binding open."""
+    login = _login(files)
+    is_open = "require_auth" not in login and login.get("channel_binding", "prefer") == "prefer"
+    return is_open and tls_attempts(login)[0]
 
 
-def dump_bound_to(upstream: Endpoint) -> str:
-    return f"{upstream.address} {upstream.port}"
+def needs_tls(files: Mapping[str, str]) -> bool:
+    return all(tls_attempts(_login(files)))
 
 
-def bound_to(files: Mapping[str, str]) -> Optional[Endpoint]:
-    found = re.fullmatch(r"(.+) ([0-9]+)", files.get(BOUND_TO, ""))
-    return Endpoint(found[1], int(found[2])) if found else None
+def dump_binding(upstream: Endpoint, at: float) -> str:
+    return f"{upstream.address} {upstream.port} {at:.0f}"
+
+
+def load_binding(files: Mapping[str, str]) -> tuple[Optional[Endpoint], float]:
+    """The upstream, and when it was last pointed there, by the member's clock."""
+    found = re.fullmatch(r"(.+) ([0-9]+) ([0-9]+)", files.get(BOUND_TO, ""))
+    return (Endpoint(found[1], int(found[2])), int(found[3])) if found else (None, 0)
 
 
 def conninfo_to(upstream: Endpoint, member: str, files: Mapping[str, str]) -> str:
@@ -182,7 +192,7 @@ def conninfo_to(upstream: Endpoint, member: str, files: Mapping[str, str]) -> st
     own = {"host": upstream.address, "port": upstream.port, "application_name": standby_name(member)}
     if found := _pinned(files).get(upstream.address):
         own.update(host=",".join([upstream.address] * len(found.split(","))), hostaddr=found)
-    if bound_to(files) == upstream and may_bind(files):
+    if load_binding(files)[0] == upstream and may_bind(files):
         own.update(scram.BOUND)
     return conninfo.dump({**conninfo.parse(files[CONNINFO]), **own})
 

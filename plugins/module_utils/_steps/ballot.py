@@ -128,7 +128,7 @@ def settle(ctx: Context, decision: Decision, repointed: Collection[str]) -> Reco
         ctx.on(name, "checkpoint", lambda server: server.checkpoint(_CHECKPOINT_SECONDS))
     mark = ctx.on(name, "write WAL on", lambda server: server.write_wal())
     if not ctx.wait_until(lambda: flushed_by(rule.ackers) >= rule.copies, _SETTLE_SECONDS):
-        reason = f"{name} is the primary, but fewer than {rule.copies} of {listed(rule.ackers)} confirm its WAL."
+        reason = f"{name} is the primary, but too few of its ackers ({listed(rule.ackers)}) confirm its WAL."
         raise Stop(Verdict.UNFINISHED, reason, retry=True)
     slots = after_settling(record.slots, primary)
     settled = replace(record, phase=Phase.SETTLED, rules=(rule,), timelines=primary.timelines, slots=slots)

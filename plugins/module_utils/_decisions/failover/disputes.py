@@ -72,7 +72,8 @@ def describe_branch(name: str, record: Record, member: MemberState) -> str:
 def describe_second_primary(shard: Shard, record: Record, seen: MemberStates, name: str) -> str:
     return (
         f"{name} runs as a second primary, beside {record.primary}. {describe_branch(name, record, seen[name])}. "
-        f"To fence it, and keep its data as evidence: {shard.command('failover')}. To make it the primary instead, and "
+        f"The next pass fences it, and the shard then lacks any commit in that WAL. To do so now, and keep its data as "
+        f"evidence: {shard.command('failover')}. To make it the primary instead, and "
         f"give up the commits of {record.primary}: {shard.declaring(name)}."
     )
 

@@ -18,6 +18,7 @@ from ..shard import Member, Refusal, Shard
 from .consent import consent_to_degrade
 from .disputes import explain_rivalry, rivals, strays
 from .sites import TIMELINES_LEFT_TO_A_SITE, destination, offer_to_move
+from .streams import turned_away_by
 
 
 @dataclass(frozen=True)
@@ -126,9 +127,10 @@ def _rank(
             f"{last_resort(shard, record, seen)}"
         )
 
-    def merit(name: str) -> tuple[bool, int, int, Position]:
+    def merit(name: str) -> tuple[bool, int, int, int, Position]:
+        shut_out = turned_away_by(seen, name, holders)
         # A primary that stepped down, and was not replaced, is restored.
-        return name == record.primary, -len(lost[name]), shard.members[name].priority, holders[name]
+        return name == record.primary, -len(shut_out), -len(lost[name]), shard.members[name].priority, holders[name]
 
     ranked = [named] if named else sorted(able, key=merit, reverse=True)
     if not (allowed := tuple(name for name in ranked if not forbidden[name])):

@@ -18,7 +18,7 @@ from ..record import Phase, Record
 from ..setup.rename import renamed_members, with_new_names
 from ..shard import Refusal, Shard
 from ..verdict import Ruling, Verdict
-from .disputes import contenders, explain_dispute, explain_rivalry
+from .disputes import contenders, explain_dispute, explain_rivalry, rivals
 from .election import forecast, last_resort, voters
 from .sites import destination
 from .upkeep import Amendment, chores
@@ -166,6 +166,8 @@ def intend(
         lost = reason if condition is Condition.STALLED else lost
         unguarded = f" First make sure that {record.primary} is down: in a pause, nothing else stops its commits."
         warning = unguarded if commits_alone(record) and not record.stopped else ""
+        if others := rivals(record, seen):
+            warning += f" {explain_rivalry(shard, record, seen, others)}"
         paused = Verdict.STOPPED if record.stopped else Verdict.PAUSED
         return hold(paused, f"{lost} {describe_pause(shard, record)}{warning}")
     replaceable = shard.candidate and (condition in AILING or condition is Condition.DENIED)

@@ -13,6 +13,7 @@ from ..failover.election import forecast, voters
 from ..failover.followers import feeder, is_fed
 from ..failover.intent import cooling_down
 from ..failover.slots import foreign_slots, wal_allowance
+from ..failover.streams import points_at, turned_away_by
 from ..failover.upkeep import impersonated
 from ..lineage import can_follow
 from ..logical.handover import lost_by
@@ -159,6 +160,7 @@ def problems(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[s
     found = [
         *drift_problems(shard, record, audits),
         *_member_problems(shard, record, seen, audits),
+        *_tls_problems(shard, record, seen),
         *_slot_problems(shard, record, seen),
         *_rule_problems(shard, record, seen),
     ]
@@ -275,6 +277,8 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
                 yield f"{name} needs WAL that {source} no longer has. Unless it gets that from an archive: {rebuild}."
             elif member.upstream != shard.members[source].endpoint:
                 yield f"{name} does not stream from {source}, and points elsewhere. Run {shard.command('failover')}."
+            elif member.bound_to and not points_at(shard, seen, name, source):
+                yield f"{name} does not stream from {source}, and insists on TLS. Run {shard.command('failover')}."
             else:
                 yield (
                     f"{name} does not stream from {source}; its server log says why. Check the network between them. "
@@ -284,6 +288,15 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
             yield f"{name} has its replay paused. Run SELECT pg_wal_replay_resume() on it."
         elif name in audits and audits[name].timeout_ms not in (None, standby_timeout(record.dead_after_seconds)):
             yield f"{name} has another pgha_dead_after_seconds than is recorded. Run {shard.command('setup')}."
+
+
+def _tls_problems(shard: Shard, record: Record, seen: MemberStates) -> Iterator[str]:
+    for name in (record.primary, *record.all_replicas):
+        if shard.members[name].promotable and (shut_out := turned_away_by(seen, name, record.all_replicas)):
+            yield (
+                f"{name} has ssl = off, and {listed(shut_out)} would not stream from it without TLS. Turn ssl on "
+                f"there, or take the sslmode out of pgha_replication_tls and run {shard.command('setup')}."
+            )
 
 
 def _slot_problems(shard: Shard, record: Record, seen: MemberStates) -> Iterator[str]:

@@ -112,8 +112,8 @@ def build_report(
         notes.append(f"Without a restore_command, {listed(blind)} cannot see which timelines the archive has.")
     if careless := [name for name, audit in audits.items() if audit.tells_password and name != record.primary]:
         notes.append(
-            f"A stranger at the primary's address could get the replication password from {listed(careless)}. "
-            "With libpq 15, require TLS in pgha_replication_tls; then run setup."
+            f"A stranger at an upstream's address could get the replication password from {listed(careless)}. "
+            "With libpq 15, only TLS with channel binding prevents that; see docs/security.md."
         )
     notes += [
         f"{name} needs a restart for {', '.join(audit.pending_restart)}: "

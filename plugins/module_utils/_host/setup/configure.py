@@ -29,17 +29,29 @@ from .restart import with_enough_capacity
 
 
 @dataclass(frozen=True)
-class Wanted:
-    member_addresses: tuple[str, ...]
-    admin_networks: tuple[str, ...]
-    primary: Optional[Endpoint] = None  # None on the primary itself, and on a witness.
-    replication_networks: tuple[str, ...] = ()
-    router_addresses: tuple[str, ...] = ()
-    router_networks: tuple[str, ...] = ()
+class WantedTls:
     admin_tls: dict[str, str] = field(default_factory=dict)
     router_tls: dict[str, str] = field(default_factory=dict)
     replication_tls: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def roles_with_tls(self) -> list[str]:
+        options = {ADMIN_ROLE: self.admin_tls, REPLICATION_ROLE: self.replication_tls, ROUTER_ROLE: self.router_tls}
+        return [role for role in options if options[role].get("sslmode", "").startswith(("require", "verify"))]
+
+    def lacks_tls(self, is_on: bool) -> bool:
+        return bool(self.roles_with_tls) and not is_on and self.settings.get("ssl") != "on"
+
+
+@dataclass(frozen=True)
+class Wanted(WantedTls):
+    member_addresses: tuple[str, ...] = ()
+    admin_networks: tuple[str, ...] = ()
+    primary: Optional[Endpoint] = None  # None on the primary itself, and on a witness.
+    replication_networks: tuple[str, ...] = ()
+    router_addresses: tuple[str, ...] = ()
+    router_networks: tuple[str, ...] = ()
     hba: tuple[str, ...] = ()
     checks_log_in: bool = False
     allow_old_passwords: bool = False
@@ -47,6 +59,7 @@ class Wanted:
 
 
 Diff = dict[str, str]
+LACKS_TLS = "the inventory requires TLS, and the server has ssl = off; give it a certificate and turn ssl on"
 
 
 def configure(host: Host, wanted: Wanted, passwords: Mapping[str, str], check_mode: bool) -> list[Diff]:
@@ -159,11 +172,9 @@ def _originals(own: Mapping[str, str], changing: Iterable[str]) -> str:
 
 
 def _block(host: Host, session: Session, wanted: Wanted, networks: Mapping[str, Iterable[str]]) -> str:
-    options = {ADMIN_ROLE: wanted.admin_tls, REPLICATION_ROLE: wanted.replication_tls, ROUTER_ROLE: wanted.router_tls}
-    tls = [role for role in options if options[role].get("sslmode", "").startswith(("require", "verify"))]
-    if tls and "on" not in (session.value("SHOW ssl"), wanted.settings.get("ssl")):
-        raise Refusal("The inventory requires TLS, and the server has ssl = off.")
-    return hba_block(networks, tls, () if host.is_witness() else wanted.hba, host.owner.pw_name)
+    if wanted.lacks_tls(session.value("SHOW ssl") == "on"):
+        raise Refusal(f"It cannot be set up: {LACKS_TLS}.")
+    return hba_block(networks, wanted.roles_with_tls, () if host.is_witness() else wanted.hba, host.owner.pw_name)
 
 
 def _check_hba(session: Session, block: str, check_mode: bool) -> None:

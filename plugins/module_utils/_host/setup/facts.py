@@ -18,6 +18,7 @@ from ..host import Host
 from ..repair.progress import read_progress
 from . import take_over
 from .build import hides_from_peers, is_empty
+from .configure import LACKS_TLS, WantedTls
 
 _TOOL_FILES = {"postgresql-auto-failover.conf": "pg_auto_failover"}
 _TOOL_LIBRARIES = {"repmgr": "repmgr", "pgautofailover": "pg_auto_failover"}
@@ -34,7 +35,7 @@ _DELIVERY_LIST = """
 """
 
 
-def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
+def gather(host: Host, passwords: Mapping[str, str], tls: WantedTls) -> HostFacts:
     """`passwords` are the inventory's, by role."""
     facts = HostFacts(
         str(host.data_dir),
@@ -89,6 +90,7 @@ def gather(host: Host, passwords: Mapping[str, str]) -> HostFacts:
     if any(client.startswith("Patroni") for client in clients) and not (patroni and patroni.members):
         obstacles.append("a Patroni that could not be found on this host has a session; pause and stop it by hand")
     obstacles += [RIVAL_SLOT_KEEPER] * ("pg_failover_slots" in libraries)
+    obstacles += [LACKS_TLS] * tls.lacks_tls(seen.offers_tls)
     if seen.config_error:
         obstacles.append(f"its configuration cannot be changed: {seen.config_error}")
     if hides_from_peers(listens, host.options.address):

@@ -19,7 +19,6 @@ from ..context import Context, describe
 from ..state import Stop
 
 _PROMOTION_SECONDS = 5.0
-_BOUND = " with channel binding"
 
 
 def enforce_rule(ctx: Context, decision: Decision) -> None:
@@ -98,7 +97,8 @@ def repoint(ctx: Context, decision: Decision) -> tuple[str, ...]:
     done, errors = ctx.each(names, lambda name: ctx.servers[name].follow(record.ballot, upstream, binds[name]))
     if done:
         verb = "Thawed" if decision.refusal else "Repointed"
-        ctx.did(f"{verb} {listed(done)}, to follow {record.primary}{_BOUND * all(binds.values())}.")
+        ctx.did(f"{verb} {listed(done)}, to follow {record.primary}.")
+        _say_bindings(ctx, seen, {name: binds[name] for name in done})
     if errors:
         ctx.say(f"Could not repoint ({describe(errors)}).")
     return *done, *led
@@ -112,10 +112,18 @@ def _lead_followers(ctx: Context, record: Record, seen: MemberStates) -> list[st
     binds = {name: should_bind(ctx.shard, seen, name, source) for name, source in feeders.items()}
     done, errors = ctx.each(feeders, lambda name: ctx.servers[name].lead(record.ballot, endpoints[name], binds[name]))
     for name in done:
-        ctx.did(f"Repointed {name}, to follow {feeders[name]}{_BOUND * binds[name]}.")
+        ctx.did(f"Repointed {name}, to follow {feeders[name]}.")
+    _say_bindings(ctx, seen, {name: binds[name] for name in done})
     if errors:
         ctx.say(f"Could not repoint ({describe(errors)}).")
     return list(done)
+
+
+def _say_bindings(ctx: Context, seen: MemberStates, binds: dict[str, bool]) -> None:
+    if bound := [name for name in binds if binds[name]]:
+        ctx.say(f"The stream of {listed(bound)} insists on TLS and channel binding.")
+    if unbound := [name for name in binds if seen[name].bound_to and not binds[name]]:
+        ctx.say(f"The stream of {listed(unbound)} does without channel binding, until it is seen to use TLS.")
 
 
 def switch_passwords(ctx: Context, record: Record, seen: MemberStates, upstream: str) -> None:

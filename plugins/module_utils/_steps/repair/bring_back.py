@@ -111,11 +111,24 @@ def _settle_without(ctx: Context, entries: tuple[Teardown, ...], seconds: float)
     if settled is None or not {entry.member for entry in entries} <= settled.returning:
         setback = ctx.state.attempt.setback
         cause = setback.reason if setback else "The shard changed meanwhile."
-        raise Stop(
-            Verdict.UNFINISHED,
-            f"{listed(entry.member for entry in entries)} could not be taken out. {cause} Run this again.",
-        )
+        names = [entry.member for entry in entries]
+        advice = _next_try(ctx, names, "rebuild" if entries[0].needs_clone else "rejoin")
+        raise Stop(Verdict.UNFINISHED, f"{listed(names)} could not be taken out. {cause} {advice}")
     return settled
+
+
+def _next_try(ctx: Context, names: Collection[str], playbook: str) -> str:
+    """To take a member out, the others must acknowledge a commit. So the same run fails until they do."""
+    record, seen = running_primary(ctx)
+    ackers = set(record.target.ackers) - set(names)
+    silent = [name for name in ackers if not seen[record.primary].sender_to(name)]
+    if len(ackers) - len(silent) >= min(len(ackers), record.target.copies):
+        return "Run this again."
+    degraded = ctx.shard.command(playbook, f"pgha_allow_degraded={ctx.shard.name}", limit=names)
+    return (
+        f"That needs {listed(silent)} to stream; its server log says why it does not. Mend that, and run this again. "
+        f"Or let commits wait for fewer replicas meanwhile: {degraded}."
+    )
 
 
 def _order_to_copy(ctx: Context, record: Record, seen: MemberStates, name: str) -> Order:
