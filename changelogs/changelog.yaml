@@ -302,6 +302,9 @@ releases:
   0.5.1:
     changes:
       bugfixes:
+        - '``setup`` refuses a member that lacks the TLS which the inventory requires before it changes any other. ``status`` fails for such a member, and a failover prefers another.'
+        - A ``rejoin`` or ``rebuild`` that waits for an acker that does not stream says so, and offers a command that works.
+        - The report on a paused shard warns of a member that was promoted by hand.
         - '``rehearse`` finds the faults in ``pg_hba.conf`` for which PostgreSQL 15
           gives no reason.'
       release_summary: On PostgreSQL 15, a stream that uses TLS keeps its password from strangers.

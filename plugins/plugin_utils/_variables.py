@@ -158,7 +158,11 @@ SHARD_VARIABLES = {
         otherwise="true if `async`, subscribing or in several sites",
     ),
     "guard_seconds": Variable(
-        "The guard's ttl. It is at least 2 more than `pgha_dead_after_seconds`.", "float", 10, limits=(5, 600)
+        "How long a guard lets its primary go on while too few standbys confirm it. "
+        "It is at least 2 more than `pgha_dead_after_seconds`.",
+        "float",
+        10,
+        limits=(5, 600),
     ),
     "write_port": Variable("Where the [routers](routers.md) lead to the primary.", "int", limits=(1024, 65535)),
     "read_port": Variable("Where they lead to the replicas.", "int", limits=(1024, 65535)),

@@ -27,6 +27,24 @@ def test_a_replica_is_down(lab):
     assert lab.follow_advice(shown("A replica is down", lab.play("status"))) == ["rejoin"]
 
 
+def test_a_replica_does_not_stream(lab):
+    p, a, b = lab.shard(plain=True)
+    b.cut_from(p, action="reject")
+    until(lambda: len(p.sql("SELECT FROM pg_stat_replication")) == 1, "the stream to end")
+    lab.play("failover").ok()
+    shown("A replica is up, and does not stream", lab.play("status"))
+    b.heal()
+    lab.assert_serves(p, a, b)
+
+
+def test_two_primaries(lab):
+    p, a, b = lab.shard(plain=True)
+    a.promote_by_hand()
+    lab.wait_for_commits(a)
+    assert lab.follow_advice(shown("There are two primaries", lab.play("status"))) == ["failover", "rebuild"]
+    assert p.writable and a.evidence and a.streams_from(p) and b.streams_from(p)
+
+
 def test_commits_hang(lab):
     _p, a = lab.shard(2, plain=True)
     a.kill()

@@ -122,7 +122,7 @@ def _lead_followers(ctx: Context, record: Record, seen: MemberStates) -> list[st
 def _say_bindings(ctx: Context, seen: MemberStates, binds: dict[str, bool]) -> None:
     if bound := [name for name in binds if binds[name]]:
         ctx.say(f"The stream of {listed(bound)} insists on TLS and channel binding.")
-    if unbound := [name for name in binds if seen[name].bound_to and not binds[name]]:
+    if unbound := [name for name in binds if seen[name].may_bind and seen[name].bound_to and not binds[name]]:
         ctx.say(f"The stream of {listed(unbound)} does without channel binding, until it is seen to use TLS.")
 
 
