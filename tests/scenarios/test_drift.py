@@ -1,5 +1,7 @@
 """What setup owns is taken away, or the inventory moves on; and the product's own advice is followed."""
 
+import json
+
 import pytest
 
 from lab.hardening import SANE, harden_superuser
@@ -61,6 +63,21 @@ def test_reset_all(lab, victim):
     host.start()
     assert {name: host.show(name) for name in before} == before
     lab.assert_serves(*hosts)
+
+
+@pytest.mark.soak
+def test_a_hook_that_was_due_when_every_record_was_reset_still_runs(lab):
+    hosts, log = lab.shard(), lab.root / "events"
+    lab.vars["pgha_after_promote_hook"] = "false"
+    lab.play("switchover", pgha_candidate="db2", pgha_timeout_seconds=20)
+    assert hosts[1].record["hooks_due"] == ["after_promote"]
+    for host in hosts:
+        host.sql("ALTER SYSTEM RESET ALL")
+        host.reload()
+    lab.vars["pgha_after_promote_hook"] = ["sh", "-c", f"cat >>{log}"]
+    assert lab.play("setup").ok().verdict == "healthy"
+    event = json.loads(log.read_text())
+    assert (event["kind"], event["new_primary"]["name"]) == ("adoption", "db2")
 
 
 @pytest.mark.soak

@@ -108,7 +108,7 @@ class Guarantees:
             self.forked = True
         if not (event and event.kind == "declaration"):
             self._check_second_primaries(run, base, record, event)
-            if event and event.old_primary:
+            if event and event.old_primary and event.kind != "adoption":
                 self._check_policy(run, base, record, event)
 
     def _check_acks(self, run, base, record):
@@ -148,7 +148,7 @@ class Guarantees:
             self._reign(node)
 
     def _check_second_primaries(self, run, base, record, event):
-        deposing = event and event.old_primary
+        deposing = event and event.old_primary and event.kind != "adoption"
         for name in run.saw_commits_by_hand - base.kept_out:
             if deposing or (name in record.kept_out and not run.saw_primary_commit):
                 raise Violation(f"the commits of {name} are given up unasked")

@@ -232,7 +232,8 @@ class Record:
     @property
     def hook_event(self) -> Optional[Event]:
         """What the due hooks are told of."""
-        return self.last_change or next((each for each in reversed(self.history) if each.kind == "declaration"), None)
+        anew = (each for each in reversed(self.history) if each.kind in ("declaration", "adoption"))
+        return self.last_change or next(anew, None)
 
     @property
     def paused_until(self) -> float:

@@ -68,9 +68,10 @@ def converge(ctx: Context, seconds: float) -> None:
 
 
 def _run_due_hooks(ctx: Context, seconds: float) -> bool:
-    """Returns whether any ran. The other playbooks run only those of their own change of primary."""
-    ran = False
-    if ctx.shard.request.may_fail_over or ctx.state.achieved:
+    """Returns whether any ran. The other playbooks run only those of their own change of primary, or adoption."""
+    ran, record = False, ctx.state.attempt.record
+    adopted = ctx.shard.request.playbook == "setup" and record and not record.last_change
+    if ctx.shard.request.may_fail_over or ctx.state.achieved or adopted:
         with contextlib.closing(DueHooks(ctx)) as hooks:
             while not (ctx.state.attempt.setback or ctx.cancelled()) and hooks.wait(ctx.state.attempt.record):
                 ran = True

@@ -207,6 +207,9 @@ def _adopt(ctx: Context, lost: Optional[Record], seen: MemberStates, highest: in
             abandoned_timeline=lost.abandoned_timeline,
         )
     event = Event(now, "adoption", ctx.state.operator, None, name, "Set up.")
+    if lost is None and primary.marked and len(primary.timelines) > 1 and "after_promote" in shard.hook_names:
+        # It may have been due when the records were lost.
+        record, event = replace(record, hooks_due=("after_promote",)), replace(event, old_primary=name)
     roster, policy = tuple(sorted({*record.roster, *seen})), lost.policy if lost else policy_of(shard)
     record = replace(record, roster=roster, places=places_of(shard), policy=policy).with_event(event)
     old = {member: seen[member].foreign_marker for member in seen if member in ctx.state.renamed}
