@@ -230,6 +230,29 @@ def test_what_a_deposed_primary_archived_past_the_fork_is_left_alone(lab):
 
 
 @soak
+def test_a_timeline_that_a_second_primary_archived_stops_no_standby_and_is_left_behind(lab):
+    p, a, b = hosts = lab.shard(writers=False)
+    archive = Archive(lab, hosts, "mv")
+    b.promote_by_hand()
+    until(lambda: not archive.lacks(["00000002.history"]), "its history file")
+    lab.play("failover").ok()
+    archive.write(p, 1)
+    p.sql("CHECKPOINT")
+    a.catch_up_with(p)
+    a.sql("CHECKPOINT")
+    lab.play("rebuild").ok()
+    a.kill()
+    lab.play("rejoin").ok()
+    assert a.streams_from(p) and b.streams_from(p) and not a.evidence
+    assert "suspended" not in a.show("restore_command") + b.show("restore_command")
+    status = lab.play("status").failed()
+    assert "The archive has timeline 2, which is not the shard's" in status.problems
+    new = lab.primary_of(lab.paste(status, "switchover").ok())
+    assert archive_problems(lab, new) == []
+    archive.assert_restores(new)
+
+
+@soak
 def test_a_primary_that_is_promoted_again_is_not_wedged_by_what_it_had_just_stored(lab):
     p, _a, _b = hosts = lab.shard(writers=False)
     archive = Archive(lab, hosts, "cp")

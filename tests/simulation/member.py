@@ -253,6 +253,9 @@ class SimulatedMember:
         self._reach("look")
         return (GUARD_SESSION, *map(asking_session, self._world.nodes))
 
+    def last_archived_timeline(self, own):
+        return own
+
     def repair(self):
         self._reach("look")
         return ()

@@ -329,6 +329,16 @@ def a_primary_that_keeps_stepping_down_is_replaced(story):
     story.expect("a")
 
 
+@plot(**ASYNC)
+def a_look_that_spans_a_promotion_is_repeated(story):
+    """One run sees the primary after it has stepped down, and the replicas after another run has restored it."""
+    story.nodes["p"].standby = True
+    story.stall("x", "look at a")
+    story.fail_over()
+    story.resume("x")
+    story.expect("p")
+
+
 @plot("pabmn")
 def a_site_follows_by_one_stream_and_never_takes_over_unasked(story):
     story.fail_over()

@@ -22,8 +22,8 @@ class Story:
         self.world.before, self.world.calm = self._before, True
         self.nodes, self._holds, self._held = self.world.nodes, {}, set()
 
-    def _before(self, controller, operation, _node):
-        while self._holds.get(controller) == operation:
+    def _before(self, controller, operation, node):
+        while self._holds.get(controller) in (operation, f"{operation} at {node.name}"):
             self._held.add(controller)
             self.world.sleep(0.5)
 

@@ -28,6 +28,7 @@ from .server_log import ServerLog
 from .setup.put_back import put_back
 
 _LAUNCH_SECONDS = 10.0
+_WRONG_TIMELINE = "requested timeline"
 _STALL_SECONDS = 30.0
 _STOP_SECONDS = 600
 _STREAMS_OR_DELAYS = """
@@ -131,12 +132,32 @@ class Host(Account):
             put_back(self.data_dir, Path(self.setting("hba_file")))
             self._disown_stale_locks()
         self._raise_capacity(capacity)
+        uses_archive = True
         while True:
             try:
                 return self.launch()
-            except Refusal:
-                if self.running() or not self._raise_capacity(capacity):
+            except Refusal as cause:
+                if uses_archive and _WRONG_TIMELINE in str(cause) and self._do_without_archive():
+                    uses_archive = False
+                elif self.running() or not self._raise_capacity(capacity):
                     raise
+
+    def _do_without_archive(self) -> bool:
+        """A standby aims at the archive's latest timeline, even a second primary's. A pass gives the archive back."""
+        if self.running() or not ((self.data_dir / "standby.signal").exists() and self.setting("restore_command")):
+            return False
+        auto_conf.update(self.data_dir, self.suspended_restore())
+        own = timeline_of(self.control_data())
+        for history in self.data_dir.glob("pg_wal/????????.history"):
+            if int(history.stem, 16) > own:
+                history.unlink()
+        return True
+
+    def suspended_restore(self) -> dict[str, str]:
+        """The setting that suspends its restore_command, if it has one in force."""
+        if not (command := self.setting("restore_command")) or command.startswith(stored.SUSPENDED):
+            return {}
+        return {"restore_command": stored.suspend_restore(auto_conf.read(self.data_dir).get("restore_command"))}
 
     def _raise_capacity(self, capacity: Optional[Mapping[str, int]]) -> bool:
         """Returns whether that changed its files."""

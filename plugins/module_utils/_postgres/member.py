@@ -107,6 +107,9 @@ class PostgresMember:
     def helpers(self) -> tuple[str, ...]:
         return audit.helpers(self._connect()[0])
 
+    def last_archived_timeline(self, own: int) -> int:
+        return timelines.last_in_archive(self._connect()[0], own, lambda: self._connect_to(""))
+
     def repair(self) -> tuple[str, ...]:
         return drift.repair(self._connect()[0])
 

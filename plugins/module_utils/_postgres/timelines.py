@@ -22,7 +22,17 @@ _RESTORE_COMMANDS = "SELECT setting FROM pg_file_settings WHERE lower(name) = 'r
 
 def promote_past(session: Session, own: int, taken: int, connect: Callable[[], Session]) -> None:
     """It only asks for the promotion: pg_promote's own wait rounds up to 100 ms."""
-    taken = max(own, taken)
+    taken = last_in_archive(session, max(own, taken), connect)
+    names = " ".join(f"pg_wal/{number:08X}.history" for number in range(own + 1, taken + 1))
+    # In one message: a standby that restarted with these files would not start.
+    stand_ins = sql.SQL("COPY (SELECT WHERE false) TO PROGRAM {}; " if names else "").format(
+        sql.Literal(f"touch {names}")
+    )
+    session.rows(stand_ins + sql.SQL("SELECT pg_promote(wait => false)"), seconds=WRITE_SECONDS)
+
+
+def last_in_archive(session: Session, taken: int, connect: Callable[[], Session]) -> int:
+    """As PostgreSQL looks for it: the last of the numbers that follow this one with no gap."""
     if command := fetch_command(session, "\0", _PROBE):
         with contextlib.suppress(MemberError), contextlib.closing(connect()) as prober:
             while True:
@@ -30,12 +40,7 @@ def promote_past(session: Session, own: int, taken: int, connect: Callable[[], S
                 prober.run_program(f"rm -f {_PROBE}; {fetch}", _ARCHIVE_SECONDS)
                 prober.rows("SELECT pg_stat_file(%s)", _PROBE)
                 taken += 1
-    names = " ".join(f"pg_wal/{number:08X}.history" for number in range(own + 1, taken + 1))
-    # In one message: a standby that restarted with these files would not start.
-    stand_ins = sql.SQL("COPY (SELECT WHERE false) TO PROGRAM {}; " if names else "").format(
-        sql.Literal(f"touch {names}")
-    )
-    session.rows(stand_ins + sql.SQL("SELECT pg_promote(wait => false)"), seconds=WRITE_SECONDS)
+    return taken
 
 
 def fetch_command(session: Session, name: str, path: str) -> str:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple, Optional
 
+from .._decisions.archive.backlog import describe_foreign_timeline
 from .._decisions.condition import Condition, judge
-from .._decisions.failover.disputes import ahead_of_primary, jammed
+from .._decisions.failover.disputes import ahead_of_primary, jammed, may_have_been_promoted_since
 from .._decisions.failover.followers import bystanders, furthest_standby
 from .._decisions.failover.intent import Intent, Work, intend, is_being_told, rival, unusable
 from .._decisions.failover.slots import mere_advances
@@ -73,7 +74,7 @@ def _look(ctx: Context, acting: bool, longest_pause: float) -> None:
         if record and ctx.welcome(record):
             continue
         if record and not record.absent_from(ctx.shard):
-            if ahead_of_primary(record, seen):
+            if ahead_of_primary(record, seen) or may_have_been_promoted_since(record, seen):
                 seen[record.primary] = ctx.look_last_at(record.primary)
             if acting and (known is None or known.policy != record.policy) and not ctx.state.amendment.places:
                 for difference in differences(ctx.state.shard, record):
@@ -193,9 +194,19 @@ def report(ctx: Context) -> None:
     found = build_report(ctx.shard, record, seen, intent, audits, clocks(seen)[0])
     if record and found.verdict in MANAGED:
         found = with_problems(found, (*conflicts(state.shard, record), *state.findings))
+        found = with_problems(found, _foreign_timelines(ctx, record, seen) if alive else ())
         found = replace(found, notes=(*found.notes, *differences(state.shard, record)))
     if state.achieved and found.verdict in MANAGED:
         found = replace(found, verdict=state.achieved.verdict, reason=f"{state.achieved.reason} {found.reason}")
     elif state.achieved and found.verdict not in SERVING:
         found = replace(found, reason=f"{state.achieved.reason} {found.reason}")
     state.report = found
+
+
+def _foreign_timelines(ctx: Context, record: Record, seen: MemberStates) -> list[str]:
+    """Only status asks the archive, which may be slow."""
+    if ctx.shard.request.playbook != "status" or not seen[record.primary].archive.readable:
+        return []
+    own = seen[record.primary].position.timeline
+    found = ctx.each([record.primary], lambda name: ctx.servers[name].last_archived_timeline(own))[0]
+    return [describe_foreign_timeline(ctx.shard, record, last) for last in found.values() if last > own]

@@ -133,6 +133,9 @@ class Server(Protocol):
     def helpers(self) -> tuple[str, ...]:
         """The application names of the guard, the routers and the watches that are connected, and alive."""
 
+    def last_archived_timeline(self, own: int) -> int:
+        """Which its restore_command finds. `own` if there is no later one, or no answer."""
+
     def repair(self) -> tuple[str, ...]:
         """Put back what it has lost of that which setup gave it, as far as SQL can. Returns what that was."""
 

@@ -189,3 +189,12 @@ def describe_gap(gap: Gap) -> str:
             "restore_command to see whether it is there."
         )
     return f"The archive has a gap {span}: the new primary could neither fetch that whole nor store it."
+
+
+def describe_foreign_timeline(shard: Shard, record: Record, number: int) -> str:
+    switchover = shard.command("switchover", limit=[record.primary])
+    return (
+        f"The archive has timeline {number}, which is not the shard's: a second primary, or a restored copy, has put "
+        "it there. A restore would follow it, and a standby would not start by itself. A change of primary takes the "
+        f"shard past that number: {switchover}."
+    )

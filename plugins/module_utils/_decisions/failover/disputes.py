@@ -102,6 +102,12 @@ def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Col
     return text
 
 
+def may_have_been_promoted_since(record: Record, seen: MemberStates) -> bool:
+    """The members answer at different moments, and the primary did so as a standby before it had this record."""
+    primary = seen[record.primary]
+    return record.phase is Phase.SETTLED and primary.standby and primary.record != record
+
+
 def ahead_of_primary(record: Record, seen: MemberStates) -> set[str]:
     """Replicas that show the primary to have lost WAL, by having replayed more. It must be asked after them."""
     primary = seen[record.primary]

@@ -21,11 +21,7 @@ _FULL_BYTES = 16 << 20  # Not one more WAL segment.
 def make_inert(host: Host, also: Optional[Mapping[str, str]] = None) -> None:
     """It can start only as a standby, and one that takes WAL from nowhere. `also` has more settings to write."""
     write_durably(host.data_dir / "standby.signal", "")
-    own = auto_conf.read(host.data_dir).get("restore_command")
-    cut = {"primary_conninfo": "", **(also or {})}
-    if (command := host.setting("restore_command")) and not command.startswith(stored.SUSPENDED):
-        cut["restore_command"] = stored.suspend_restore(own)
-    auto_conf.update(host.data_dir, cut)
+    auto_conf.update(host.data_dir, {"primary_conninfo": "", **host.suspended_restore(), **(also or {})})
 
 
 def keep_out(host: Host, record: Record) -> None:
