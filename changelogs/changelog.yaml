@@ -302,15 +302,22 @@ releases:
   0.5.1:
     changes:
       bugfixes:
-        - '``setup`` refuses a member that lacks the TLS which the inventory requires before it changes any other. ``status`` fails for such a member, and a failover prefers another.'
-        - A ``rejoin`` or ``rebuild`` that waits for an acker that does not stream says so, and offers a command that works.
-        - When ``setup`` adopts a shard anew whose records were all reset, it runs the ``after_promote`` hook, which may have been due.
-        - After a second primary had archived its timeline, no standby with a ``restore_command`` would start, even after ``rebuild``. The playbooks now start it, and ``status`` fails until a change of primary has taken the shard past that timeline.
-        - A primary that one run had just restored could be replaced by another run, which had seen it a moment earlier as a standby.
+        - A ``rejoin`` or ``rebuild`` that waits for an acker that does not stream
+          says so, and offers a command that works.
+        - A primary that one run had just restored could be replaced by another run,
+          which had seen it a moment earlier as a standby.
+        - After a second primary had archived its timeline, no standby with a ``restore_command``
+          would start, even after ``rebuild``. The playbooks now start it, and ``status``
+          fails until a change of primary has taken the shard past that timeline.
         - The report on a paused shard warns of a member that was promoted by hand.
+        - When ``setup`` adopts a shard anew whose records were all reset, it runs
+          the ``after_promote`` hook, which may have been due.
         - '``rehearse`` finds the faults in ``pg_hba.conf`` for which PostgreSQL 15
           gives no reason.'
-      release_summary: On PostgreSQL 15, a stream that uses TLS keeps its password from strangers.
+        - '``setup`` refuses a member that lacks the TLS which the inventory requires
+          before it changes any other. ``status`` fails for such a member, and a failover
+          prefers another.'
+      release_summary: Fixes for TLS, the WAL archive and hooks. See ``docs/upgrading.md``.
       security_fixes:
         - With libpq 15, a standby gave the replication password to any server at
           its upstream's address that asked for it, unless ``pgha_replication_tls``
