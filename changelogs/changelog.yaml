@@ -309,6 +309,8 @@ releases:
         - After a second primary had archived its timeline, no standby with a ``restore_command``
           would start, even after ``rebuild``. The playbooks now start it, and ``status``
           fails until a change of primary has taken the shard past that timeline.
+        - If a run went on by force without some replicas, and the primary died before the remaining ones had caught up,
+          an automatic failover lost acknowledged commits. It is now refused.
         - The report on a paused shard warns of a member that was promoted by hand.
         - When ``setup`` adopts a shard anew whose records were all reset, it runs
           the ``after_promote`` hook, which may have been due.

@@ -329,6 +329,20 @@ def a_primary_that_keeps_stepping_down_is_replaced(story):
     story.expect("a")
 
 
+@plot("pabc")
+def a_forced_change_that_has_not_settled_allows_no_failover(story):
+    """The only acker that is left lacks what the others acknowledged, and nobody has agreed to lose that."""
+    story.nodes["a"].lagging = True
+    story.cut("x", "bc")
+    story.fail_over("x", accept_data_loss=True)
+    story.crash("p")
+    story.fail_over()
+    story.start("p")
+    story.nodes["a"].lagging = False
+    story.fail_over()
+    story.expect("p")
+
+
 @plot(**ASYNC)
 def a_look_that_spans_a_promotion_is_repeated(story):
     """One run sees the primary after it has stepped down, and the replicas after another run has restored it."""

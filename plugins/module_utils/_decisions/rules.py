@@ -67,6 +67,12 @@ def unvouched_rules(record: Record, names_in_force: str) -> tuple[Rule, ...]:
     return () if known or not record.acks or rule in record.rules else (rule,)
 
 
+def forced_rules(record: Record) -> tuple[Rule, ...]:
+    """Force gives up the old rules' members. What they acknowledged may be on the primary alone, until it settles."""
+    target = record.target
+    return (alone(target.primary, target.members, UNMEETABLE_LIST), target) if target.acks else (target,)
+
+
 def standby_list(rule: Rule, member: str) -> str:
     """The synchronous_standby_names that a member should have."""
     if rule.durability is Durability.ASYNC or (member == rule.primary and not rule.acks):

@@ -8,7 +8,7 @@ from ..._decisions.failover.disputes import contenders, describe_branch, explain
 from ..._decisions.failover.upkeep import amended, applicants, can_admit, tended_record, unheard
 from ..._decisions.names import listed
 from ..._decisions.record import Event, Phase, Record, SlotState, Teardown
-from ..._decisions.rules import unvouched_rules
+from ..._decisions.rules import forced_rules, unvouched_rules
 from ..._decisions.verdict import Verdict
 from ..attempt import Claim, Decision, Finding
 from ..context import Context
@@ -57,7 +57,7 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
         if entry.state is SlotState.AHEAD and entry not in found.slots:
             ctx.say(f"The consumer of slot {entry.name} is ahead, and is stopped. See {ctx.shard.command('status')}.")
     if claim.forced:
-        record = replace(record, rules=(record.target,))
+        record = replace(record, rules=forced_rules(record))
     phase = Phase.PROMOTE if record.phase is Phase.PROMOTE else Phase.CHANGE
     return Decision(replace(record, ballot=ballot, phase=phase), claim)
 
