@@ -311,6 +311,8 @@ releases:
           fails until a change of primary has taken the shard past that timeline.
         - If a run went on by force without some replicas, and the primary died before the remaining ones had caught up,
           an automatic failover lost acknowledged commits. It is now refused.
+        - A ``rejoin`` or ``rebuild`` that had stalled could replace the data of a member that had meanwhile become the primary,
+          if its settings had also been reset.
         - The report on a paused shard warns of a member that was promoted by hand.
         - When ``setup`` adopts a shard anew whose records were all reset, it runs
           the ``after_promote`` hook, which may have been due.

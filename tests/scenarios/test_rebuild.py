@@ -133,3 +133,16 @@ def test_the_only_replica_is_rebuilt_once_the_operator_vouches_for_the_primary(l
     assert "pgha_accept_data_loss=orders" in lab.play("rebuild").failed().shard["reason"]
     assert lab.play("rebuild", pgha_accept_data_loss="orders").ok().verdict == "healthy"
     lab.assert_serves(p, a)
+
+
+@pytest.mark.soak
+def test_a_run_that_stalled_spares_a_member_that_has_become_the_primary_and_lost_its_promise(lab):
+    p, a, _b = lab.shard(plain=True)
+    stalled = lab.start(
+        "rebuild", pgha_rebuild_members=a.name, pause_before="Set the old data aside, and clone"
+    ).paused()
+    lab.play("failover", pgha_declare_primary=a.name).ok()
+    p.start()  # The source of the clone.
+    a.sql('ALTER SYSTEM RESET "pgha.promise"', 'ALTER SYSTEM RESET "pgha.record"')
+    assert "its settings have been reset" in stalled.resume().failed().output
+    assert a.writable and not a.evidence

@@ -193,6 +193,7 @@ def _clone(world, node, ballot, source):
         return
     try:
         checks.refuse_if_outbid(ballot, node.promise, node.host_ballot)
+        checks.refuse_if_reset_primary(node.writable, node.marked, node.promise)
     except Refusal:
         return
     world.guarantees.cloning(node)

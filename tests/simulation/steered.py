@@ -343,6 +343,17 @@ def a_forced_change_that_has_not_settled_allows_no_failover(story):
     story.expect("p")
 
 
+@plot()
+def a_stalled_clone_spares_a_primary_that_was_reset(story):
+    story.stall("x", "clone", jobs.rebuild, ("a",))
+    story.fail_over(declare_primary="a")
+    story.nodes["a"].promise = story.nodes["a"].record = None
+    story.start("p")  # The source of the clone.
+    story.resume("x")
+    story.fail_over()
+    story.expect("a")
+
+
 @plot(**ASYNC)
 def a_look_that_spans_a_promotion_is_repeated(story):
     """One run sees the primary after it has stepped down, and the replicas after another run has restored it."""

@@ -77,11 +77,22 @@ def refuse_if_outbid(ballot: Ballot, *promises: Optional[Ballot]) -> None:
             raise Refusal(f"A later run ({held.run}) has taken this member over, so it was left as it is.")
 
 
+def refuse_if_reset_primary(writable: bool, marked: bool, promise: Optional[Ballot]) -> None:
+    """Without its promise, nothing shows whether a later run has promoted it."""
+    if writable and marked and promise is None:
+        raise Refusal(
+            "It runs as a primary, and its settings have been reset, so it may have become the shard's primary since "
+            "this run began. If status says that it has not, stop it, and run this again."
+        )
+
+
 def stop_and_take_over(host: Host, system_id: str, ballot: Ballot) -> Progress:
     """Stop the member, and make sure that no earlier run can act on it any more."""
     check_identity(host, system_id)
     check_ballot(host, system_id, ballot)
     was_running = holds_data(host.data_dir) and host.running()
+    if was_running:
+        refuse_if_reset_primary(host.runs_as_primary(), host.is_marked(), host.promise_on_disk())
     host.stop_at_once()
     try:
         # Its promise could rise for as long as it ran.
