@@ -25,6 +25,7 @@ def host(tmp_path, monkeypatch):
     host = SimpleNamespace(data_dir=tmp_path / "data", state_dir=tmp_path, promise=None, record=None, done=[])
     host.promise_on_disk, host.record_on_disk, host.running = lambda: host.promise, lambda: host.record, lambda: True
     host.stop_at_once, host.start = lambda: host.done.append("stop"), lambda: host.done.append("start")
+    host.runs_as_primary, host.is_marked = lambda: False, lambda: True
     return host
 
 
