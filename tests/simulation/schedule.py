@@ -128,9 +128,11 @@ class Schedule:
     def _recover(self):
         """By the usual playbooks, and then by nothing but what status suggests."""
         world = self.world
-        for turn in range(7):
+        for turn in range(9):
             self._mend()
             world.sleep(1)
+            if turn > 6:
+                jobs.fail_over(world, "operator")  # A fence hook that is due changes what status suggests.
             offered = jobs.suggestions(world, "operator") if turn > 1 else ()
             for job in (jobs.fail_over, jobs.rebuild, *offered):
                 job(world, "operator")
