@@ -354,6 +354,16 @@ def a_stalled_clone_spares_a_primary_that_was_reset(story):
     story.expect("a")
 
 
+@plot(hooks={"before_promote": ("hook",)})
+def a_promotion_by_hand_while_a_failover_waits_stops_it(story):
+    story.crash("p")
+    story.stall("x", "hook")
+    story.promote_by_hand("b")
+    story.resume("x")
+    if story.nodes["a"].writable:
+        raise Violation("it has made a second primary")
+
+
 @plot(**ASYNC)
 def a_look_that_spans_a_promotion_is_repeated(story):
     """One run sees the primary after it has stepped down, and the replicas after another run has restored it."""

@@ -68,6 +68,8 @@ def _stream(ctx: Context, ballot: Ballot, name: str, lead: Lead, seconds: float)
 
     def arrived() -> bool:
         member = ctx.look_again([name])[name]
+        if member.writable:
+            raise Refusal(f"{name} was promoted by hand while it was catching up. See {ctx.shard.command('status')}.")
         return not member.ok or member.position >= lead.position
 
     if ctx.each([name], lambda _name: ctx.servers[name].follow(ballot, source, bind=False, use_slot=False))[0]:
