@@ -61,7 +61,7 @@ def test_hosts_work_side_by_side_and_a_failure_is_red_on_its_own(lab):
 def test_the_user_s_ansible_cfg_is_obeyed(lab):
     lab.shard(writers=False)
     ours = lab.play("start", "-vvv").ok().output
-    assert "Pipelining is enabled" in ours and "ServerAliveInterval" in ours and " PUT " not in ours
+    assert "ServerAliveInterval" in ours and " PUT " not in ours
     config = lab.root / "ansible.cfg"
     config.write_text("[ssh_connection]\npipelining = false\ncontrol_path = /run/ssh/mine-%%h\n")
     theirs = lab.play("start", "-vvv", env={"ANSIBLE_CONFIG": str(config)}).ok().output

@@ -327,8 +327,8 @@ class SimulatedMember:
             freeze.prove_frozen(_Session(node), seconds)
         return self._describe()
 
-    def follow(self, ballot, upstream, bind, use_slot=True):
-        self._point(self._holding("follow", ballot, or_unadmitted=True), upstream, bind)
+    def follow(self, ballot, upstream, bind, claimed, use_slot=True):
+        self._point(self._holding("follow", ballot, or_unadmitted=not claimed), upstream, bind)
 
     def lead(self, ballot, upstream, bind):
         node = self._unless_outbid("follow", ballot)

@@ -364,6 +364,18 @@ def a_promotion_by_hand_while_a_failover_waits_stops_it(story):
         raise Violation("it has made a second primary")
 
 
+@plot()
+def a_stalled_run_does_not_repoint_a_replica_that_has_lost_its_promise(story):
+    story.nodes["b"].upstream = None
+    story.stall("x", "follow")
+    story.cut("p", "abz")
+    story.world.sleep(5)
+    story.fail_over()
+    story.nodes["b"].promise = story.nodes["b"].record = None
+    story.world.cuts.clear()
+    story.resume("x")
+
+
 @plot(**ASYNC)
 def a_look_that_spans_a_promotion_is_repeated(story):
     """One run sees the primary after it has stepped down, and the replicas after another run has restored it."""

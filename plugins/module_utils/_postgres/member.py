@@ -250,8 +250,8 @@ class PostgresMember:
             freeze.prove_frozen(session, seconds, gently)
             return self._connect()[1].look()
 
-    def follow(self, ballot: Ballot, upstream: Endpoint, bind: bool, use_slot: bool = True) -> None:
-        with self._lock.holding(ballot, or_unadmitted=True) as (session, files):
+    def follow(self, ballot: Ballot, upstream: Endpoint, bind: bool, claimed: bool, use_slot: bool = True) -> None:
+        with self._lock.holding(ballot, or_unadmitted=not claimed) as (session, files):
             self._point_at(session, files, upstream, bind, use_slot)
 
     def lead(self, ballot: Ballot, upstream: Endpoint, bind: bool) -> None:

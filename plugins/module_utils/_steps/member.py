@@ -185,8 +185,11 @@ class Server(Protocol):
     def freeze(self, ballot: Ballot, seconds: float, gently: bool = False) -> MemberState:
         """Returns only once it provably takes no more WAL. With `gently`, it ends no reader and no restore_command."""
 
-    def follow(self, ballot: Ballot, upstream: Endpoint, bind: bool, use_slot: bool = True) -> None:
-        """A member that is not admitted needs no claim, since nothing counts on it. For `bind`, see should_bind."""
+    def follow(self, ballot: Ballot, upstream: Endpoint, bind: bool, claimed: bool, use_slot: bool = True) -> None:
+        """A member that is not admitted needs no claim, since nothing counts on it. For `bind`, see should_bind.
+
+        One that the run has `claimed` must still have that promise: if it has lost it, it may have lost a later one.
+        """
 
     def lead(self, ballot: Ballot, upstream: Endpoint, bind: bool) -> None:
         """Repoint a follower, which nobody claims. It promises this ballot, so that no earlier run undoes it."""

@@ -94,7 +94,10 @@ def repoint(ctx: Context, decision: Decision) -> tuple[str, ...]:
     else:
         raise Stop(Verdict.UNFINISHED, f"{record.primary} does not run as the primary.", retry=True)
     binds = {name: should_bind(ctx.shard, seen, name, record.primary) for name in names}
-    done, errors = ctx.each(names, lambda name: ctx.servers[name].follow(record.ballot, upstream, binds[name]))
+    claimed = decision.claim.members
+    done, errors = ctx.each(
+        names, lambda name: ctx.servers[name].follow(record.ballot, upstream, binds[name], name in claimed)
+    )
     if done:
         verb = "Thawed" if decision.refusal else "Repointed"
         ctx.did(f"{verb} {listed(done)}, to follow {record.primary}.")

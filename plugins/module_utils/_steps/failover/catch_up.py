@@ -72,7 +72,9 @@ def _stream(ctx: Context, ballot: Ballot, name: str, lead: Lead, seconds: float)
             raise Refusal(f"{name} was promoted by hand while it was catching up. See {ctx.shard.command('status')}.")
         return not member.ok or member.position >= lead.position
 
-    if ctx.each([name], lambda _name: ctx.servers[name].follow(ballot, source, bind=False, use_slot=False))[0]:
+    if ctx.each(
+        [name], lambda _name: ctx.servers[name].follow(ballot, source, bind=False, claimed=True, use_slot=False)
+    )[0]:
         ctx.wait_until(arrived, seconds)
     frozen, errors = ctx.each([name], lambda _name: ctx.servers[name].freeze(ballot, FREEZE_SECONDS))
     if isinstance(errors.get(name), StillReplaying) and not ctx.shard.successor:
