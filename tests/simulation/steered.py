@@ -370,7 +370,7 @@ def a_stalled_run_does_not_repoint_a_replica_that_has_lost_its_promise(story):
     story.stall("x", "follow")
     story.cut("p", "abz")
     story.world.sleep(5)
-    story.fail_over()
+    story.stall("z", "follow")
     story.nodes["b"].promise = story.nodes["b"].record = None
     story.world.cuts.clear()
     story.resume("x")
