@@ -315,6 +315,7 @@ releases:
           if its settings had also been reset.
         - A failover that had waited for a stream or a hook overlooked a replica that was promoted by hand meanwhile.
         - A run that had stalled could point a replica at a deposed primary, if that replica had meanwhile lost its promise.
+        - A ``watch`` did not tell of the first change of primary if that fell between two of its looks.
         - The report on a paused shard warns of a member that was promoted by hand.
         - When ``setup`` adopts a shard anew whose records were all reset, it runs
           the ``after_promote`` hook, which may have been due.

@@ -376,6 +376,17 @@ def a_stalled_run_does_not_repoint_a_replica_that_has_lost_its_promise(story):
     story.resume("x")
 
 
+@plot()
+def a_watch_tells_of_a_change_of_primary_that_it_slept_through(story):
+    story.world.spawn(lambda: jobs.watch(story.world, "x", 30))
+    story.world.sleep(2)
+    story.stall("x", "look", lambda _world, _controller: story.world.sleep(5))
+    story.fail_over(declare_primary="a")
+    story.resume("x")
+    if not any("x-" in line and line.endswith(": a is the primary.") for line in story.world.log):
+        raise Violation("the watch says nothing")
+
+
 @plot(**ASYNC)
 def a_look_that_spans_a_promotion_is_repeated(story):
     """One run sees the primary after it has stepped down, and the replicas after another run has restored it."""

@@ -70,7 +70,7 @@ class Announcer:
 
     def _tell(self, subject: str, state: object, usual: object, line: str, repeat: bool = False) -> None:
         now = self._ctx.now()
-        before, at = self._said.get(subject, (usual, now))
+        before, at = self._said.setdefault(subject, (usual, now))
         if before != state or (repeat and state != usual and now - at >= REPEAT_SECONDS):
             self._said[subject] = state, now
             if line:
