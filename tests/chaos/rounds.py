@@ -15,6 +15,7 @@ from .operator import Operator
 
 _OUTAGE_SECONDS = 20  # Long enough for a hung disk, or an asynchronous primary, to be replaced.
 _UNATTENDED_SECONDS = 120
+_REPAIR_SECONDS = 600  # For so long, a rewind or clone that is under way restarts that wait.
 
 
 def _is_whole(run):
@@ -110,8 +111,9 @@ class Chaos:
     def _leave_unattended(self):
         """Returns what was still wrong in the end, if anything."""
         deadline, heals = time.monotonic() + _UNATTENDED_SECONDS, 0
+        patience = time.monotonic() + _REPAIR_SECONDS
         while not _is_whole(run := self.lab.play("heal")):
-            if "is under way on it" in run.output:
+            if "is under way on it" in run.output and time.monotonic() < patience:
                 deadline, heals = time.monotonic() + _UNATTENDED_SECONDS, 0
             if (heals := heals + 1) > 3 and time.monotonic() > deadline:
                 print(run.output[-1500:], flush=True)

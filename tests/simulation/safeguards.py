@@ -159,6 +159,31 @@ def _timelines_left_to_a_site():
     return patch.object(election, "TIMELINES_LEFT_TO_A_SITE", 0)
 
 
+def _no_failover_until_force_settles():
+    return patch.object(tend, "forced_rules", lambda record: (record.target,))
+
+
+def _sparing_a_reset_primary():
+    return patch.object(checks, "refuse_if_reset_primary", lambda *_arguments: None)
+
+
+def _second_primary_during_a_wait():
+    return patch.object(decide, "refuse_rivals", lambda *_arguments: None)
+
+
+def _lost_promise():
+    follow = SimulatedMember.follow
+
+    def unclaimed(member, held, upstream, bind, claimed, use_slot=True):
+        return follow(member, held, upstream, bind, False, use_slot)
+
+    return patch.object(SimulatedMember, "follow", unclaimed)
+
+
+def _repeating_a_look_that_spans_a_promotion():
+    return patch.object(look, "may_have_been_promoted_since", lambda _record, _seen: False)
+
+
 REMOVALS = {
     removal.__name__.strip("_"): removal
     for removal in (
@@ -187,6 +212,11 @@ REMOVALS = {
         _stopping_a_primary_that_answers,
         _leaving_a_site_outranks_it,
         _timelines_left_to_a_site,
+        _no_failover_until_force_settles,
+        _sparing_a_reset_primary,
+        _second_primary_during_a_wait,
+        _lost_promise,
+        _repeating_a_look_that_spans_a_promotion,
     )
 }
 

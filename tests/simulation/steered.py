@@ -330,7 +330,7 @@ def a_primary_that_keeps_stepping_down_is_replaced(story):
 
 
 @plot("pabc")
-def a_forced_change_that_has_not_settled_allows_no_failover(story):
+def no_failover_until_force_settles(story):
     """The only acker that is left lacks what the others acknowledged, and nobody has agreed to lose that."""
     story.nodes["a"].lagging = True
     story.cut("x", "bc")
@@ -344,7 +344,7 @@ def a_forced_change_that_has_not_settled_allows_no_failover(story):
 
 
 @plot()
-def a_stalled_clone_spares_a_primary_that_was_reset(story):
+def sparing_a_reset_primary(story):
     story.stall("x", "clone", jobs.rebuild, ("a",))
     story.fail_over(declare_primary="a")
     story.nodes["a"].promise = story.nodes["a"].record = None
@@ -355,7 +355,7 @@ def a_stalled_clone_spares_a_primary_that_was_reset(story):
 
 
 @plot(hooks={"before_promote": ("hook",)})
-def a_promotion_by_hand_while_a_failover_waits_stops_it(story):
+def second_primary_during_a_wait(story):
     story.crash("p")
     story.stall("x", "hook")
     story.promote_by_hand("b")
@@ -365,7 +365,7 @@ def a_promotion_by_hand_while_a_failover_waits_stops_it(story):
 
 
 @plot()
-def a_stalled_run_does_not_repoint_a_replica_that_has_lost_its_promise(story):
+def lost_promise(story):
     story.nodes["b"].upstream = None
     story.stall("x", "follow")
     story.cut("p", "abz")
@@ -388,7 +388,7 @@ def a_watch_tells_of_a_change_of_primary_that_it_slept_through(story):
 
 
 @plot(**ASYNC)
-def a_look_that_spans_a_promotion_is_repeated(story):
+def repeating_a_look_that_spans_a_promotion(story):
     """One run sees the primary after it has stepped down, and the replicas after another run has restored it."""
     story.nodes["p"].standby = True
     story.stall("x", "look at a")

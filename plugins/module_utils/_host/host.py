@@ -147,11 +147,14 @@ class Host(Account):
         if self.running() or not ((self.data_dir / "standby.signal").exists() and self.setting("restore_command")):
             return False
         auto_conf.update(self.data_dir, self.suspended_restore())
-        own = timeline_of(self.control_data())
-        for history in self.data_dir.glob("pg_wal/????????.history"):
-            if int(history.stem, 16) > own:
-                history.unlink()
+        for history in self.later_histories():
+            history.unlink()
         return True
+
+    def later_histories(self) -> list[Path]:
+        """The history files of timelines past its own."""
+        own = timeline_of(self.control_data())
+        return [path for path in self.data_dir.glob("pg_wal/????????.history") if int(path.stem, 16) > own]
 
     def suspended_restore(self) -> dict[str, str]:
         """The setting that suspends its restore_command, if it has one in force."""

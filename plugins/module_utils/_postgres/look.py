@@ -18,6 +18,7 @@ from .._steps.member import MemberError
 from . import stored
 from .archive_state import ARCHIVING, read_archiving
 from .control import OUTGROWN
+from .greeting import tls_attempts
 from .listener import LISTENERS
 from .session import READ_SECONDS, Session
 from .subscriptions import SUBSCRIPTIONS
@@ -259,12 +260,13 @@ class MemberReader:
         valid = files if receiver else {**files, stored.ADDRESSES: stored.still_valid_addresses(files)}
         upstream, own_login = stored.read_conninfo(row["conninfo"], self._name, valid)
         bound_to, bound_at = stored.load_binding(files)
+        login = stored.stream_login(files)
         return replace(
             member,
             upstream=upstream,
             wired=own_login and row["slot_name"] == standby_name(self._name),
-            may_bind=stored.may_bind(files),
-            needs_tls=stored.needs_tls(files),
+            may_bind=stored.may_bind(login),
+            needs_tls=all(tls_attempts(login)),
             bound_to=bound_to,
             bound_age=abs(member.now - bound_at),
             message_age=receiver["age"] if receiver else None,

@@ -157,21 +157,17 @@ def still_valid_addresses(files: Mapping[str, str]) -> str:
     return " ".join(f"{name}={found}" for name, found in pinned.items() if name not in moved)
 
 
-def _login(files: Mapping[str, str]) -> dict[str, str]:
+def stream_login(files: Mapping[str, str]) -> dict[str, str]:
+    """The sslmode is spelt out, so that this process's own PGSSLMODE does not stand in for it."""
     with contextlib.suppress(ValueError):
         return {"sslmode": "prefer", **conninfo.parse(files.get(CONNINFO, ""))}
     return {"sslmode": "prefer"}
 
 
-def may_bind(files: Mapping[str, str]) -> bool:
-    """Whether its login tries TLS first, does not insist on SCRAM, and leaves channel binding open."""
-    login = _login(files)
+def may_bind(login: Mapping[str, str]) -> bool:
+    """Whether the login tries TLS first, does not insist on SCRAM, and leaves channel binding open."""
     is_open = "require_auth" not in login and login.get("channel_binding", "prefer") == "prefer"
     return is_open and tls_attempts(login)[0]
-
-
-def needs_tls(files: Mapping[str, str]) -> bool:
-    return all(tls_attempts(_login(files)))
 
 
 def dump_binding(upstream: Endpoint, at: float) -> str:
@@ -192,7 +188,7 @@ def conninfo_to(upstream: Endpoint, member: str, files: Mapping[str, str]) -> st
     own = {"host": upstream.address, "port": upstream.port, "application_name": standby_name(member)}
     if found := _pinned(files).get(upstream.address):
         own.update(host=",".join([upstream.address] * len(found.split(","))), hostaddr=found)
-    if load_binding(files)[0] == upstream and may_bind(files):
+    if load_binding(files)[0] == upstream and may_bind(stream_login(files)):
         own.update(scram.BOUND)
     return conninfo.dump({**conninfo.parse(files[CONNINFO]), **own})
 

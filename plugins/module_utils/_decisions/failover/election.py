@@ -39,12 +39,16 @@ def voters(record: Record, seen: MemberStates) -> set[str]:
     return {name for name in wanted if seen[name].admitted and seen[name].system_id == record.system_id}
 
 
+def refuse_rivals(shard: Shard, record: Record, seen: MemberStates) -> None:
+    if others := rivals(record, seen):
+        raise Refusal(explain_rivalry(shard, record, seen, others))
+
+
 def elect(
     shard: Shard, record: Record, seen: MemberStates, claimed: Collection[str], frozen: Collection[str]
 ) -> Election:
     """`seen` holds the final positions of the frozen members. Raises Refusal."""
-    if others := rivals(record, seen):
-        raise Refusal(explain_rivalry(shard, record, seen, others))
+    refuse_rivals(shard, record, seen)
     counting = {*record.named_in_rules, *destination(shard, record)}
     holders = {name: seen[name].position for name in frozen if name in counting and on_history(name, record, seen)}
     goal = max(holders.values(), default=Position(0, 0))

@@ -104,6 +104,8 @@ def readiness(shard: Shard, record: Record, seen: MemberStates, audits: Mapping[
     if election is None or election.forced:
         missing = [name for name in record.target.members if name in without or not seen[name].admitted]
         cause = f"it would need {listed(missing)}" if missing else "it has no standby that may be promoted"
+        if not missing and not all(is_silenced(rule, rule.members) for rule in record.rules):
+            cause = f"no replica is known yet to have all the commits of {record.primary}"
         if record.target.is_alone:
             cause = f"{record.primary} commits alone"
         if others := rivals(record, seen):

@@ -12,7 +12,7 @@ from typing import Optional
 from ..._decisions.logical.copies import is_protected, seed_name, shadow_name
 from ..._decisions.member_state import LogicalSlot, parse_lsn
 from ..._decisions.names import standby_name
-from ..._decisions.segments import segment_number
+from ..._decisions.segments import SEGMENT, segment_number
 from ..._decisions.shard import Endpoint, Refusal
 from ..._decisions.versions import decodes_in_recovery
 from ..._postgres import stored
@@ -128,7 +128,7 @@ class _Seeder:
         missing = [
             name
             for name in self._list("pg_wal")
-            if len(name) == 24
+            if SEGMENT.fullmatch(name)
             and name not in present
             and oldest
             and first <= segment_number(name, self._segment_bytes) < last

@@ -11,7 +11,7 @@ from ..daemons.checks_service import remove_checks
 from ..daemons.guard_service import remove_guard
 from ..failover.fence import keep_out
 from ..files import write_durably
-from ..host import Host, timeline_of
+from ..host import Host
 from ..repair import checks
 from ..repair.progress import read_progress
 from ..server_log import blames_data
@@ -44,7 +44,8 @@ def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check
             try:
                 host.start(capacity)
             except Refusal as cause:
-                if blames_data(str(cause)) or _knows_a_later_timeline(host):
+                # A standby that has diverged from a later timeline does not start, and may say so in any language.
+                if blames_data(str(cause)) or host.later_histories():
                     return {"changed": False, "stuck": True, "summary": str(cause)}
                 raise Refusal(f"{str(cause).rstrip('.')}. Mend that, and run this again.") from None
     return {"changed": stopped, "stuck": False}
@@ -53,12 +54,6 @@ def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check
 def _was_a_standby(host: Host) -> bool:
     """It was never promoted, and has only lost the file that says so."""
     return host.is_marked() and host.control_data()["Database cluster state"] in _STANDBY_STATES
-
-
-def _knows_a_later_timeline(host: Host) -> bool:
-    """A standby that has diverged does not start then, and its log may say so in any language."""
-    known = [int(path.stem, 16) for path in host.data_dir.glob("pg_wal/????????.history")]
-    return max(known, default=0) > timeline_of(host.control_data())
 
 
 def start_primary(host: Host, system_id: str, check_mode: bool) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
+from ..._decisions.segments import SEGMENT
 from ..._decisions.shard import Endpoint, Refusal
 from ..._steps.member import MemberError
 from .. import access
@@ -55,7 +56,7 @@ def examine(
         found,
         sum(size for _oid, path, size in spaces if not path.startswith("/")),
         {f"pg_tblspc/{oid}": (path, size) for oid, path, size in spaces if path.startswith("/")},
-        tuple(sorted(name for (name,) in files if len(name) == 24)),
+        tuple(sorted(name for (name,) in files if SEGMENT.fullmatch(name))),
         segment_bytes,
         group_access,
     )

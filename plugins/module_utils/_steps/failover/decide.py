@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._decisions.daemons.guard import commits_alone, needs_fencing_first
-from ..._decisions.failover.disputes import explain_rivalry, rivals
-from ..._decisions.failover.election import Election, elect, promotion_record
+from ..._decisions.failover.election import Election, elect, promotion_record, refuse_rivals
 from ..._decisions.failover.followers import furthest_standby
 from ..._decisions.failover.intent import Work
 from ..._decisions.failover.sites import how_far_behind
@@ -88,7 +87,8 @@ def _fail_over(ctx: Context, finding: Finding, record: Record, claim: Claim, fre
     if not shard.successor and (veto := run_hook(ctx, claim, "before_promote", event)):
         raise Refusal(f"{veto} That is a veto. Once it is mended, run {shard.command('failover')}.")
     if ctx.now() - elected_at > _FRESH_SECONDS:
-        _refuse_new_rivals(ctx, record, {**seen, **ctx.look_again(claim.members)})
+        # Someone who sees a failover wait, for a stream or a hook, may promote a replica by hand.
+        refuse_rivals(ctx.shard, record, {**seen, **ctx.look_again(claim.members)})
     deposed = record.primary in decided.kept_out
     switched_off = deposed and commits_alone(record) and _fence_first(ctx, claim, record, event)
     ctx.say(f"Chose {winner}, at {seen[winner].position}.")
@@ -96,12 +96,6 @@ def _fail_over(ctx: Context, finding: Finding, record: Record, claim: Claim, fre
     hooks = tuple(hook for hook in due if due[hook] and hook in shard.hook_names)
     decided = replace(decided, ballot=claim.ballot, hooks_due=record.hooks_due if winner == record.primary else hooks)
     return Decision(decided.with_event(event), claim, freeze, election.goal, switched_off)
-
-
-def _refuse_new_rivals(ctx: Context, record: Record, seen: MemberStates) -> None:
-    """Someone who sees a failover wait, for a stream or a hook, may promote a replica by hand."""
-    if others := rivals(record, seen):
-        raise Refusal(explain_rivalry(ctx.shard, record, seen, others))
 
 
 def _fence_first(ctx: Context, claim: Claim, record: Record, event: Event) -> bool:
