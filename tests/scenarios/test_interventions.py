@@ -280,3 +280,41 @@ def test_a_failover_does_not_claim_that_weakened_commits_were_kept(lab):
     p.kill()
     reason = lab.play("failover").ok().shard["reason"]
     assert "commits made with synchronous_commit=off may be lost" in reason and "nothing acknowledged" not in reason
+
+
+@pytest.mark.soak
+def test_a_primary_that_waits_for_more_than_its_record_asks_does_not_count_as_committing(lab):
+    p, a, _b = lab.shard()
+    p.set(synchronous_standby_names='ANY 2 ("pgha_db2", "pgha_db3")')
+    a.promote_by_hand()
+    lab.wait_for_commits(a)
+    run = lab.play("failover").failed()
+    assert run.verdict == "refused" and "pgha_declare_primary=db2" in run.suggestions[0] and a.writable
+
+
+@pytest.mark.soak
+def test_a_promotion_by_hand_while_a_hook_runs_stops_the_failover(lab):
+    p, a, b = lab.shard()
+    flag = lab.root / "waiting"
+    hook = f"sh -c 'touch {flag}; sleep 0.2; while [ -e {flag} ]; do sleep 0.05; done'"
+    p.kill()
+    run = lab.start("failover", pgha_candidate="db2", pgha_before_promote_hook=hook)
+    until(flag.exists, "the hook")
+    b.promote_by_hand()
+    flag.unlink()
+    assert "db3 runs as a primary that no run promoted" in run.failed().shard["reason"] and not a.writable
+
+
+@pytest.mark.soak
+def test_no_failover_follows_a_forced_change_until_the_remaining_replica_has_caught_up(lab):
+    p, a, b, c = lab.shard(4)
+    lab.controller.cut_from(b, c)
+    a.cut_from(p)
+    lab.wait_for_commits(p)
+    lab.start("failover", pause_before="Settle the record", pgha_accept_data_loss="orders").paused().kill()
+    p.kill()
+    a.heal()
+    assert lab.play("failover").failed().verdict == "refused" and not a.writable
+    p.start()
+    lab.play("failover")
+    lab.assert_serves(p, a)

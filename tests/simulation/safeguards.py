@@ -5,7 +5,7 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from ansible_collections.pgha.shard.plugins.module_utils._decisions import condition, policy
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.failover import election, intent
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.failover import disputes, election, intent
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.member_state import Position, newest_record
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Record
 from ansible_collections.pgha.shard.plugins.module_utils._host.repair import checks
@@ -184,6 +184,10 @@ def _repeating_a_look_that_spans_a_promotion():
     return patch.object(look, "may_have_been_promoted_since", lambda _record, _seen: False)
 
 
+def _counting_by_the_list_in_force():
+    return patch.object(disputes, "acks_in", lambda names: int(bool(names)))
+
+
 REMOVALS = {
     removal.__name__.strip("_"): removal
     for removal in (
@@ -216,6 +220,7 @@ REMOVALS = {
         _sparing_a_reset_primary,
         _second_primary_during_a_wait,
         _lost_promise,
+        _counting_by_the_list_in_force,
         _repeating_a_look_that_spans_a_promotion,
     )
 }

@@ -174,6 +174,16 @@ def idle_recorded_primary(story):
     story.fail_over(declare_primary="a")
 
 
+@plot(acks=2, min_acks=1)
+def counting_by_the_list_in_force(story):
+    """The record already asks for one acknowledgement, and the primary still waits for two."""
+    story.cut("a", "px")
+    story.stall("x", "set_standby_list", jobs.watch, 60)
+    story.promote_by_hand("a")
+    story.world.sleep(6)
+    story.fail_over()
+
+
 @plot(**ASYNC)
 def guard_hears_first(story):
     """A long pause is replaced by a short one, which the primary never hears of."""

@@ -5,6 +5,7 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.quorum impor
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Durability
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import (
     UNMEETABLE_LIST,
+    acks_in,
     plan_rule,
     standby_list,
 )
@@ -95,3 +96,11 @@ def test_planning_is_stable_and_never_weakens_unasked(current, present, zones):
     assert set(planned.ackers) <= set(planned.members) >= present
     assert planned.acks == current.acks and planned.copies >= current.copies
     assert plan_rule(members, "p", present, current.acks, planned) == planned
+
+
+@pytest.mark.parametrize(
+    ("names", "acks"),
+    [("", 0), ("a, b", 1), ("*", 1), ("2", 1), ("2 (a, b)", 2), ("first 3(a, b, c)", 3), ('ANY 2 ("a", "b")', 2)],
+)
+def test_the_count_is_read_from_any_form_of_standby_list(names, acks):
+    assert acks_in(names) == acks

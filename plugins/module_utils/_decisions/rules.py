@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from typing import Optional
 
@@ -81,3 +82,9 @@ def standby_list(rule: Rule, member: str) -> str:
         return UNMEETABLE_LIST
     names = ", ".join(f'"{standby_name(name)}"' for name in rule.ackers)
     return f"ANY {rule.acks} ({names})"
+
+
+def acks_in(names: str) -> int:
+    """How many standbys a commit waits for under this synchronous_standby_names, whoever wrote it."""
+    count = re.match(r"(?i)\s*(?:ANY\s+|FIRST\s+)?([0-9]+)\s*\(", names)
+    return int(count[1]) if count else int(bool(names))

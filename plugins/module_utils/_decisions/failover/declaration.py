@@ -110,7 +110,7 @@ def preview(shard: Shard, record: Record, seen: MemberStates, name: str, now: fl
     text = f"Declaring {name} the primary, at {truth.position}, gives up {given_up(record, seen, name)}."
     if truth.standby and any(each.standby and each.position > truth.position for each in seen.values()):
         text += f" {name} first takes what it can of that from the standbys."
-    if truth.standby and old in seen and commits(record, seen[old]) and name in record.target.members:
+    if truth.standby and old in seen and commits(seen[old]) and name in record.target.members:
         text += f" A switchover would give up nothing: {shard.command('switchover', f'pgha_candidate={name}')}."
     unguarded = not record.guard.seconds or needs_fencing_first(record, now)
     if old != name and old in seen and not seen[old].ok and commits_alone(record) and unguarded:

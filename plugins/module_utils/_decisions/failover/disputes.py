@@ -8,13 +8,13 @@ from ..lineage import fork_point, on_history
 from ..member_state import MemberState, MemberStates
 from ..names import listed
 from ..record import Phase, Record
-from ..rules import UNMEETABLE_LIST
+from ..rules import UNMEETABLE_LIST, acks_in
 from ..shard import Shard
 
 
-def commits(record: Record, primary: MemberState) -> bool:
-    acknowledging = sum(sender.acknowledges for sender in primary.senders)
-    return primary.writable and (not primary.standby_list or acknowledging >= max(1, record.target.acks))
+def commits(primary: MemberState) -> bool:
+    """By the list that it runs with, which an unfinished change may not have made the record's yet."""
+    return primary.writable and sum(sender.acknowledges for sender in primary.senders) >= acks_in(primary.standby_list)
 
 
 def strays(record: Record, seen: MemberStates) -> set[str]:
@@ -40,7 +40,7 @@ def rivals(record: Record, seen: MemberStates) -> set[str]:
 
 def contenders(record: Record, seen: MemberStates) -> set[str]:
     """Those that no pass may put out, since the recorded primary runs and commits nothing."""
-    return set() if commits(record, seen[record.primary]) else strays(record, seen) | rivals(record, seen)
+    return set() if commits(seen[record.primary]) else strays(record, seen) | rivals(record, seen)
 
 
 def _is_ours(record: Record, member: MemberState) -> bool:

@@ -168,7 +168,7 @@ def to_fence(record: Record, seen: MemberStates) -> set[str]:
         uninformed = member.admitted and member.record and name not in member.record.kept_out
         return member.writable or bool(name not in record.returning and (member.upstream or uninformed))
 
-    spared = set() if commits(record, seen[record.primary]) else rivals(record, seen)
+    spared = set() if commits(seen[record.primary]) else rivals(record, seen)
     return {
         name
         for name in record.kept_out - spared - {record.primary}
