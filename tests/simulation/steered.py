@@ -184,6 +184,16 @@ def counting_by_the_list_in_force(story):
     story.fail_over()
 
 
+@plot("pabc", acks=3)
+def a_promotion_by_hand_during_an_admission_stops_the_pass(story):
+    story.cut("p", "c")
+    story.world.sleep(6)
+    story.nodes["a"].marked = False
+    story.stall("x", "admit")
+    story.promote_by_hand("b")
+    story.resume("x")
+
+
 @plot(**ASYNC)
 def guard_hears_first(story):
     """A long pause is replaced by a short one, which the primary never hears of."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ..._decisions.failover.disputes import contenders, describe_branch, explain_rivalry, rivals
 from ..._decisions.failover.upkeep import amended, applicants, can_admit, tended_record, unheard
+from ..._decisions.member_state import MemberStates
 from ..._decisions.names import listed
 from ..._decisions.record import Event, Phase, Record, SlotState, Teardown
 from ..._decisions.rules import forced_rules, unvouched_rules
@@ -26,8 +27,7 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
     primary = seen[record.primary]
     if not (primary.writable and (record.primary in claim.members or can_admit(primary))):
         raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be claimed as the running primary.", retry=True)
-    if others := contenders(record, seen):
-        raise Stop(Verdict.REFUSED, explain_rivalry(ctx.shard, record, seen, others))
+    _refuse_contenders(ctx, record, seen)
     record = replace(record, rules=(*unvouched_rules(record, primary.standby_list), *record.rules))
     waiting = applicants(record, seen, amendment) - set(finding.gone)
     # No rule counts on these for WAL.
@@ -40,6 +40,7 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
     seen = ctx.look_again() if admitted else seen
     if record.primary not in claim.members or not seen[record.primary].writable:
         raise Stop(Verdict.UNFINISHED, f"{record.primary} could not be admitted.", retry=True)
+    _refuse_contenders(ctx, record, seen)
     unclaimed = set(record.witnesses) - set(claim.members)
     gone = (unheard(ctx.shard, record, seen) | set(record.resting) | unclaimed) & set(finding.gone)
     if claim.forced:
@@ -60,6 +61,12 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
         record = replace(record, rules=forced_rules(record))
     phase = Phase.PROMOTE if record.phase is Phase.PROMOTE else Phase.CHANGE
     return Decision(replace(record, ballot=ballot, phase=phase), claim)
+
+
+def _refuse_contenders(ctx: Context, record: Record, seen: MemberStates) -> None:
+    """After every look, since the decision puts out whichever second primary the last one shows."""
+    if others := contenders(record, seen):
+        raise Stop(Verdict.REFUSED, explain_rivalry(ctx.shard, record, seen, others))
 
 
 def _prove_applicants(ctx: Context, primary: str, names: set[str]) -> dict[str, int]:
