@@ -40,6 +40,7 @@ class Node:
         self.reconfigured = False
         self.busy = False  # It turns guards away.
         self.jammed = False
+        self.switching = False  # It pads a WAL segment, and reports less as flushed than its standbys have replayed.
         self.tls = self.encrypted = False  # Whether it can use TLS, at either end, and whether its stream does.
         self.bound_to, self.bound_at = None, -100
         self.peers_skew, self.kept_record = {}, None

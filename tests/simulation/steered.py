@@ -253,6 +253,13 @@ def lost_wal(story):
         raise Violation("the replicas' history is not kept")
 
 
+@plot()
+def a_wal_switch_is_no_loss_of_wal(story):
+    story.nodes["p"].switching = True
+    story.fail_over()
+    story.expect("p")
+
+
 @plot("pa", **ASYNC)
 def stopping_a_primary_that_answers(story):
     """It has lost its marker slot and its replica, and a candidate is named."""

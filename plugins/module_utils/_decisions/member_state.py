@@ -142,6 +142,7 @@ class MemberState:
     timelines: tuple[Timeline, ...] = ()
     lsn: int = 0  # The end of the WAL on its disk.
     replayed: int = 0
+    reserved: int = 0  # The end of a primary's WAL, with what it has yet to write.
     last_commit: Optional[float] = None  # That it has replayed, by the clock of the primary that made it.
 
     promise: Optional[Ballot] = None

@@ -114,7 +114,8 @@ def ahead_of_primary(record: Record, seen: MemberStates) -> set[str]:
 
     def is_ahead(member: MemberState) -> bool:
         if member.timelines[-1] == primary.timelines[-1]:
-            return member.replayed > primary.lsn
+            # Replay of a WAL switch jumps to the end of the segment, which the primary may still be filling with zeros.
+            return member.replayed > max(primary.lsn, primary.reserved)
         return primary.timelines[-1] in member.timelines
 
     return _accusers(record, seen, is_ahead)
