@@ -302,20 +302,25 @@ releases:
   0.5.1:
     changes:
       bugfixes:
+        - A ``rejoin`` or ``rebuild`` that had stalled could replace the data of a
+          member that had meanwhile become the primary, if its settings had also been
+          reset.
         - A ``rejoin`` or ``rebuild`` that waits for an acker that does not stream
           says so, and offers a command that works.
+        - A ``watch`` did not tell of the first change of primary if that fell between
+          two of its looks.
+        - A failover that had waited for a stream or a hook overlooked a replica that
+          was promoted by hand meanwhile.
         - A primary that one run had just restored could be replaced by another run,
           which had seen it a moment earlier as a standby.
+        - A run that had stalled could point a replica at a deposed primary, if that
+          replica had meanwhile lost its promise.
         - After a second primary had archived its timeline, no standby with a ``restore_command``
           would start, even after ``rebuild``. The playbooks now start it, and ``status``
           fails until a change of primary has taken the shard past that timeline.
-        - If a run went on by force without some replicas, and the primary died before the remaining ones had caught up,
-          an automatic failover lost acknowledged commits. It is now refused.
-        - A ``rejoin`` or ``rebuild`` that had stalled could replace the data of a member that had meanwhile become the primary,
-          if its settings had also been reset.
-        - A failover that had waited for a stream or a hook overlooked a replica that was promoted by hand meanwhile.
-        - A run that had stalled could point a replica at a deposed primary, if that replica had meanwhile lost its promise.
-        - A ``watch`` did not tell of the first change of primary if that fell between two of its looks.
+        - If a run went on by force without some replicas, and the primary died before
+          the remaining ones had caught up, an automatic failover lost acknowledged
+          commits. It is now refused.
         - The report on a paused shard warns of a member that was promoted by hand.
         - When ``setup`` adopts a shard anew whose records were all reset, it runs
           the ``after_promote`` hook, which may have been due.
@@ -333,4 +338,24 @@ releases:
           since one of 0.5.0 would undo that again and again.
     fragments:
       - binding.yml
+    release_date: '2027-01-02'
+  0.5.2:
+    changes:
+      bugfixes:
+        - A WAL switch on a busy primary, as in a base backup or by ``archive_timeout``,
+          could be taken for a start from an older copy. The replicas were then frozen,
+          and commits waited until an operator declared a primary.
+        - A pass could fence a member that was promoted by hand although the recorded
+          primary committed nothing, if that primary still waited for more replicas
+          than its record asked for, or if the promotion came while the pass admitted
+          a replica.
+        - A standby that found a second primary's timeline in the archive as it started
+          could stop streaming for good, and ``status`` suggested a command that did
+          not help. ``rejoin`` and ``heal`` now restart it.
+        - While a forced change had not settled, ``status`` gave a wrong reason why
+          the shard could not fail over.
+      release_summary: Fixes for a false alarm that stopped commits, and for promotions
+        by hand.
+    fragments:
+      - proofs.yml
     release_date: '2027-01-02'

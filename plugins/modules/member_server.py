@@ -60,7 +60,7 @@ def started(host: Host, task: Task) -> Result:
         note_attempt(host, order.healing)
     if order.as_primary:
         return {"changed": start_primary(host, order.system_id, task.check_mode)}
-    result = start_replica(host, order.system_id, order.capacity, task.check_mode)
+    result = start_replica(host, order, task.check_mode)
     if order.primary and not task.check_mode:
         # It may have been changed while the member was down; or this run's may be the old one.
         result["changed"] |= take_password(

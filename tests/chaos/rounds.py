@@ -16,12 +16,13 @@ from .operator import Operator
 _OUTAGE_SECONDS = 20  # Long enough for a hung disk, or an asynchronous primary, to be replaced.
 _UNATTENDED_SECONDS = 120
 _REPAIR_SECONDS = 600  # For so long, a rewind or clone that is under way restarts that wait.
+_OF_A_CONSUMER = re.compile("Slot |Each of the slots |The consumer of slot ")
 
 
 def _is_whole(run):
     """The consumers are seen to afterwards."""
     shard = run.shard
-    problems = [text for text in shard["problems"] if not re.search(r"\b[Ss]lots?\b", text)]
+    problems = [text for text in shard["problems"] if not _OF_A_CONSUMER.match(text)]
     return shard["verdict"] in ("healthy", "at_risk") and not problems
 
 

@@ -253,6 +253,36 @@ def test_a_timeline_that_a_second_primary_archived_stops_no_standby_and_is_left_
 
 
 @soak
+@pytest.mark.parametrize(("started_by", "playbook"), [("hand", "rejoin"), ("hand", "heal"), ("playbook", "heal")])
+def test_a_standby_that_starts_and_waits_for_a_second_primary_s_timeline_is_restarted(lab, started_by, playbook):
+    """It was down from before the fork, so it starts. It streams past the fork, and cannot begin a stream there."""
+    p, a, b = hosts = lab.shard(writers=False)
+    archive = Archive(lab, hosts, "mv")
+    a.kill()
+    p.sql("SET synchronous_commit = local", "INSERT INTO ledger VALUES (1)")
+    b.catch_up_with(p)
+    b.set(archive_command=f"case %f in *.history) cp %p {archive.directory};; *) false;; esac")
+    b.promote_by_hand()
+    until(lambda: not archive.lacks(["00000002.history"]), "its history file")
+    b.stop()
+
+    def break_its_stream():
+        p.sql("SET synchronous_commit = local", "INSERT INTO ledger SELECT max(id) + 1 FROM ledger")
+        a.catch_up_with(p)
+        p.sql("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_replication")
+
+    if started_by == "hand":
+        a.start()
+        break_its_stream()
+        until(lambda: "is behind recovery timeline 2" in a.log(), "it to ask for that timeline")
+        assert "db2 does not stream, as it waits for timeline 2" in lab.play("status").failed().problems
+    lab.play(playbook, "--limit", a.name)
+    break_its_stream()
+    until(lambda: a.streams_from(p), "it to stream again")
+    assert not a.evidence
+
+
+@soak
 def test_a_primary_that_is_promoted_again_is_not_wedged_by_what_it_had_just_stored(lab):
     p, _a, _b = hosts = lab.shard(writers=False)
     archive = Archive(lab, hosts, "cp")

@@ -33,6 +33,11 @@ def can_follow(member: MemberState, primary: MemberState) -> bool:
     )
 
 
+def is_misled(member: MemberState, primary: MemberState) -> bool:
+    """It found a second primary's timeline in the archive as it started, and waits for that until it is restarted."""
+    return primary.writable and can_follow(member, primary) and member.aims_at > primary.position.timeline
+
+
 def on_history(name: str, record: Record, seen: MemberStates) -> bool:
     member = seen[name]
     if not member.ok or member.system_id != record.system_id:

@@ -157,6 +157,7 @@ class MemberState:
     damage: Optional[str] = None  # To its promise or record, which it is then seen without.
 
     upstream: Optional[Endpoint] = None
+    aims_at: int = 0  # The latest timeline that a standby without a stream has the history of.
     wired: bool = False  # Its login, name and slot are the ones that setup gave it.
     may_bind: bool = False  # That login would answer a stranger, unless it insists on channel binding.
     bound_to: Optional[Endpoint] = None  # The upstream with which it does insist. A freeze leaves this as it is.

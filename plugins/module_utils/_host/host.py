@@ -146,15 +146,19 @@ class Host(Account):
         """A standby aims at the archive's latest timeline, even a second primary's. A pass gives the archive back."""
         if self.running() or not ((self.data_dir / "standby.signal").exists() and self.setting("restore_command")):
             return False
+        self.forget_later_timelines()
+        return True
+
+    def forget_later_timelines(self) -> None:
+        """A stream brings back the history of those that are the shard's."""
         auto_conf.update(self.data_dir, self.suspended_restore())
         for history in self.later_histories():
             history.unlink()
-        return True
 
-    def later_histories(self) -> list[Path]:
-        """The history files of timelines past its own."""
-        own = timeline_of(self.control_data())
-        return [path for path in self.data_dir.glob("pg_wal/????????.history") if int(path.stem, 16) > own]
+    def later_histories(self, than: int = 0) -> list[Path]:
+        """The history files of timelines past its own, and past that one."""
+        last = max(than, timeline_of(self.control_data()))
+        return [path for path in self.data_dir.glob("pg_wal/????????.history") if int(path.stem, 16) > last]
 
     def suspended_restore(self) -> dict[str, str]:
         """The setting that suspends its restore_command, if it has one in force."""

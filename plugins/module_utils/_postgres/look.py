@@ -122,6 +122,8 @@ SELECT json_build_object(
     concat('pg_wal/', left(pg_walfile_name(pg_current_wal_lsn()), 8), '.history'), true)).modification END,
   'hasty', (SELECT reset_val NOT IN ('on', 'remote_apply') FROM pg_settings WHERE name = 'synchronous_commit'),
   'awaits_wal', EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event = 'RecoveryRetrieveRetryInterval'),
+  'latest_history', CASE WHEN standby AND NOT EXISTS (SELECT FROM pg_stat_wal_receiver) THEN (
+    SELECT max(left(name, 8) COLLATE "C") FROM pg_ls_dir('pg_wal') name WHERE name ~ '^[0-9A-F]{{8}}[.]history$') END,
   'configured', concat(pg_conf_load_time(), (pg_stat_file(current_setting('hba_file'), true)).modification),
   'confirmed', pg_read_file('{stored.CONFIRMED}', 0, 32, true),
   'witness', pg_stat_file('{stored.WITNESS}', true) IS DISTINCT FROM NULL,
@@ -269,6 +271,7 @@ class MemberReader:
             wired=own_login and row["slot_name"] == standby_name(self._name),
             may_bind=stored.may_bind(login),
             needs_tls=all(tls_attempts(login)),
+            aims_at=int(row["latest_history"] or "0", 16),
             bound_to=bound_to,
             bound_age=abs(member.now - bound_at),
             message_age=receiver["age"] if receiver else None,

@@ -7,8 +7,8 @@ from typing import Optional
 
 from ..failover.election import voters
 from ..failover.followers import is_fed
-from ..lineage import can_follow
-from ..member_state import MemberStates
+from ..lineage import can_follow, is_misled
+from ..member_state import MemberState, MemberStates
 from ..names import listed
 from ..quorum import missing_for_quorum
 from ..record import Record
@@ -24,6 +24,10 @@ def ailing(shard: Shard, record: Record, seen: MemberStates) -> list[str]:
         and name != record.primary
         and (name in record.kept_out or seen[name].outgrown or not is_fed(record, seen, name))
     ]
+
+
+def needs_restart(member: MemberState, primary: MemberState) -> bool:
+    return bool(member.outgrown) or is_misled(member, primary)
 
 
 def needs_rewind(name: str, record: Record, seen: MemberStates, stuck: Collection[str]) -> bool:

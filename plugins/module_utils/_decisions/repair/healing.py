@@ -17,6 +17,7 @@ from ..member_state import Contact, MemberStates, returned
 from ..quorum import missing_for_quorum
 from ..record import Record
 from ..shard import Refusal, Shard
+from .choice import needs_restart
 
 CANNOT_REWIND = "It cannot be rewound"
 _FIRST_WAIT, _LONGEST_WAIT = 30.0, 3600.0
@@ -79,7 +80,8 @@ def to_start(record: Record, seen: MemberStates, hosts: Mapping[str, HostHealth]
     return [
         name
         for name, host in hosts.items()
-        if name in record.serving and name != record.primary and (host.crashed or seen[name].outgrown)
+        if name in record.serving and name != record.primary
+        if host.crashed or needs_restart(seen[name], seen[record.primary])
     ]
 
 

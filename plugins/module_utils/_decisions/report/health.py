@@ -15,7 +15,7 @@ from ..failover.intent import cooling_down
 from ..failover.slots import foreign_slots, wal_allowance
 from ..failover.streams import points_at, turned_away_by
 from ..failover.upkeep import impersonated
-from ..lineage import can_follow
+from ..lineage import can_follow, is_misled
 from ..logical.handover import lost_by
 from ..logical.subscriptions import WAIVER, with_guard_if
 from ..member_state import Contact, MemberState, MemberStates, why_no_vote
@@ -277,6 +277,11 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
             source = feeder(shard, record, seen, name)
             if source in audits and member.lsn < audits[source].wal_from:
                 yield f"{name} needs WAL that {source} no longer has. Unless it gets that from an archive: {rebuild}."
+            elif is_misled(member, primary):
+                yield (
+                    f"{name} does not stream, as it waits for timeline {member.aims_at}, which is not the shard's. "
+                    f"Run {rejoin}, which restarts it."
+                )
             elif member.upstream != shard.members[source].endpoint:
                 yield f"{name} does not stream from {source}, and points elsewhere. Run {shard.command('failover')}."
             elif member.bound_to and not points_at(shard, seen, name, source):

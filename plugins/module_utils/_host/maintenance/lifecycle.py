@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
+from ..._decisions.host_work import Order
 from ..._decisions.record import Record
 from ..._decisions.shard import Refusal
 from ..daemons.checks_service import remove_checks
@@ -20,9 +20,9 @@ from ..setup.put_back import was_reset
 _STANDBY_STATES = ("in archive recovery", "shut down in recovery")
 
 
-def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check_mode: bool) -> dict[str, Any]:
+def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
     """Never one that would come up writable, or is half built. Those are `stuck`, and left to a rewind."""
-    checks.check_identity(host, system_id)
+    checks.check_identity(host, order.system_id)
     if host.is_busy() or read_progress(host).stage:
         return {"changed": False, "stuck": True}
     own = host.record_on_disk()
@@ -38,17 +38,30 @@ def start_replica(host: Host, system_id: str, capacity: Mapping[str, int], check
         if not check_mode:
             write_durably(signal_file, "")
     stopped = not host.running() or was_reset(host.data_dir) or (host.accepts_connections() and host.is_outgrown())
-    if stopped and not check_mode:
+    changed = stopped or _is_misled(host, order)
+    if changed and not check_mode:
         with host.locked():
-            host.stop()
+            if stopped:
+                host.stop()
             try:
-                host.start(capacity)
+                if stopped:
+                    host.start(order.capacity)
+                # It may have come upon that timeline only in this start.
+                if _is_misled(host, order):
+                    host.stop()
+                    host.forget_later_timelines()
+                    host.start(order.capacity)
             except Refusal as cause:
                 # A standby that has diverged from a later timeline does not start, and may say so in any language.
                 if blames_data(str(cause)) or host.later_histories():
                     return {"changed": False, "stuck": True, "summary": str(cause)}
                 raise Refusal(f"{str(cause).rstrip('.')}. Mend that, and run this again.") from None
-    return {"changed": stopped, "stuck": False}
+    return {"changed": changed, "stuck": False}
+
+
+def _is_misled(host: Host, order: Order) -> bool:
+    """It aims at a timeline that the running primary lacks, and so will not stream."""
+    return bool(order.timelines and host.later_histories(than=order.timelines[-1].number))
 
 
 def _was_a_standby(host: Host) -> bool:

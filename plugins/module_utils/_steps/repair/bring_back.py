@@ -12,7 +12,7 @@ from ..._decisions.host_work import Group, Order, letting_in
 from ..._decisions.member_state import MemberStates
 from ..._decisions.names import listed
 from ..._decisions.record import Record, Teardown
-from ..._decisions.repair.choice import ailing, check_can_do_without, needs_rewind, why_no_rewind
+from ..._decisions.repair.choice import ailing, check_can_do_without, needs_restart, needs_rewind, why_no_rewind
 from ..._decisions.verdict import Verdict
 from ..context import Context
 from ..daemons.signals import await_helpers
@@ -53,10 +53,14 @@ def choose_ailing(ctx: Context) -> None:
         state.send(Group.STANDBYS, {name: _order_to_copy(ctx, record, seen, name) for name in state.chosen})
     else:
         primary, inside = ctx.shard.members[record.primary].endpoint, set(state.chosen) - record.kept_out
-        down = [name for name in sorted(inside) if not seen[name].ok or seen[name].outgrown]
-        order = Order(record.system_id, primary=primary, capacity=seen[record.primary].capacity)
-        state.send(Group.STANDBYS, dict.fromkeys(down, order))
+        down = [name for name in sorted(inside) if not seen[name].ok or needs_restart(seen[name], seen[record.primary])]
+        state.send(Group.STANDBYS, dict.fromkeys(down, replace(order_to_start(record, seen), primary=primary)))
     send_to_examine(ctx, record, seen)
+
+
+def order_to_start(record: Record, seen: MemberStates) -> Order:
+    primary = seen[record.primary]
+    return Order(record.system_id, capacity=primary.capacity, timelines=primary.timelines if primary.writable else ())
 
 
 def take_out(ctx: Context) -> None:

@@ -19,7 +19,7 @@ from ..failover.fence import send_to_fence
 from ..look import look_and_report, look_at_running, look_once, report
 from ..passes import converge
 from ..state import ShardRun
-from .bring_back import admit_returned, send_to_repair
+from .bring_back import admit_returned, order_to_start, send_to_repair
 
 _PROGRESS_SECONDS = 3.0
 
@@ -75,7 +75,7 @@ def start_standbys(ctx: Context) -> None:
         return
     names = healing.to_start(record, seen, _workable(ctx))
     primary = ctx.shard.members[record.primary].endpoint if alive else None
-    order = Order(record.system_id, primary=primary, capacity=seen[record.primary].capacity, healing=state.run)
+    order = replace(order_to_start(record, seen), primary=primary, healing=state.run)
     state.send(Group.STANDBYS, dict.fromkeys(names, order))
     state.outcomes.update({name: "It had crashed, so heal starts it." for name in names if state.health[name].crashed})
     state.chosen = (*names, *set(state.unguarded) & set(state.health) - set(names))
