@@ -188,6 +188,15 @@ def _counting_by_the_list_in_force():
     return patch.object(disputes, "acks_in", lambda names: int(bool(names)))
 
 
+def _second_primary_during_an_admission():
+    return patch.object(tend, "_refuse_contenders", lambda *_arguments: None)
+
+
+def _allowing_for_a_wal_switch():
+    describe = SimulatedMember._describe
+    return patch.object(SimulatedMember, "_describe", lambda member: replace(describe(member), reserved=0))
+
+
 REMOVALS = {
     removal.__name__.strip("_"): removal
     for removal in (
@@ -220,6 +229,8 @@ REMOVALS = {
         _sparing_a_reset_primary,
         _second_primary_during_a_wait,
         _lost_promise,
+        _second_primary_during_an_admission,
+        _allowing_for_a_wal_switch,
         _counting_by_the_list_in_force,
         _repeating_a_look_that_spans_a_promotion,
     )

@@ -185,7 +185,7 @@ def counting_by_the_list_in_force(story):
 
 
 @plot("pabc", acks=3)
-def a_promotion_by_hand_during_an_admission_stops_the_pass(story):
+def second_primary_during_an_admission(story):
     story.cut("p", "c")
     story.world.sleep(6)
     story.nodes["a"].marked = False
@@ -254,7 +254,7 @@ def lost_wal(story):
 
 
 @plot()
-def a_wal_switch_is_no_loss_of_wal(story):
+def allowing_for_a_wal_switch(story):
     story.nodes["p"].switching = True
     story.fail_over()
     story.expect("p")
