@@ -359,3 +359,32 @@ releases:
     fragments:
       - proofs.yml
     release_date: '2027-01-02'
+  0.5.3:
+    changes:
+      breaking_changes:
+        - '``start`` no longer starts the recorded primary beside a member that was
+          promoted by hand, which gave that member''s commits up unasked. To have
+          it do so, name the recorded primary in ``pgha_declare_primary``.'
+      bugfixes:
+        - A failover overlooked a replica that was promoted by hand while the ``fence``
+          hook ran.
+        - A primary that had just finished starting could be reported as turning the
+          login away.
+        - A standby that had only some of such a member's WAL was offered as the way
+          to keep its commits.
+        - Declaring a member that was promoted by hand left an unreported gap in the
+          WAL archive, if the old primary's archiver was behind and no pass had run
+          since archiving began.
+        - Where commits waited and every replica needed a clone, the report suggested
+          ``rejoin`` first.
+        - While the primary had its time to restart, the report did not mention a
+          member that was promoted by hand.
+        - '``heal``, ``rejoin`` and ``rebuild`` overlooked a member that was promoted
+          by hand if it was down, and let the recorded primary commit again. They
+          now refuse. Such a member is started as a standby, and can then be declared.'
+      release_summary: Fixes for commits and backups that a promotion by hand could
+        cost. See ``docs/upgrading.md``.
+    fragments:
+      - more.yml
+      - rivals.yml
+    release_date: '2027-01-02'

@@ -19,7 +19,8 @@ options:
       paused: No primary is replaced unasked.
       resumed: The pause is over.
       stopping: The record says that the shard is stopped, and its hosts are due to stop.
-      starting: By the records on the hosts' disks, its members are due to start.
+      starting: By the records on the hosts' disks, its standbys are due to start.
+      reviving: Its primary is due to start, unless another member may have commits that it lacks.
       started: It is whole, and fails over again.
     required: true
 extends_documentation_fragment:
@@ -37,10 +38,18 @@ EXAMPLES = r"""
 
 from ..module_utils._shard_module import ShardModule
 from ..module_utils._steps.amend import pause, resume
-from ..module_utils._steps.maintenance.lifecycle import finish_start, prepare_start, prepare_stop
+from ..module_utils._steps.maintenance.lifecycle import prepare_stop
+from ..module_utils._steps.maintenance.start import finish_start, start_primary, start_standbys
 
 MODULE = ShardModule(
-    {"paused": pause, "resumed": resume, "stopping": prepare_stop, "starting": prepare_start, "started": finish_start}
+    {
+        "paused": pause,
+        "resumed": resume,
+        "stopping": prepare_stop,
+        "starting": start_standbys,
+        "reviving": start_primary,
+        "started": finish_start,
+    }
 )
 
 

@@ -16,6 +16,7 @@ options:
     type: str
     choices:
       fenced: Those in teardown that answer are stopped, and can start only as standbys with no upstream.
+      stopped: Those that are down are due to be examined, if the primary commits nothing.
       ailing: Those that are in teardown or do not stream are chosen. Nothing changes.
       repairing: Those that need a rewind or a clone are out of the rule, and have slots for their return.
       admitted: They stream, have caught up and count.
@@ -38,11 +39,12 @@ EXAMPLES = r"""
 from ..module_utils._shard_module import ShardModule
 from ..module_utils._steps.maintenance.retire import forget, keep_out
 from ..module_utils._steps.protocol import Step
-from ..module_utils._steps.repair.bring_back import admit_returned, choose_ailing, take_out
+from ..module_utils._steps.repair.bring_back import admit_returned, choose_ailing, choose_stopped, take_out
 
 MODULE = ShardModule(
     {
         "fenced": Step.FENCE,
+        "stopped": choose_stopped,
         "ailing": choose_ailing,
         "repairing": take_out,
         "admitted": admit_returned,

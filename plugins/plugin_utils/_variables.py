@@ -218,7 +218,7 @@ RUN_VARIABLES = {
     ),
     "candidate": _names("The members to promote.", "member", "failover switchover"),
     "declare_primary": _names(
-        "The members that are the truth. What they lack is given up.", "member", "failover rebuild"
+        "The members that are the truth. What they lack is given up.", "member", "failover rebuild start"
     ),
     "accept_data_loss": _names("The shards that may go on without proof that nothing is lost.", "shards", _FORCIBLE),
     "allow_degraded": _names("The shards that may commit with too few replicas.", "shards", f"{_FORCIBLE} switchover"),

@@ -63,6 +63,23 @@ def test_a_restore_crosses_a_change_of_primary_whose_archiver_lagged(lab, case):
     assert lab.play("failover").ok().changed == 0
 
 
+@cases("noted", [False, True], quick=[])
+def test_a_restore_crosses_a_promotion_by_hand_that_is_declared(lab, noted):
+    p, a, _b = hosts = lab.shard(writers=False)
+    archive = Archive(lab, hosts, "cp")
+    if noted:
+        lab.play("failover").ok()
+    behind = archive.fall_behind(p)
+    a.catch_up_with(p)
+    p.kill()
+    a.promote_by_hand()
+    a.sql("CREATE TABLE by_hand ()")
+    archive.drain(a)
+    lab.play("failover", pgha_declare_primary="db2").ok()
+    assert archive_problems(lab, a) == [] and archive.lacks(behind) == []
+    archive.assert_restores(a)
+
+
 @pytest.mark.soak
 def test_a_gap_fails_status_under_every_later_primary_until_a_backup_is_taken(lab):
     p, a, b = hosts = lab.shard(writers=False)

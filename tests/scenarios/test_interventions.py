@@ -292,13 +292,14 @@ def test_a_primary_that_waits_for_more_than_its_record_asks_does_not_count_as_co
     assert run.verdict == "refused" and "pgha_declare_primary=db2" in run.suggestions[0] and a.writable
 
 
-@pytest.mark.soak
-def test_a_promotion_by_hand_while_a_hook_runs_stops_the_failover(lab):
-    p, a, b = lab.shard()
+@cases("case", [("before_promote", {}), ("fence", {"pgha_durability": "async"})], quick=[])
+def test_a_promotion_by_hand_while_a_hook_runs_stops_the_failover(lab, case):
+    name, variables = case
+    p, a, b = lab.shard(**variables)
     flag = lab.root / "waiting"
     hook = f"sh -c 'touch {flag}; sleep 0.2; while [ -e {flag} ]; do sleep 0.05; done'"
     p.kill()
-    run = lab.start("failover", pgha_candidate="db2", pgha_before_promote_hook=hook)
+    run = lab.start("failover", pgha_candidate="db2", **{f"pgha_{name}_hook": hook})
     until(flag.exists, "the hook")
     b.promote_by_hand()
     flag.unlink()

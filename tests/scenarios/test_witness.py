@@ -258,7 +258,8 @@ def test_a_promotion_by_hand_beside_a_primary_that_was_alone_names_both_losses(l
     refused = lab.play("failover").failed()
     assert "Each may have acknowledged commits that the other lacks" in refused.shard["reason"]
     if truth == p.name:
-        assert lab.follow_advice(refused)[0] == "start" and (a.evidence[0] / "data").exists()
+        lab.follow_advice(lab.paste(refused, "pgha_declare_primary=db1"))
+        assert (a.evidence[0] / "data").exists()
         assert not {commit.id for commit in lab.ledger.sent_to(p.name)[:-5]} - {id for (id,) in p.sql("TABLE ledger")}
     else:
         run = lab.paste(refused, "pgha_declare_primary=db2").ok()

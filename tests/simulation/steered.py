@@ -381,6 +381,11 @@ def sparing_a_reset_primary(story):
     story.expect("a")
 
 
+@plot(**ASYNC, hooks={"fence": ("hook",)})
+def second_primary_during_the_fence_hook(story):
+    second_primary_during_a_wait(story)
+
+
 @plot(hooks={"before_promote": ("hook",)})
 def second_primary_during_a_wait(story):
     story.crash("p")

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.condition import Condition
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Durability, Teardown, Timeline
@@ -68,7 +66,6 @@ def test_what_is_broken(member, teardown, broken):
         ({}, rule(), standby(), "pab", False),
         ({}, rule(), DOWN, "pa", True),
         ({}, rule(), DOWN, "p", False),
-        ({}, rule(), replace(primary(streaming=""), standby_list=""), "pab", False),
         ({"auto_failover": False}, rule(), standby(), "pab", True),
         ({"auto_failover": False}, rule(acks=0, durability=Durability.ASYNC), standby(), "pab", False),
     ],

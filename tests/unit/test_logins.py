@@ -2,8 +2,15 @@
 
 import psycopg2
 import pytest
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.member_state import Contact
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.shard import Endpoint
-from ansible_collections.pgha.shard.plugins.module_utils._postgres import conninfo, past_passwords, stored
+from ansible_collections.pgha.shard.plugins.module_utils._postgres import (
+    conninfo,
+    greeting,
+    past_passwords,
+    session,
+    stored,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from psycopg2.extensions import make_dsn, parse_dsn
@@ -46,3 +53,12 @@ def test_the_history_is_bounded_and_the_oldest_goes_first():
         for _again in range(2):
             history = past_passwords.extended(history, {"role": str(number)})
     assert history == {"role": [str(number) for number in range(100 - past_passwords.KEPT, 100)]}
+
+
+@pytest.mark.parametrize(
+    ("error", "contact"),
+    [("the database system is starting up", Contact.STARTING), ("password authentication failed", Contact.DENIED)],
+)
+def test_a_server_that_became_ready_just_after_a_login_has_not_turned_it_away(monkeypatch, error, contact):
+    monkeypatch.setattr(greeting, "ask", lambda *_: Contact.DENIED)
+    assert session._why_connect_failed({}, [psycopg2.OperationalError(f"FATAL:  {error}")], 1).contact is contact

@@ -215,13 +215,17 @@ class Shard:
         if playbook == "setup":
             given["pgha_take_over"] = self.request.take_over or ""
         if "pgha_declare_primary" in added:
-            given = {"pgha_allow_degraded": given["pgha_allow_degraded"]}  # The declaration replaces the rest.
+            given = {"pgha_allow_degraded": given.get("pgha_allow_degraded", "")}  # It replaces the rest.
         for name, value in {**self.request.reach, **given, **added}.items():
             words += ["-e", f"{name}={shlex.quote(value)}"] if value else []
         return f"`{shlex.join(words)}`"
 
     def declaring(self, member: str, *variables: str) -> str:
         return self.command("failover", f"pgha_declare_primary={member}", *variables)
+
+    def starting_with(self, primary: str) -> str:
+        """The declaration of a recorded primary that may be down."""
+        return self.command("start", f"pgha_declare_primary={primary}")
 
     def _given(self, playbook: str) -> dict[str, str]:
         request = self.request

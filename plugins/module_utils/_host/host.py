@@ -82,6 +82,13 @@ class Host(Account):
     def promise_on_disk(self) -> Optional[Ballot]:
         return stored.unless_damaged(stored.load_promise, auto_conf.read(self.data_dir).get(stored.PROMISE))[0]
 
+    def timeline_on_disk(self) -> int:
+        """0 if its control file is lost or damaged."""
+        with contextlib.suppress(ProgramFailed):
+            control = self.control_data()
+            return 0 if "WARNING" in control else timeline_of(control)
+        return 0
+
     def setting(self, name: str) -> str:
         """As the files have it, whether or not the server runs."""
         return self.run("postgres", "-C", name, "-D", self.data_dir, *self._server_options()).splitlines()[-1]

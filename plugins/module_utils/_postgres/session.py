@@ -41,6 +41,7 @@ _SETTINGS = {
 }
 # As a login's options, which are in force before its first statement.
 OPTIONS = " ".join(f"-c {name}={value}" for name, value in _SETTINGS.items())
+_NOT_READY = "the database system is"
 _NO_TLS = "does not support SSL"
 
 
@@ -213,4 +214,6 @@ def _why_connect_failed(parameters: dict[str, Any], errors: Sequence[Exception],
     if any(scram.METHOD in str(error) for error in errors):
         return greeting.NoScram()
     # A server without TLS says what is wrong to the attempt without it.
-    return MemberError(contact, _brief(next((error for error in errors if _NO_TLS not in str(error)), errors[0])))
+    cause = _brief(next((error for error in errors if _NO_TLS not in str(error)), errors[0]))
+    # It may have become ready between the login and that question.
+    return MemberError(Contact.STARTING if contact is Contact.DENIED and _NOT_READY in cause else contact, cause)

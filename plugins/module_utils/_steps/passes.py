@@ -104,7 +104,8 @@ def await_admission(ctx: Context, names: Collection[str], seconds: float) -> Non
         ctx.sleep(TICK / 4)
     for name in () if ctx.check_mode else waiting:
         what = "was not admitted" if name in ctx.shard.witnesses else "did not stream and catch up"
-        ctx.state.failures.setdefault(name, f"It {what} in time.")
+        put_out = record and name in record.kept_out - record.returning
+        ctx.state.failures.setdefault(name, "It was put in teardown." if put_out else f"It {what} in time.")
 
 
 def _repeat(ctx: Context, deadline: float) -> None:

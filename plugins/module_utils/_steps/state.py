@@ -72,6 +72,12 @@ class ShardRun:
             shard = replace(shard, request=replace(shard.request, backup_taken=False))
         return replace(shard, request=without_consent(shard.request), successor=None) if self.lapsed else shard
 
+    @property
+    def timelines_on_disk(self) -> dict[str, int]:
+        return {name: host.timeline for name, host in self.facts.items()} | {
+            name: host.timeline for name, host in self.health.items()
+        }
+
     def send(self, group: Group, orders: Mapping[str, Order]) -> None:
         """The tasks that follow this step work on these hosts."""
         self.due[group.value] = tuple(orders)

@@ -5,6 +5,11 @@
   run_once: true
   register: _pgha_run
 
+- name: Look for a member with commits that the shard lacks
+  ansible.builtin.import_role:
+    name: pgha.shard._common
+    tasks_from: examine_stopped
+
 - name: Choose the members
   pgha.shard.shard_teardown:
     state: ailing

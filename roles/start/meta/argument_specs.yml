@@ -20,3 +20,7 @@ argument_specs:
         description: For how long a shard that is not ready is picked up again.
         type: float
         default: 120
+      pgha_declare_primary:
+        description: The members that are the truth. What they lack is given up. At most one in each shard.
+        type: list
+        elements: str

@@ -14,23 +14,35 @@
   delegate_to: "{{ item }}"
   ignore_errors: true
 
-- name: Find the recorded primaries
+- name: Choose the standbys to start
   pgha.shard.shard_mode:
     state: starting
   run_once: true
+  delegate_to: "{{ _pgha_run.control_host }}"
+  become: false
   register: _pgha_step
 
-- name: Start the members
+- name: Start the standbys
+  pgha.shard.member_server:
+    name: "{{ item }}"
+    state: started
+  loop: "{{ query('pgha.shard.due', 'standbys') }}"
+  run_once: "{{ _pgha_step.idle.standbys }}"
+  delegate_to: "{{ item }}"
+  ignore_errors: true
+
+- name: Choose the primaries to start
+  pgha.shard.shard_mode:
+    state: reviving
+  run_once: true
+  delegate_to: "{{ _pgha_run.control_host }}"
+  become: false
+  register: _pgha_step
+
+- name: Start the rest
   delegate_to: "{{ item }}"
   ignore_errors: true
   block:
-    - name: Start the standbys
-      pgha.shard.member_server:
-        name: "{{ item }}"
-        state: started
-      loop: "{{ query('pgha.shard.due', 'standbys') }}"
-      run_once: "{{ _pgha_step.idle.standbys }}"
-
     - name: Start the primaries
       pgha.shard.member_server:
         name: "{{ item }}"

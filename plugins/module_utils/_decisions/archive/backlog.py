@@ -65,6 +65,14 @@ def guess(member: MemberState, timelines: Timelines) -> ArchiveNote:
     return ArchiveNote(timelines[-2], max(1, member.archive.oldest - 1), gaps, guessed=True)
 
 
+def guess_for_declared(record: Record, seen: MemberStates, name: str) -> Optional[ArchiveNote]:
+    """For a member that someone promoted before any pass had noted the archiver's position."""
+    truth = seen[name]
+    promoted = truth.writable and len(truth.timelines) > 1 and truth.timelines[-1] not in record.timelines
+    archiving = any(member.archive.on for member in seen.values())
+    return guess(truth, truth.timelines) if promoted and archiving and truth.archive.note is None else None
+
+
 def _start(note: ArchiveNote, timelines: Timelines, segment_bytes: int) -> int:
     """A deposed primary may have archived past the fork, and a timeline may have been abandoned whole."""
     bounds = [each.began for each in timelines if each.number > note.timeline.number] + [timelines[-1].began]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from ..lineage import fork_point, on_history
-from ..member_state import MemberState, MemberStates
+from ..member_state import Contact, MemberState, MemberStates
 from ..names import listed
 from ..record import Phase, Record
 from ..rules import UNMEETABLE_LIST, acks_in
@@ -86,20 +86,32 @@ def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Col
             f"{record.primary} cannot be reached, and was committing alone, while {name} {role} that no run promoted. "
             f"{describe_branch(name, record, seen[name])}. Each may have acknowledged commits that the other lacks. "
             f"Stop the clients of {name}, and save its new rows. To go on from {record.primary}, and keep the data of "
-            f"{name} as evidence: {shard.command('start')}. To give up the commits that {record.primary} made alone, "
-            f"and keep its data as evidence: {shard.declaring(name)}."
+            f"{name} as evidence: {shard.starting_with(record.primary)}. To give up the commits that {record.primary} "
+            f"made alone, and keep its data as evidence: {shard.declaring(name)}."
         )
     text = (
         f"{record.primary} is the recorded primary and commits nothing, while {name} {role} that no run promoted. "
-        f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. Nothing was changed, "
-        f"but if {record.primary} commits again, a pass fences {name}. "
+        f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. "
+        f"If {record.primary} commits again, a pass fences {name}.{_who_may_have_more(shard, record, seen, name)} "
         f"To keep those commits, and make {name} the primary: {shard.declaring(name)}."
     )
     loyal = [each for each in (record.primary, *record.replicas) if on_history(each, record, seen)]
     if loyal := [each for each in loyal if each not in names]:
         other = max(loyal, key=lambda each: seen[each].position)
         text += f" To give them up, and go on from {other}, at {seen[other].position}: {shard.declaring(other)}."
+    if seen[record.primary].contact is Contact.DOWN:
+        text += f" To give them up, and start {record.primary} as the primary: {shard.starting_with(record.primary)}."
     return text
+
+
+def _who_may_have_more(shard: Shard, record: Record, seen: MemberStates, name: str) -> str:
+    """A standby with an upstream has only followed the member that was promoted."""
+    silent = [each for each in (*record.replicas, *record.followers) if not seen[each].ok]
+    if not (silent and seen[name].standby and seen[name].upstream):
+        return ""
+    text = f" {listed(silent)} cannot be reached, and may have more of them, so bring that back first"
+    can_start = shard.request.playbook != "start" and any(seen[each].contact is Contact.DOWN for each in silent)
+    return f"{text}: {shard.command('start')}." if can_start else f"{text}."
 
 
 def may_have_been_promoted_since(record: Record, seen: MemberStates) -> bool:

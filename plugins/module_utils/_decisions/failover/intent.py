@@ -250,6 +250,8 @@ def _intend_upkeep(shard: Shard, record: Record, seen: MemberStates, reason: str
 def _advice(shard: Shard, record: Record, seen: MemberStates, condition: Condition) -> str:
     if condition in AILING and (ways := _ways_to_replace(shard, record, seen, condition)):
         return ways
+    if condition is Condition.RESTARTING and (others := rivals(record, seen)):
+        return f" {explain_rivalry(shard, record, seen, others)}"
     if condition in (Condition.RESTARTING, Condition.SUSPECT):
         return f" {shard.command('failover')} waits for the outcome, and acts on it."
     check = {

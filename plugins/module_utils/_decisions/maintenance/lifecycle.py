@@ -21,6 +21,11 @@ def plan_start(shard: Shard, facts: Mapping[str, HostFacts], failures: Mapping[s
         raise Refusal(f"No member has a record.{causes} A new shard needs {shard.command('setup')}.")
     if absent := record.absent_from(shard):
         raise Refusal(f"The shard's record names {listed(absent)}, which this inventory lacks. Use the whole one.")
+    if (truth := shard.request.declare_primary) and truth != record.primary:
+        raise Refusal(
+            f"Here pgha_declare_primary can name only the recorded primary, {record.primary}. "
+            f"Run {shard.command('start')}, and then {shard.declaring(truth)}."
+        )
     # Members that have lost their records cannot vote. But if all are standbys, none has replaced the primary.
     unrivalled = all(name in facts and facts[name].standby for name in record.replicas)
     needed = missing_for_quorum(record.rules, [name for name, host in facts.items() if host.record])

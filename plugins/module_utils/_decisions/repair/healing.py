@@ -8,7 +8,6 @@ from typing import Optional
 
 from ..condition import Condition
 from ..daemons.guard import commits_alone
-from ..failover.disputes import rivals
 from ..failover.election import forecast
 from ..failover.followers import is_fed
 from ..failover.intent import why_not_unasked
@@ -48,6 +47,7 @@ class HostHealth:
     now: float
     attempts: Attempts
     record: Optional[Record] = None  # None unless it is admitted.
+    timeline: int = 0
     running: bool = False
     stopped_cleanly: bool = False
     has_data: bool = True
@@ -89,7 +89,7 @@ def may_start_primary(
     shard: Shard, record: Record, seen: MemberStates, condition: Condition, holders: Collection[str], now: float
 ) -> bool:
     """Only if no failover would replace it unasked. `holders` are those whose records were read."""
-    if record.disputed or rivals(record, seen) or missing_for_quorum(record.rules, holders):
+    if record.disputed or missing_for_quorum(record.rules, holders):
         return False
     if condition is Condition.RESTARTING:
         return True

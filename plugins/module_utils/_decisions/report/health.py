@@ -140,7 +140,9 @@ def ackers_wanting(shard: Shard, record: Record, seen: MemberStates, audits: Map
     connected = [name for name in rule.ackers if primary.sender_to(name)]
     if len(connected) >= rule.acks:
         return None
-    cure = f"Bring a replica back: {shard.command('rejoin', limit=shard.members)}"
+    standbys = {name for name in record.roster if name != rule.primary and not record.is_witness(name)}
+    unrewindable = standbys <= {entry.member for entry in record.teardown if entry.needs_clone}
+    cure = f"Bring a replica back: {shard.command('rebuild' if unrewindable else 'rejoin', limit=shard.members)}"
     if drifted(record, audits) or any(seen[name].standby and not seen[name].admitted for name in rule.ackers):
         cure = f"Put back what setup gave the members: {shard.command('setup')}"
     text = (

@@ -60,6 +60,7 @@ class HostFacts:
     subscriptions: tuple[str, ...] = ()
     old_passwords: tuple[str, ...] = ()  # The variables whose password has been replaced.
     foreign_marker: Optional[str] = None
+    timeline: int = 0
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ..._decisions.record import Record
 from ..._decisions.shard import Refusal
 from ..daemons.checks_service import remove_checks
 from ..daemons.guard_service import remove_guard
-from ..failover.fence import keep_out
+from ..failover.fence import keep_out, make_inert
 from ..files import write_durably
 from ..host import Host
 from ..repair import checks
@@ -25,7 +25,7 @@ def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
     checks.check_identity(host, order.system_id)
     if host.is_busy() or read_progress(host).stage:
         return {"changed": False, "stuck": True}
-    own = host.record_on_disk()
+    own, summary = host.record_on_disk(), ""
     if own and host.name in own.kept_out - own.returning:
         # The run has seen only an older record.
         return {"changed": False, "stuck": True, "summary": "Its own record keeps it out, so it was not started."}
@@ -33,10 +33,17 @@ def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
         if not (host.data_dir / "PG_VERSION").exists():
             return {"changed": False, "stuck": True}
     elif not (signal_file := host.data_dir / "standby.signal").exists():
-        if not _was_a_standby(host):
+        if _was_a_standby(host):
+            if not check_mode:
+                write_durably(signal_file, "")
+        elif own and not host.running() and _was_promoted_by_hand(host, own):
+            # Once it answers, every run can see what it has, and it can be declared the primary.
+            summary = "It was promoted by hand, so it starts only as a standby that takes no WAL."
+            if not check_mode:
+                with host.locked():
+                    make_inert(host)
+        else:
             return {"changed": False, "stuck": True}
-        if not check_mode:
-            write_durably(signal_file, "")
     stopped = not host.running() or was_reset(host.data_dir) or (host.accepts_connections() and host.is_outgrown())
     changed = stopped or _is_misled(host, order)
     if changed and not check_mode:
@@ -56,7 +63,7 @@ def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
                 if blames_data(str(cause)) or host.later_histories():
                     return {"changed": False, "stuck": True, "summary": str(cause)}
                 raise Refusal(f"{str(cause).rstrip('.')}. Mend that, and run this again.") from None
-    return {"changed": changed, "stuck": False}
+    return {"changed": changed, "stuck": False, "summary": summary}
 
 
 def _is_misled(host: Host, order: Order) -> bool:
@@ -67,6 +74,11 @@ def _is_misled(host: Host, order: Order) -> bool:
 def _was_a_standby(host: Host) -> bool:
     """It was never promoted, and has only lost the file that says so."""
     return host.is_marked() and host.control_data()["Database cluster state"] in _STANDBY_STATES
+
+
+def _was_promoted_by_hand(host: Host, own: Record) -> bool:
+    """A run would have named it in its record first."""
+    return host.is_marked() and own.primary != host.name and host.timeline_on_disk() > own.timelines[-1].number
 
 
 def start_primary(host: Host, system_id: str, check_mode: bool) -> bool:

@@ -38,6 +38,7 @@ def examine(host: Host, may_repair: bool, rebuild: str) -> HostHealth:
     else:
         running, record = host.running(), host.record_on_disk() if host.is_marked() else None
         health = replace(health, record=record, running=running, stopped_cleanly=not running and _is_shut_down(host))
+        health = replace(health, timeline=host.timeline_on_disk() if record else 0)
     return _with_room(host, health) if may_repair and not host.options.witness else health
 
 

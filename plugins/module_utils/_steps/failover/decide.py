@@ -86,16 +86,23 @@ def _fail_over(ctx: Context, finding: Finding, record: Record, claim: Claim, fre
     event = _event(ctx, finding, record, seen, election, winner, freeze)
     if not shard.successor and (veto := run_hook(ctx, claim, "before_promote", event)):
         raise Refusal(f"{veto} That is a veto. Once it is mended, run {shard.command('failover')}.")
-    if ctx.now() - elected_at > _FRESH_SECONDS:
-        # Someone who sees a failover wait, for a stream or a hook, may promote a replica by hand.
-        refuse_rivals(ctx.shard, record, {**seen, **ctx.look_again(claim.members)})
+    looked_at = _refuse_new_rivals(ctx, record, claim, seen, elected_at)
     deposed = record.primary in decided.kept_out
     switched_off = deposed and commits_alone(record) and _fence_first(ctx, claim, record, event)
+    _refuse_new_rivals(ctx, record, claim, seen, looked_at)
     ctx.say(f"Chose {winner}, at {seen[winner].position}.")
     due = {"after_promote": True, "fence": deposed and not switched_off}
     hooks = tuple(hook for hook in due if due[hook] and hook in shard.hook_names)
     decided = replace(decided, ballot=claim.ballot, hooks_due=record.hooks_due if winner == record.primary else hooks)
     return Decision(decided.with_event(event), claim, freeze, election.goal, switched_off)
+
+
+def _refuse_new_rivals(ctx: Context, record: Record, claim: Claim, seen: MemberStates, looked_at: float) -> float:
+    """Someone who sees a failover wait may promote a replica by hand. Returns when it last looked."""
+    if ctx.now() - looked_at <= _FRESH_SECONDS:
+        return looked_at
+    refuse_rivals(ctx.shard, record, {**seen, **ctx.look_again(claim.members)})
+    return ctx.now()
 
 
 def _fence_first(ctx: Context, claim: Claim, record: Record, event: Event) -> bool:

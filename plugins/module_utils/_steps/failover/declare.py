@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..._decisions.archive.backlog import guess_for_declared
 from ..._decisions.failover.declaration import base_record, declared_record, given_up, is_in_force, preview
 from ..._decisions.failover.followers import Lead
 from ..._decisions.failover.intent import why_veto_lacks
@@ -56,6 +57,8 @@ def _declare(ctx: Context, record: Record, name: str) -> None:
     if name != old and (veto := run_hook(ctx, claim, "before_promote", event)):
         raise Stop(Verdict.REFUSED, f"{veto} That is a veto, so {name} was not declared the primary.")
     seen = _final_positions(ctx, claim, name)
+    if note := guess_for_declared(record, seen, name):
+        ctx.on(name, "note what the archive may lack on", lambda server: server.archive.write_note(ballot, note))
     why = f"{name} was declared the primary, at {seen[name].position}. That gave up {given_up(record, seen, name)}."
     event = replace(event, why=why[:400])
     record = replace(declared_record(ctx.shard, record, seen, name, claimed), ballot=ballot).with_event(event)

@@ -30,7 +30,7 @@ def explain_unstarted(ctx: Context) -> None:
     state, report = ctx.state, ctx.state.report
     if state.stuck and report and report.verdict in (Verdict.REFUSED, Verdict.UNKNOWN):
         way_out = (
-            f"{listed(state.stuck)} cannot be started as a standby: it was promoted, is half built, or has damaged "
+            f"{listed(state.stuck)} cannot be started as a standby: it was restored, is half built, or has damaged "
             f"data. Start the primary instead: {ctx.shard.command('start')}."
         )
         state.report = replace(report, reason=f"{way_out} {report.reason}")

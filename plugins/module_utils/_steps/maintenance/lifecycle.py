@@ -1,4 +1,4 @@
-"""The shard's part in stop, start and unmanage."""
+"""The shard's part in stop and unmanage."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..._decisions.host_work import Group, Order
 from ..._decisions.logical.copies import newest_note, plan_copies
-from ..._decisions.maintenance.lifecycle import plan_start, plan_unmanage
+from ..._decisions.maintenance.lifecycle import plan_unmanage
 from ..._decisions.member_state import LogicalSlot
 from ..._decisions.report.report import Report
 from ..._decisions.setup.plan import newest_on_hosts
@@ -15,12 +15,10 @@ from ..._decisions.verdict import Verdict
 from ..amend import amend_record
 from ..attempt import Attempt
 from ..context import Context, describe
-from ..daemons.signals import await_helpers
 from ..hosts import planned
 from ..logical.subscriptions import restore_subscriptions
 from ..look import look_once
 from ..member import Server
-from ..passes import await_admission, conclude
 from ..state import Stop
 
 _COPY_SECONDS = 60.0
@@ -38,32 +36,6 @@ def prepare_stop(ctx: Context) -> None:
     order = Order(record.system_id, whole_shard=True)
     state.send(Group.PRIMARY, {record.primary: order})
     state.send(Group.STANDBYS, {name: order for name in record.roster if name != record.primary})
-
-
-def prepare_start(ctx: Context) -> None:
-    """The primary goes last, so that it finds its ackers, and its guard their word."""
-    state = ctx.state
-    state.newest = record = planned(state, plan_start)
-    state.attempt = Attempt(record)
-    state.chosen = tuple(name for name in record.serving if name in state.facts)
-    down = [name for name in state.chosen if not state.facts[name].running]
-    state.send(Group.STANDBYS, {name: Order(record.system_id) for name in down if name != record.primary})
-    if record.primary in down:
-        state.send(Group.PRIMARY, {record.primary: Order(record.system_id, as_primary=True)})
-
-
-def finish_start(ctx: Context) -> None:
-    state, seconds = ctx.state, ctx.shard.request.timeout_seconds
-    if ctx.check_mode and state.changes:
-        state.report = Report(Verdict.STOPPED, "It would be started.")
-        return
-    primary = state.attempt.record.primary if state.attempt.record else None
-    await_admission(ctx, [name for name in state.chosen if name != primary and name not in state.failures], seconds)
-    # While the primary is not up, a watch must go on leaving it alone.
-    if ctx.looked().alive:
-        amend_record(ctx, "let the shard fail over again", lambda record: replace(record, stopped=False))
-        await_helpers(ctx, routers_too=False)
-    conclude(ctx)
 
 
 def check_unmanage(ctx: Context) -> None:

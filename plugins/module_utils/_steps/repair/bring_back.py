@@ -6,25 +6,37 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Optional
 
+from ..._decisions.failover.disputes import commits
 from ..._decisions.failover.followers import is_fed
 from ..._decisions.failover.upkeep import Amendment
 from ..._decisions.host_work import Group, Order, letting_in
-from ..._decisions.member_state import MemberStates
+from ..._decisions.member_state import Contact, MemberStates
 from ..._decisions.names import listed
 from ..._decisions.record import Record, Teardown
 from ..._decisions.repair.choice import ailing, check_can_do_without, needs_restart, needs_rewind, why_no_rewind
+from ..._decisions.repair.starting import rivals_on_hosts, why_not_started
 from ..._decisions.verdict import Verdict
 from ..context import Context
 from ..daemons.signals import await_helpers
 from ..failover.declare import declare_primary
 from ..logical.verification import send_to_examine
-from ..look import look_and_report, running_primary
+from ..look import look_and_report, report, running_primary
 from ..passes import await_admission, conclude, converge
 from ..state import Stop
 
 _CHECKPOINT_SECONDS = 3600
 _RECONNECT_SECONDS = 2.0
 _DECLARATION_SECONDS = 60.0
+
+
+def choose_stopped(ctx: Context) -> None:
+    """While the primary commits nothing, their disks must show that none of them was promoted by hand."""
+    if ctx.shard.request.declare_primary:
+        return
+    record, seen = running_primary(ctx)
+    if not commits(seen[record.primary]):
+        stopped = (name for name in (*record.replicas, *record.followers) if seen[name].contact is Contact.DOWN)
+        ctx.state.send(Group.MEMBERS, dict.fromkeys(stopped, Order()))
 
 
 def choose_ailing(ctx: Context) -> None:
@@ -37,6 +49,11 @@ def choose_ailing(ctx: Context) -> None:
             raise Stop(Verdict.REFUSED, f"{truth} must run, and be promoted. To promote it as it is: {promote}.")
         declare_primary(ctx, truth, _DECLARATION_SECONDS)
     record, seen = running_primary(ctx)
+    if not ctx.shard.request.declare_primary and (others := rivals_on_hosts(record, seen, state.timelines_on_disk)):
+        report(ctx)
+        raise Stop(Verdict.REFUSED, why_not_started(ctx.shard, record, seen, others))
+    # A host that could not be examined may be one to rebuild, and its own task says what else is wrong with it.
+    state.failures = {}
     if clone:
         # A replica that is only reconnecting needs no clone.
         ctx.wait_until(lambda: set(ailing(ctx.shard, *running_primary(ctx))) <= record.kept_out, _RECONNECT_SECONDS)

@@ -13,6 +13,7 @@ from ..._decisions.names import GUARD_SESSION, checks_session
 from ..._decisions.record import Record
 from ..._decisions.repair import healing
 from ..._decisions.repair.healing import CANNOT_REWIND, HostHealth
+from ..._decisions.repair.starting import rivals_on_hosts, safe_to_start, why_not_started
 from ..._decisions.verdict import Verdict
 from ..context import Context
 from ..failover.fence import send_to_fence
@@ -73,7 +74,8 @@ def start_standbys(ctx: Context) -> None:
     state.due[Group.TEARDOWN.value] = tuple(due)
     if not ctx.shard.heals("start"):
         return
-    names = healing.to_start(record, seen, _workable(ctx))
+    others = rivals_on_hosts(record, seen, state.timelines_on_disk)
+    names = safe_to_start(record, seen, others, healing.to_start(record, seen, _workable(ctx)))
     primary = ctx.shard.members[record.primary].endpoint if alive else None
     order = replace(order_to_start(record, seen), primary=primary, healing=state.run)
     state.send(Group.STANDBYS, dict.fromkeys(names, order))
@@ -87,6 +89,8 @@ def start_primary(ctx: Context) -> None:
         return
     _found, seen, intent = ctx.looked()
     if not (record.primary in hosts and hosts[record.primary].crashed):
+        return
+    if rivals_on_hosts(record, seen, state.timelines_on_disk):
         return
     holders = {name for name, host in state.health.items() if host.record} | {
         name for name in seen if seen[name].admitted
@@ -146,6 +150,9 @@ def finish(ctx: Context) -> None:
         admit_returned(ctx)
     else:
         look_and_report(ctx)
+    record, seen, _intent = ctx.looked()
+    if record and (others := rivals_on_hosts(record, seen, state.timelines_on_disk) - set(state.reachable)):
+        state.exclude(Verdict.REFUSED, why_not_started(ctx.shard, record, seen, others))
 
 
 def _record(ctx: Context) -> Optional[Record]:
@@ -172,7 +179,9 @@ def _running(ctx: Context, level: str) -> Optional[tuple[Record, MemberStates]]:
     if ctx.state.chosen and not ctx.check_mode:
         converge(ctx, ctx.shard.request.timeout_seconds)
         running = look_at_running(ctx)
-    return running if running and not running[0].paused(ctx.state.attempt.finding.now) else None
+    if not running or running[0].paused(ctx.state.attempt.finding.now):
+        return None
+    return None if rivals_on_hosts(*running, ctx.state.timelines_on_disk) else running
 
 
 def _workable(ctx: Context) -> dict[str, HostHealth]:

@@ -1,0 +1,39 @@
+"""Which servers may be started while a member may have commits that the shard lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+from ..failover.disputes import commits, explain_rivalry, rivals
+from ..member_state import MemberStates
+from ..names import listed
+from ..record import Phase, Record
+from ..shard import Shard
+
+
+def rivals_on_hosts(record: Record, seen: MemberStates, on_disk: Mapping[str, int]) -> set[str]:
+    """The rivals, also those that do not answer. `on_disk` has the timeline of each host that was examined."""
+    if commits(seen[record.primary]):
+        return set()
+    if record.phase is Phase.PROMOTE:
+        return rivals(record, seen)  # The record does not name the shard's newest timeline yet.
+    last = max(record.timelines[-1].number, record.abandoned_timeline)
+    silent = (name for name in (*record.replicas, *record.followers) if not seen[name].ok)
+    return rivals(record, seen) | {name for name in silent if on_disk.get(name, 0) > last}
+
+
+def safe_to_start(record: Record, seen: MemberStates, others: Collection[str], standbys: Iterable[str]) -> list[str]:
+    """A standby would let a running primary commit, and a pass would then put its rivals, `others`, out."""
+    return [name for name in standbys if name in others or not (others and seen[record.primary].writable)]
+
+
+def why_not_started(shard: Shard, record: Record, seen: MemberStates, others: Collection[str]) -> str:
+    held = f"Nothing was started that would let {record.primary} commit."
+    if not (silent := [name for name in others if not seen[name].ok]):
+        return f"{held} {explain_rivalry(shard, record, seen, others)}"
+    return (
+        f"{listed(silent)} does not answer, and its data is on a timeline that no run began, so it may have "
+        f"acknowledged commits that the shard lacks. {held} To start it as a standby, and then choose between the "
+        f"two: {shard.command('start')}. To give those commits up, and go on from {record.primary}: "
+        f"{shard.starting_with(record.primary)}."
+    )
