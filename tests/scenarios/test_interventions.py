@@ -292,7 +292,7 @@ def test_a_primary_that_waits_for_more_than_its_record_asks_does_not_count_as_co
     assert run.verdict == "refused" and "pgha_declare_primary=db2" in run.suggestions[0] and a.writable
 
 
-@cases("case", [("before_promote", {}), ("fence", {"pgha_durability": "async"})], quick=[])
+@cases("case", [("before_promote", {}), ("fence", {"pgha_durability": "async", "pgha_guard": False})], quick=[])
 def test_a_promotion_by_hand_while_a_hook_runs_stops_the_failover(lab, case):
     name, variables = case
     p, a, b = lab.shard(**variables)

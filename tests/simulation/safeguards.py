@@ -171,6 +171,10 @@ def _second_primary_during_a_wait():
     return patch.object(decide, "refuse_rivals", lambda *_arguments: None)
 
 
+def _second_primary_during_the_fence_hook():
+    return _second_primary_during_a_wait()
+
+
 def _lost_promise():
     follow = SimulatedMember.follow
 
@@ -228,6 +232,7 @@ REMOVALS = {
         _no_failover_until_force_settles,
         _sparing_a_reset_primary,
         _second_primary_during_a_wait,
+        _second_primary_during_the_fence_hook,
         _lost_promise,
         _second_primary_during_an_admission,
         _allowing_for_a_wal_switch,

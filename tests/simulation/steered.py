@@ -381,7 +381,7 @@ def sparing_a_reset_primary(story):
     story.expect("a")
 
 
-@plot(**ASYNC, hooks={"fence": ("hook",)})
+@plot(durability="async", guard=False, hooks={"fence": ("hook",)})
 def second_primary_during_the_fence_hook(story):
     second_primary_during_a_wait(story)
 
