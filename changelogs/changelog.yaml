@@ -370,8 +370,8 @@ releases:
           hook ran.
         - A primary that had just finished starting could be reported as turning the
           login away.
-        - A standby that had only some of such a member's WAL was offered as the way
-          to keep its commits.
+        - A standby with only some of the WAL of a member that was promoted by hand
+          was offered as the way to keep that member's commits.
         - Declaring a member that was promoted by hand left an unreported gap in the
           WAL archive, if the old primary's archiver was behind and no pass had run
           since archiving began.
