@@ -375,6 +375,11 @@ releases:
         - Declaring a member that was promoted by hand left an unreported gap in the
           WAL archive, if the old primary's archiver was behind and no pass had run
           since archiving began.
+        - Starting a replica whose control file was damaged could write settings to
+          it that kept it from starting again.
+        - Where both sides of a promotion by hand had gone past the fork, the report
+          offered the promoted member first, and did not say that this may lose commits
+          too.
         - Where commits waited and every replica needed a clone, the report suggested
           ``rejoin`` first.
         - While the primary had its time to restart, the report did not mention a
@@ -385,6 +390,8 @@ releases:
       release_summary: Fixes for commits and backups that a promotion by hand could
         cost. See ``docs/upgrading.md``.
     fragments:
+      - more.yml
+      - more.yml
       - more.yml
       - rivals.yml
     release_date: '2027-01-02'

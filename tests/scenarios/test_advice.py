@@ -126,13 +126,6 @@ def a_stopped_replica_lost_its_signal_file_and_the_primary_crashed(lab, p, a, b)
 
 
 @trouble("refused")
-def a_replica_was_promoted_and_stopped_and_the_primary_crashed(lab, p, a, b):
-    b.promote_by_hand(standby_list="nobody")
-    b.stop()
-    p.kill()
-
-
-@trouble("refused")
 def a_replica_lost_its_vote_and_the_primary_crashed(lab, p, a, b):
     a.sql("SELECT pg_drop_replication_slot('pghaself_db2')")
     p.kill()

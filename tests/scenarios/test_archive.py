@@ -282,6 +282,7 @@ def test_a_standby_that_starts_and_waits_for_a_second_primary_s_timeline_is_rest
     b.promote_by_hand()
     until(lambda: not archive.lacks(["00000002.history"]), "its history file")
     b.stop()
+    b.run("find", b.data_dir, "-mindepth", "1", "-delete")  # Otherwise an operator would have to choose.
 
     def break_its_stream():
         p.sql("SET synchronous_commit = local", "INSERT INTO ledger SELECT max(id) + 1 FROM ledger")

@@ -135,3 +135,50 @@ def test_the_grace_after_a_boot_does_not_hide_it(lab):
     b.start()
     status = lab.play("status").failed()
     assert status.verdict == "restarting" and "db2 runs as a primary that no run promoted" in status.shard["reason"]
+
+
+@cases("choice", ["db1", "db2"], quick=[])
+def test_its_timeline_in_the_archive_is_heeded_while_its_host_is_off(lab, choice):
+    p, a, b = hosts = lab.shard(pgha_grace_seconds=0)
+    Archive(lab, hosts, "cp")
+    promoted_beside_a_dead_primary(lab, hosts)
+    until(lambda: (b.data / "pg_wal/00000002.history").exists(), "db3 to find the timeline")
+    b.kill()
+    a.power_off()
+    refused = lab.play("start").failed()
+    assert "a timeline that no run began" in refused.shard["reason"] and not p.answers()
+    if choice == "db1":
+        lab.paste(refused, "pgha_declare_primary=db1")
+        lab.start_writers([p, b])
+        lab.assert_serves(p, b)
+    else:
+        a.power_on()
+        keep_its_commits(lab, lab.run_words(refused.commands[0]).failed(), hosts)
+
+
+@pytest.mark.soak
+def test_an_old_mistake_is_not_the_first_choice_after_a_power_cut(lab):
+    p, a, b = lab.shard()
+    a.sql("SELECT pg_promote()")
+    a.stop()
+    lab.wait_for_commits(p, 50)
+    p.kill()
+    b.kill()
+    refused = lab.play("start").failed()
+    assert "choosing db2 may also give up acknowledged commits" in refused.shard["reason"]
+    assert "shut down cleanly" not in lab.play("status").failed().shard["reason"]
+    lab.follow_advice(lab.run_words(refused.commands[0]))
+    lab.assert_serves(b, p, a)
+
+
+@cases("damage", ["emptied", "control file"], quick=[])
+def test_start_points_to_rebuild_for_a_replica_that_no_rewind_would_mend(lab, damage):
+    p, a, b = lab.shard()
+    b.kill()
+    if damage == "emptied":
+        b.run("find", b.data_dir, "-mindepth", "1", "-delete")
+    else:
+        control = b.data / "global/pg_control"
+        control.write_bytes(control.read_bytes()[:40] + b"\7" * 8152)
+    assert lab.follow_advice(lab.play("start").failed()) == ["rebuild"]
+    lab.assert_serves(p, a, b)

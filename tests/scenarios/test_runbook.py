@@ -62,9 +62,12 @@ def test_the_failover_is_refused(lab):
 
 def test_a_promotion_by_hand(lab):
     p, a, b = lab.shard(plain=True)
+    lab.ledger.stop()
+    for replica in (a, b):
+        replica.catch_up_with(p)
     p.kill()
     a.promote_by_hand()
-    lab.wait_for_commits(a)
+    lab.start_writers([p, a, b])
     refused = shown("Someone has promoted a replica by hand", lab.play("failover"))
     assert lab.follow_advice(lab.paste(refused, "pgha_declare_primary=db2"))
     lab.assert_serves(a, p, b)

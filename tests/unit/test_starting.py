@@ -38,3 +38,8 @@ def test_no_acker_is_started_for_a_primary_that_has_a_rival(p, rivals, started):
 def test_a_standby_is_not_offered_before_the_member_that_it_may_have_followed():
     text = explain_rivalry(shard(), record(), {"p": IDLE, "a": DOWN, "b": standby(timelines=BRANCH)}, {"b"})
     assert text.index("a cannot be reached") < text.index("pgha.shard.start") < text.index("pgha_declare_primary=b")
+
+
+@pytest.mark.parametrize(("on_disk", "rivals"), [({}, "a"), ({"a": 1}, "")])
+def test_a_timeline_in_the_archive_may_be_that_of_a_host_that_was_not_examined(on_disk, rivals):
+    assert rivals_on_hosts(record(), {"p": DOWN, "a": DOWN, "b": standby(aims_at=2)}, on_disk) == set(rivals)

@@ -9,7 +9,7 @@ from .daemons.guard import counts_on_guard
 from .failover.disputes import ahead_of_primary
 from .member_state import Contact, MemberState, MemberStates
 from .names import listed
-from .record import Record
+from .record import Phase, Record
 from .shard import Shard
 
 _DEATH_CONFIRMATION = 0.5
@@ -149,9 +149,13 @@ def _judge_silent(
     shard: Shard, record: Record, primary: MemberState, replicas: MemberStates, elapsed: Elapsed
 ) -> Judgement:
     lost, excuse = _lost(record.primary, primary), ""
+    # The last shutdown in the WAL of one that was promoted by hand is its own.
+    loyal = [
+        each for each in replicas.values() if record.phase is Phase.PROMOTE or each.timelines[-1] in record.timelines
+    ]
     if primary.contact is Contact.STARTING:
         excuse = "it is starting or recovering"
-    elif max(replicas.values(), key=lambda replica: (replica.lsn, replica.saw_clean_shutdown)).saw_clean_shutdown:
+    elif loyal and max(loyal, key=lambda replica: (replica.lsn, replica.saw_clean_shutdown)).saw_clean_shutdown:
         excuse = "it was shut down cleanly"
     elif all(not replica.streamed_since_boot and replica.uptime < shard.grace_seconds for replica in replicas.values()):
         excuse = "its replicas have all just started"

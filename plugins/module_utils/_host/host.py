@@ -53,6 +53,9 @@ class Host(Account):
 
     def control_data(self, data_dir: Optional[Path] = None) -> dict[str, str]:
         lines = self.run("pg_controldata", data_dir or self.data_dir).splitlines()
+        # It prints whatever the bytes say, and succeeds.
+        if any("CRC checksum does not match" in line for line in lines):
+            raise ProgramFailed("pg_controldata", "the control file is damaged, or pgha_bin_dir is of another version")
         return {label: value.strip() for label, _colon, value in (line.partition(":") for line in lines)}
 
     def capacity_needed(self, data_dir: Optional[Path] = None) -> dict[str, int]:
@@ -85,8 +88,7 @@ class Host(Account):
     def timeline_on_disk(self) -> int:
         """0 if its control file is lost or damaged."""
         with contextlib.suppress(ProgramFailed):
-            control = self.control_data()
-            return 0 if "WARNING" in control else timeline_of(control)
+            return timeline_of(self.control_data())
         return 0
 
     def setting(self, name: str) -> str:

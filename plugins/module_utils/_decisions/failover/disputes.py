@@ -92,16 +92,22 @@ def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Col
     text = (
         f"{record.primary} is the recorded primary and commits nothing, while {name} {role} that no run promoted. "
         f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. "
-        f"If {record.primary} commits again, a pass fences {name}.{_who_may_have_more(shard, record, seen, name)} "
-        f"To keep those commits, and make {name} the primary: {shard.declaring(name)}."
+        f"If {record.primary} commits again, a pass fences {name}.{_who_may_have_more(shard, record, seen, name)}"
     )
+    keep, give_up = [f"To keep those commits, and make {name} the primary: {shard.declaring(name)}."], []
     loyal = [each for each in (record.primary, *record.replicas) if on_history(each, record, seen)]
-    if loyal := [each for each in loyal if each not in names]:
-        other = max(loyal, key=lambda each: seen[each].position)
-        text += f" To give them up, and go on from {other}, at {seen[other].position}: {shard.declaring(other)}."
+    other = max((each for each in loyal if each not in names), key=lambda each: seen[each].position, default=None)
+    if other:
+        give_up.append(f"To give them up, and go on from {other}, at {seen[other].position}: {shard.declaring(other)}.")
     if seen[record.primary].contact is Contact.DOWN:
-        text += f" To give them up, and start {record.primary} as the primary: {shard.starting_with(record.primary)}."
-    return text
+        start = shard.starting_with(record.primary)
+        give_up.append(f"To give them up, and start {record.primary} as the primary: {start}.")
+    fork = fork_point(seen[name], record.timelines)
+    if not (other and fork and seen[other].position > fork):
+        return " ".join([text, *keep, *give_up])
+    # The promotion may be an old mistake, beside which the shard went on. So the longer side comes first.
+    cost = f"{other} has gone past that fork too, so choosing {name} may also give up acknowledged commits."
+    return " ".join([text, cost, *(give_up + keep if seen[other].lsn > seen[name].lsn else keep + give_up)])
 
 
 def _who_may_have_more(shard: Shard, record: Record, seen: MemberStates, name: str) -> str:

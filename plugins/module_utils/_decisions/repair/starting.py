@@ -19,7 +19,9 @@ def rivals_on_hosts(record: Record, seen: MemberStates, on_disk: Mapping[str, in
         return rivals(record, seen)  # The record does not name the shard's newest timeline yet.
     last = max(record.timelines[-1].number, record.abandoned_timeline)
     silent = (name for name in (*record.replicas, *record.followers) if not seen[name].ok)
-    return rivals(record, seen) | {name for name in silent if on_disk.get(name, 0) > last}
+    # A timeline that a standby has found in the archive may be that of any member whose disk was not read.
+    archived = max(member.aims_at for member in seen.values())
+    return rivals(record, seen) | {name for name in silent if on_disk.get(name, archived) > last}
 
 
 def safe_to_start(record: Record, seen: MemberStates, others: Collection[str], standbys: Iterable[str]) -> list[str]:
@@ -32,8 +34,8 @@ def why_not_started(shard: Shard, record: Record, seen: MemberStates, others: Co
     if not (silent := [name for name in others if not seen[name].ok]):
         return f"{held} {explain_rivalry(shard, record, seen, others)}"
     return (
-        f"{listed(silent)} does not answer, and its data is on a timeline that no run began, so it may have "
-        f"acknowledged commits that the shard lacks. {held} To start it as a standby, and then choose between the "
-        f"two: {shard.command('start')}. To give those commits up, and go on from {record.primary}: "
+        f"{listed(silent)} cannot be reached, and may have acknowledged commits that the shard lacks, on a timeline "
+        f"that no run began. {held} To start it as a standby once its host is up, and then choose between the two: "
+        f"{shard.command('start')}. To give those commits up, and go on from {record.primary}: "
         f"{shard.starting_with(record.primary)}."
     )

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import replace
 from typing import Optional
 
 from ..._decisions.names import MARKER_PREFIX, marker_name
 from ..._decisions.record import Ballot
 from ..._decisions.shard import Refusal
+from ..account import ProgramFailed
 from ..host import Host
 from .data_files import contents, holds_data
 from .progress import Progress, Stage, read_progress, write_progress
 
 _LOOKS_FOR_A_STRANGER = 5
-_CONTROL_BYTES = 512
 
 
 def check_identity(host: Host, system_id: str) -> None:
@@ -51,14 +52,12 @@ def _why_not_at_its_address(host: Host) -> Optional[str]:
 
 
 def _system_id(host: Host, expected: str) -> Optional[str]:
-    control, record = host.data_dir / "global/pg_control", host.record_on_disk()
+    record = host.record_on_disk()
     if host.is_witness():
         return record.system_id if record else expected
-    if control.exists() and control.stat().st_size >= _CONTROL_BYTES:
-        found = host.control_data()["Database system identifier"]
-        if found != "0":
-            return found
-    # Its control file is lost, cut short or zeroed, which is one reason to rebuild.
+    with contextlib.suppress(ProgramFailed):
+        return host.control_data()["Database system identifier"]
+    # Its control file is lost or damaged, which is one reason to rebuild.
     return record.system_id if record else None
 
 

@@ -27,11 +27,16 @@ def start_standbys(ctx: Context) -> None:
     state.newest = record = planned(state, plan_start)
     state.attempt = Attempt(record)
     state.chosen = tuple(name for name in record.serving if name in state.facts)
-    down = [name for name in state.chosen if name != record.primary and not state.facts[name].running]
-    if down:
+    standbys = [name for name in state.chosen if name != record.primary]
+    down, order = [name for name in standbys if not state.facts[name].running], Order(record.system_id)
+    if ctx.shard.request.declare_primary:
+        # Those that wait for a rival's timeline are restarted without it.
+        seen, order = ctx.look(), replace(order, timelines=record.timelines)
+        down += [name for name in standbys if seen[name].aims_at > record.timelines[-1].number]
+    elif down:
         seen = ctx.look()
         down = safe_to_start(record, seen, _rivals(ctx, record, seen), down)
-    state.send(Group.STANDBYS, dict.fromkeys(down, Order(record.system_id)))
+    state.send(Group.STANDBYS, dict.fromkeys(down, order))
 
 
 def start_primary(ctx: Context) -> None:
@@ -55,8 +60,8 @@ def finish_start(ctx: Context) -> None:
     if request.declare_primary:
         declare_primary(ctx, request.declare_primary, request.timeout_seconds)
     for name in state.stuck:
-        rejoin = ctx.shard.command("rejoin", limit=[name])
-        state.failures.setdefault(name, f"It cannot simply be started as a standby. Run {rejoin}.")
+        repair = ctx.shard.command("rejoin" if state.facts[name].timeline else "rebuild", limit=[name])
+        state.failures.setdefault(name, f"It cannot simply be started as a standby. Run {repair}.")
     left_out = {record.primary, *state.failures, *(state.newest or record).kept_out}
     await_admission(ctx, [name for name in state.chosen if name not in left_out], request.timeout_seconds)
     # While the primary is not up, a watch must go on leaving it alone.
