@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 
 import psycopg2
 
@@ -12,7 +13,14 @@ class Operator:
     def __init__(self, lab, chance):
         self._lab, self._chance = lab, chance
         self.consented, self.promoted, self._paused = False, None, False
-        self.interventions = (self.pause, self.force, self.promote_by_hand, self.restart, self.use_stale_inventory)
+        self.interventions = (
+            self.pause,
+            self.force,
+            self.promote_by_hand,
+            self.promote_and_stop,
+            self.restart,
+            self.use_stale_inventory,
+        )
 
     def pause(self, _standbys):
         self._lab.play("pause", pgha_pause_reason="Looking into it")
@@ -28,6 +36,13 @@ class Operator:
             if not host.writable:
                 self.promoted = host
                 host.promote_by_hand()
+
+    def promote_and_stop(self, standbys):
+        """They see their mistake a moment later."""
+        self.promote_by_hand(standbys)
+        if self.promoted:
+            time.sleep(self._chance.uniform(0, 3))
+            self.promoted.pg_ctl("stop", "-m", "fast", check=False)
 
     def restart(self, standbys):
         self._chance.choice(standbys).pg_ctl("restart", "-m", "fast", check=False)

@@ -117,7 +117,8 @@ class Chaos:
             if "is under way on it" in run.output and time.monotonic() < patience:
                 deadline, heals = time.monotonic() + _UNATTENDED_SECONDS, 0
             if (heals := heals + 1) > 3 and time.monotonic() > deadline:
-                print(run.output[-1500:], flush=True)
+                logs = [f"{host}: {line[:200]}" for host in self.hosts for line in host.log().splitlines()[-5:]]
+                print(run.output[-3500:], *logs, sep="\n", flush=True)
                 return re.sub(r"db\d|`.*?`|\(.*?\)", "_", " ".join(run.shard["problems"]) or run.shard["reason"])[:150]
             time.sleep(3)
         return ""
