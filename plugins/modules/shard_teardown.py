@@ -16,7 +16,7 @@ options:
     type: str
     choices:
       fenced: Those in teardown that answer are stopped, and can start only as standbys with no upstream.
-      stopped: Those that are down are due to be examined, if the primary commits nothing.
+      stopped: Those that are down are due to be examined, if no primary commits, or there are logical slots.
       ailing: Those that are in teardown or do not stream are chosen. Nothing changes.
       repairing: Those that need a rewind or a clone are out of the rule, and have slots for their return.
       admitted: They stream, have caught up and count.

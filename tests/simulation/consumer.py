@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.logical.branches import doubting_consumers
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.logical.handover import after_settling, carried
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.logical.verification import reviewed, to_examine
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.member_state import (
@@ -30,6 +31,7 @@ class Server:
         self.name, self.wal = name, wal
         self.confirmed = self.saved = confirmed
         self.touched = False
+        self.branch = None  # Its timelines, if it was promoted by hand.
 
 
 class Listener:
@@ -67,7 +69,7 @@ class Story:
     def run(self):
         """Returns how the slot ends. Raises Violation."""
         events = (self.write, self.replicate, self.connect, self.read, self.confirm, self.disconnect, self.take_a_pass)
-        rare = (self.fail_over, self.fence, self.lose_host, self.end_listener)
+        rare = (self.fail_over, self.fence, self.lose_host, self.end_listener, self.promote_by_hand)
         for _turn in range(80):
             if not self._stopped():
                 self._do(self.random.choice(rare if self.random.random() < 0.12 else events))
@@ -161,9 +163,20 @@ class Story:
         )
         self.listener, self.leftovers = Listener(entries[0], self.primary, late=False, connected=False), None
 
+    def promote_by_hand(self):
+        """No run knows of it until it is fenced."""
+        fork, timelines = self.random.randint(self.copy, self.replicated), self.record.timelines
+        fork = max(fork, timelines[-1].began)
+        self.serial += 1
+        server = Server(f"hand{self.serial}", [*self.primary.wal[:fork], None], self.copy)
+        server.branch = (*timelines, Timeline(100 + self.serial, fork))
+        self.deposed.append(server)
+
     def fence(self):
         """And then it is rewound."""
         if server := self._take_a_deposed():
+            if server.branch:
+                self._put_out(server)
             if fork := to_examine(self.record, self._look()).get(server.name):
                 past = server.wal[fork.lsn :]
                 confirmed = {"s": server.saved} if server.saved > fork.lsn else {}
@@ -171,8 +184,19 @@ class Story:
             self.take_a_pass()
             self.record = self.record.without_teardown([server.name])
 
+    def _put_out(self, server):
+        self.take_a_pass()
+        record, seen = (
+            self.record.with_teardown([Teardown(server.name)]),
+            {"p": self._look(), server.name: fixtures.DOWN},
+        )
+        self.record = doubting_consumers(fixtures.shard(), record, seen, {server.name: server.branch}, 0, "")
+        if self.listener and self.listener.fork != self.record.slots[0].fork:
+            self.listener = None
+
     def lose_host(self):
-        if server := self._take_a_deposed():
+        """Nothing can tell of a second primary whose host is lost unseen, so that one is always found."""
+        if not any(server.branch for server in self.deposed) and (server := self._take_a_deposed()):
             self.record = self.record.without_teardown([server.name])
 
     def _take_a_deposed(self):
@@ -199,4 +223,6 @@ class Story:
             listening=("postgres",) if listener else (),
             heard={"s": Heard(listener.fork, listener.conduct, listener.safe, listener.asked)} if listener else {},
             leftovers=self.leftovers,
+            lsn=len(self.primary.wal),
+            timelines=self.record.timelines,
         )

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.failover.disputes import explain_rivalry
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Timeline
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Teardown, Timeline
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.repair.starting import (
     rivals_on_hosts,
     safe_to_start,
@@ -27,7 +27,7 @@ PROMOTED, IDLE = primary(streaming="", standby_list="", timelines=BRANCH), prima
 )
 def test_a_rival_counts_whether_or_not_it_answers(p, a, timeline, recorded, rivals):
     seen = {"p": p, "a": a, "b": standby()}
-    assert rivals_on_hosts(record(**recorded), seen, {"p": 1, "a": timeline}) == set(rivals)
+    assert rivals_on_hosts(record(**recorded), seen, {"p": FIRST, "a": BRANCH[:timeline]}) == set(rivals)
 
 
 @pytest.mark.parametrize(("p", "rivals", "started"), [(IDLE, "", "ab"), (IDLE, "a", "a"), (DOWN, "a", "ab")])
@@ -40,6 +40,11 @@ def test_a_standby_is_not_offered_before_the_member_that_it_may_have_followed():
     assert text.index("a cannot be reached") < text.index("pgha.shard.start") < text.index("pgha_declare_primary=b")
 
 
-@pytest.mark.parametrize(("on_disk", "rivals"), [({}, "a"), ({"a": 1}, "")])
+@pytest.mark.parametrize(("on_disk", "rivals"), [({}, "a"), ({"a": FIRST}, "")])
 def test_a_timeline_in_the_archive_may_be_that_of_a_host_that_was_not_examined(on_disk, rivals):
     assert rivals_on_hosts(record(), {"p": DOWN, "a": DOWN, "b": standby(aims_at=2)}, on_disk) == set(rivals)
+
+
+def test_the_timeline_of_a_second_primary_that_is_out_already_makes_no_rival():
+    seen = {"p": IDLE, "a": DOWN, "b": standby(timelines=BRANCH, aims_at=2)}
+    assert rivals_on_hosts(record().with_teardown([Teardown("b")]), seen, {}) == set()

@@ -51,11 +51,20 @@ def on_history(name: str, record: Record, seen: MemberStates) -> bool:
 
 def fork_point(member: MemberState, timelines: Timelines) -> Optional[Position]:
     """The last position that the member shares with these timelines."""
-    shared = [timeline for timeline in timelines if timeline in member.timelines]
+    return _last_shared(member.timelines, timelines, member.lsn)
+
+
+def branch_point(own: Timelines, timelines: Timelines) -> Optional[Position]:
+    """Where a history that has gone on to a timeline which these lack has left them."""
+    return None if own[-1] in timelines else _last_shared(own, timelines, own[-1].began)
+
+
+def _last_shared(own: Timelines, timelines: Timelines, end: int) -> Optional[Position]:
+    shared = [timeline for timeline in timelines if timeline in own]
     if not shared:
         return None
-    ends = [line[line.index(shared[-1]) + 1].began for line in (timelines, member.timelines) if line[-1] != shared[-1]]
-    return Position(shared[-1].number, min([*ends, member.lsn]))
+    ends = [line[line.index(shared[-1]) + 1].began for line in (timelines, own) if line[-1] != shared[-1]]
+    return Position(shared[-1].number, min([*ends, end]))
 
 
 def highest_timeline(record: Optional[Record], seen: MemberStates) -> int:

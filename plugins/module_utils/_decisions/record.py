@@ -88,9 +88,13 @@ class CarriedSlot:
     state: SlotState
     fork: int
     confirmed: int = 0  # It is advanced to here before it is served.
-    asked: int = 0  # How far its consumer is ahead. While it is unverified: the latest fork, if there were several.
+    asked: int = 0  # How far its consumer is ahead. While it is unverified after several forks: how far it may be.
     placed: bool = False  # The slot, or its placeholder, was seen on the primary.
     checked: bool = False  # Its consumer counts as in order, by its requests or by the delivery list.
+
+    @property
+    def has_one_fork(self) -> bool:
+        return self.asked <= self.fork
 
 
 @dataclass(frozen=True)

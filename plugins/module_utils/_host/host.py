@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Optional
 
 from .._decisions.failover.capacity import CAPACITY
+from .._decisions.lineage import Timelines, parse_history
 from .._decisions.names import marker_name
 from .._decisions.record import Ballot, Record
 from .._decisions.setup.drift import list_items
@@ -85,11 +86,12 @@ class Host(Account):
     def promise_on_disk(self) -> Optional[Ballot]:
         return stored.unless_damaged(stored.load_promise, auto_conf.read(self.data_dir).get(stored.PROMISE))[0]
 
-    def timeline_on_disk(self) -> int:
-        """0 if its control file is lost or damaged."""
+    def timelines_on_disk(self) -> Timelines:
+        """Empty if its control file is lost or damaged."""
         with contextlib.suppress(ProgramFailed):
-            return timeline_of(self.control_data())
-        return 0
+            number = timeline_of(self.control_data())
+            return parse_history(number, read_text(self.data_dir / "pg_wal" / f"{number:08X}.history"))
+        return ()
 
     def setting(self, name: str) -> str:
         """As the files have it, whether or not the server runs."""

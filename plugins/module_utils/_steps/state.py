@@ -9,6 +9,7 @@ from typing import Optional
 from .._decisions.failover.consent import Occasion, without_consent
 from .._decisions.failover.upkeep import Amendment, amended
 from .._decisions.host_work import Group, Order
+from .._decisions.lineage import Timelines
 from .._decisions.maintenance.switchover import Switchover
 from .._decisions.member_state import Leftovers
 from .._decisions.policy import governed
@@ -73,9 +74,9 @@ class ShardRun:
         return replace(shard, request=without_consent(shard.request), successor=None) if self.lapsed else shard
 
     @property
-    def timelines_on_disk(self) -> dict[str, int]:
-        return {name: host.timeline for name, host in self.facts.items()} | {
-            name: host.timeline for name, host in self.health.items()
+    def timelines_on_disk(self) -> dict[str, Timelines]:
+        return {name: host.timelines for name, host in self.facts.items()} | {
+            name: host.timelines for name, host in self.health.items()
         }
 
     def send(self, group: Group, orders: Mapping[str, Order]) -> None:

@@ -5,7 +5,7 @@
   run_once: true
   register: _pgha_run
 
-- name: Look for a member with commits that the shard lacks
+- name: Look for a member that was promoted by hand
   ansible.builtin.import_role:
     name: pgha.shard._common
     tasks_from: examine_stopped

@@ -5,6 +5,11 @@
   run_once: true
   register: _pgha_run
 
+- name: Look for a member that was promoted by hand
+  ansible.builtin.import_role:
+    name: pgha.shard._common
+    tasks_from: examine_stopped
+
 - name: Take the members out of the rule
   pgha.shard.shard_teardown:
     state: retiring

@@ -83,7 +83,7 @@ def carried(
             entries[name] = CarriedSlot(name, slot.database, SlotState.LOST, fork)
         elif name not in entries:
             earlier = before.get(name)
-            trusted = earlier and earlier.checked and is_synchronised(copy)
+            trusted = earlier and earlier.checked and earlier.has_one_fork and is_synchronised(copy)
             entries[name] = _with_doubts(
                 _handed_over(record, seen, frozen, winner, slot), None if trusted else earlier, record
             )

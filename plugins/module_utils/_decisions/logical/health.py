@@ -35,7 +35,7 @@ _AWAY = "it cannot be reached"
 _DOUBTS: dict[Optional[Conduct], str] = {
     Conduct.NONE: "its consumer has not connected since",
     Conduct.BLIND: "its consumer names no position that could be checked",
-    Conduct.DOUBT: "its consumer has asked for a position that may be the deposed primary's",
+    Conduct.DOUBT: "its consumer has asked for a position that may be another primary's",
 }
 
 
@@ -140,7 +140,7 @@ def _transit_problems(shard: Shard, record: Record, primary: MemberState) -> Ite
 
 def _why_unverified(shard: Shard, record: Record, primary: MemberState, entry: CarriedSlot) -> str:
     doubt = _DOUBTS.get(conduct_of(entry, primary), "nothing has checked its consumer's requests")
-    text = f"served, and unverified since the failover at {format_lsn(entry.fork)}: {doubt}."
+    text = f"served, and unverified since the fork at {format_lsn(entry.fork)}: {doubt}."
     if left := leftovers_for(entry, record, primary):
         text += f" The deposed primary has {'changes' if left.changes else 'WAL'} past that."
     elif deposed := to_examine(record, primary):

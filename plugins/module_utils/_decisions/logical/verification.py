@@ -36,7 +36,7 @@ def _review(shard: Shard, record: Record, primary: MemberState, entry: CarriedSl
         return _ahead(entry, entry.fork, left.confirmed[entry.name])
     if left and (not left.wal or (conduct is Conduct.BLIND and not left.changes)):
         return None
-    if entry.checked and in_use.synced:
+    if entry.checked and entry.has_one_fork and in_use.synced:
         return None if conduct is not Conduct.NONE and (left or not record.kept_out) else entry
     # A consumer that is connected here cannot be on its way back from a deposed primary.
     if conduct is Conduct.IN_ORDER and in_use.active and (left or not record.kept_out):

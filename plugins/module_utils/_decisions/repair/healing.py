@@ -14,7 +14,7 @@ from ..failover.intent import why_not_unasked
 from ..lineage import can_follow
 from ..member_state import Contact, MemberStates, returned
 from ..quorum import missing_for_quorum
-from ..record import Record
+from ..record import Record, Timeline
 from ..shard import Refusal, Shard
 from .choice import needs_restart
 
@@ -47,7 +47,7 @@ class HostHealth:
     now: float
     attempts: Attempts
     record: Optional[Record] = None  # None unless it is admitted.
-    timeline: int = 0
+    timelines: tuple[Timeline, ...] = ()
     running: bool = False
     stopped_cleanly: bool = False
     has_data: bool = True

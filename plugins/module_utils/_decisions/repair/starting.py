@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from ..failover.disputes import commits, explain_rivalry, rivals
+from ..lineage import Timelines
 from ..member_state import MemberStates
 from ..names import listed
 from ..record import Phase, Record
 from ..shard import Shard
 
 
-def rivals_on_hosts(record: Record, seen: MemberStates, on_disk: Mapping[str, int]) -> set[str]:
-    """The rivals, also those that do not answer. `on_disk` has the timeline of each host that was examined."""
+def rivals_on_hosts(record: Record, seen: MemberStates, on_disk: Mapping[str, Timelines]) -> set[str]:
+    """The rivals, also those that do not answer. `on_disk` has the history of each host that was examined."""
     if commits(seen[record.primary]):
         return set()
     if record.phase is Phase.PROMOTE:
@@ -20,8 +21,9 @@ def rivals_on_hosts(record: Record, seen: MemberStates, on_disk: Mapping[str, in
     last = max(record.timelines[-1].number, record.abandoned_timeline)
     silent = (name for name in (*record.replicas, *record.followers) if not seen[name].ok)
     # A timeline that a standby has found in the archive may be that of any member whose disk was not read.
-    archived = max(member.aims_at for member in seen.values())
-    return rivals(record, seen) | {name for name in silent if on_disk.get(name, archived) > last}
+    archived = max(seen[name].aims_at for name in record.serving)
+    newest = {name: own[-1].number if own else 0 for name, own in on_disk.items()}
+    return rivals(record, seen) | {name for name in silent if newest.get(name, archived) > last}
 
 
 def safe_to_start(record: Record, seen: MemberStates, others: Collection[str], standbys: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from ..names import listed, marker_name
-from ..record import Record
+from ..record import Record, Timeline
 from ..shard import Refusal, Shard
 from ..versions import unsupported
 from .patroni import Patroni, take_over_complaints
@@ -60,7 +60,7 @@ class HostFacts:
     subscriptions: tuple[str, ...] = ()
     old_passwords: tuple[str, ...] = ()  # The variables whose password has been replaced.
     foreign_marker: Optional[str] = None
-    timeline: int = 0
+    timelines: tuple[Timeline, ...] = ()
 
 
 @dataclass(frozen=True)

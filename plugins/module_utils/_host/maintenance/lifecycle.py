@@ -78,7 +78,8 @@ def _was_a_standby(host: Host) -> bool:
 
 def _was_promoted_by_hand(host: Host, own: Record) -> bool:
     """A run would have named it in its record first."""
-    return host.is_marked() and own.primary != host.name and host.timeline_on_disk() > own.timelines[-1].number
+    later = any(timeline.number > own.timelines[-1].number for timeline in host.timelines_on_disk())
+    return later and host.is_marked() and own.primary != host.name
 
 
 def start_primary(host: Host, system_id: str, check_mode: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from ... import _jobs as jobs
 from ..._codec import from_plain, to_json
 from ..._decisions.repair.healing import Attempts, HostHealth, why_no_room
 from ..._decisions.shard import Refusal
+from ..account import ProgramFailed
 from ..files import read_text, write_durably
 from ..host import Host
 from . import data_files
@@ -38,7 +40,7 @@ def examine(host: Host, may_repair: bool, rebuild: str) -> HostHealth:
     else:
         running, record = host.running(), host.record_on_disk() if host.is_marked() else None
         health = replace(health, record=record, running=running, stopped_cleanly=not running and _is_shut_down(host))
-        health = replace(health, timeline=host.timeline_on_disk() if record else 0)
+        health = replace(health, timelines=host.timelines_on_disk() if record else ())
     return _with_room(host, health) if may_repair and not host.options.witness else health
 
 
@@ -58,8 +60,9 @@ def _attempts(host: Host) -> Attempts:
 
 def _is_shut_down(host: Host) -> bool:
     """With a damaged control file, it was not."""
-    said = host.run("pg_controldata", host.data_dir, check=False)
-    return bool(re.search(r"Database cluster state: +shut down", said)) and "WARNING" not in said
+    with contextlib.suppress(ProgramFailed):
+        return host.control_data()["Database cluster state"].startswith("shut down")
+    return False
 
 
 def _check_mounted(data_dir: Path) -> None:

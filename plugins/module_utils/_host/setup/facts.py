@@ -57,7 +57,7 @@ def gather(host: Host, passwords: Mapping[str, str], tls: WantedTls) -> HostFact
         # Without its marker it is a restored copy, whose record says nothing.
         record = host.record_on_disk() if host.is_marked() else None
         standby = (host.data_dir / "standby.signal").exists()
-        return replace(facts, record=record, standby=standby, timeline=host.timeline_on_disk() if record else 0)
+        return replace(facts, record=record, standby=standby, timelines=host.timelines_on_disk() if record else ())
     try:
         with host.connect() as session:
             reader = MemberReader(host.name, session, lambda: 1)
@@ -109,7 +109,7 @@ def gather(host: Host, passwords: Mapping[str, str], tls: WantedTls) -> HostFact
         stale_password=access.has_other_password(host, passwords[REPLICATION_ROLE]),
         old_passwords=old_passwords,
         foreign_marker=seen.foreign_marker,
-        timeline=seen.position.timeline,
+        timelines=seen.timelines,
         patroni=patroni,
         has_roles=bool(seen.verifier),
         marked=seen.marked,

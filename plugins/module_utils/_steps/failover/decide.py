@@ -18,6 +18,7 @@ from ..._decisions.shard import Refusal
 from ..._decisions.verdict import Ruling, Verdict
 from ..attempt import Claim, Decision, Finding, Freeze
 from ..context import Context
+from ..logical.branches import with_doubted_consumers
 from ..member import StillReplaying
 from ..state import Stop
 from .catch_up import CATCH_UP_SECONDS, FREEZE_SECONDS, StillCatchingUp, catch_up, take_from
@@ -94,7 +95,9 @@ def _fail_over(ctx: Context, finding: Finding, record: Record, claim: Claim, fre
     due = {"after_promote": True, "fence": deposed and not switched_off}
     hooks = tuple(hook for hook in due if due[hook] and hook in shard.hook_names)
     decided = replace(decided, ballot=claim.ballot, hooks_due=record.hooks_due if winner == record.primary else hooks)
-    return Decision(decided.with_event(event), claim, freeze, election.goal, switched_off)
+    return Decision(
+        with_doubted_consumers(ctx, decided, seen).with_event(event), claim, freeze, election.goal, switched_off
+    )
 
 
 def _refuse_new_rivals(ctx: Context, record: Record, claim: Claim, seen: MemberStates, looked_at: float) -> float:

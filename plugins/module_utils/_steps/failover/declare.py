@@ -13,6 +13,7 @@ from ..._decisions.record import Ballot, Event, Record
 from ..._decisions.verdict import Verdict
 from ..attempt import Claim
 from ..context import Context, describe
+from ..logical.branches import with_doubted_consumers
 from ..look import look_once
 from ..passes import converge
 from ..state import Stop
@@ -61,7 +62,8 @@ def _declare(ctx: Context, record: Record, name: str) -> None:
         ctx.on(name, "note what the archive may lack on", lambda server: server.archive.write_note(ballot, note))
     why = f"{name} was declared the primary, at {seen[name].position}. That gave up {given_up(record, seen, name)}."
     event = replace(event, why=why[:400])
-    record = replace(declared_record(ctx.shard, record, seen, name, claimed), ballot=ballot).with_event(event)
+    record = with_doubted_consumers(ctx, declared_record(ctx.shard, record, seen, name, claimed), seen)
+    record = replace(record, ballot=ballot).with_event(event)
     ctx.on(name, "admit", lambda server: server.admit(ballot, record, 0))
     ctx.remember(record)
     ctx.did(why)

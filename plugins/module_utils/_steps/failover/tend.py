@@ -13,6 +13,7 @@ from ..._decisions.rules import forced_rules, unvouched_rules
 from ..._decisions.verdict import Verdict
 from ..attempt import Claim, Decision, Finding
 from ..context import Context
+from ..logical.branches import with_doubted_consumers
 from ..state import Stop
 
 _ADMISSION_SECONDS = 2.0
@@ -54,6 +55,7 @@ def tend(ctx: Context, finding: Finding, found: Record, claim: Claim) -> Decisio
         ctx.say(why)
         ctx.state.outcomes[name] = why
     record = tended_record(ctx.shard, record, seen, gone, set(proved) & set(claim.members))
+    record = with_doubted_consumers(ctx, record, seen)
     for entry in record.slots:
         if entry.state is SlotState.AHEAD and entry not in found.slots:
             ctx.say(f"The consumer of slot {entry.name} is ahead, and is stopped. See {ctx.shard.command('status')}.")

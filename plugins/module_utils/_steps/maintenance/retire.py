@@ -20,6 +20,7 @@ def keep_out(ctx: Context) -> None:
     asked, in_inventory = ctx.shard.request.retire_members, set(ctx.shard.members)
     if not asked:
         return
+    ctx.state.failures = {}  # A host that could not be examined can still be retired.
     ctx.newcomers = asked.__contains__
     record, seen = running_primary(ctx)
     names = tuple(name for name in asked if name in record.roster)

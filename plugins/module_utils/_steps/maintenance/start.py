@@ -60,7 +60,7 @@ def finish_start(ctx: Context) -> None:
     if request.declare_primary:
         declare_primary(ctx, request.declare_primary, request.timeout_seconds)
     for name in state.stuck:
-        repair = ctx.shard.command("rejoin" if state.facts[name].timeline else "rebuild", limit=[name])
+        repair = ctx.shard.command("rejoin" if state.facts[name].timelines else "rebuild", limit=[name])
         state.failures.setdefault(name, f"It cannot simply be started as a standby. Run {repair}.")
     left_out = {record.primary, *state.failures, *(state.newest or record).kept_out}
     await_admission(ctx, [name for name in state.chosen if name not in left_out], request.timeout_seconds)

@@ -30,12 +30,12 @@ _DECLARATION_SECONDS = 60.0
 
 
 def choose_stopped(ctx: Context) -> None:
-    """While the primary commits nothing, their disks must show that none of them was promoted by hand."""
-    if ctx.shard.request.declare_primary:
+    """Their disks show whether one was promoted by hand. It may have taken commits, or fed logical consumers."""
+    if ctx.shard.request.playbook == "retire" and not ctx.shard.request.retire_members:
         return
-    record, seen = running_primary(ctx)
-    if not commits(seen[record.primary]):
-        stopped = (name for name in (*record.replicas, *record.followers) if seen[name].contact is Contact.DOWN)
+    seen = ctx.look()
+    if any(member.logical for member in seen.values()) or not any(map(commits, seen.values())):
+        stopped = (name for name in seen if seen[name].contact is Contact.DOWN and name not in ctx.shard.witnesses)
         ctx.state.send(Group.MEMBERS, dict.fromkeys(stopped, Order()))
 
 

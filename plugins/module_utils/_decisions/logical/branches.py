@@ -1,0 +1,49 @@
+"""A consumer that looks for the primary may have found a second one, which no run promoted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Optional
+
+from ..lineage import Timelines, branch_point
+from ..member_state import MemberState, MemberStates, NotedSlot, Position
+from ..record import CarriedSlot, Event, Record, SlotState
+from ..shard import Shard
+from .handover import STOPPED, known_slots
+
+
+def doubting_consumers(
+    shard: Shard, record: Record, seen: MemberStates, on_disk: Mapping[str, Timelines], now: float, by: str
+) -> Record:
+    """Makes every slot unverified, once for each member in teardown that is found on a branch."""
+    slots, primary = known_slots(shard, record, seen), seen[record.primary]
+    for member, fork in _branches(record, seen, on_disk).items() if slots else ():
+        why = f"{member} has the WAL of a second primary, which may have fed the logical consumers from {fork}."
+        if all(event.why != why for event in record.history):
+            entries = {entry.name: entry for entry in record.slots}
+            for name, slot in slots.items():
+                entries[name] = _doubted(entries.get(name), slot, fork.lsn, primary)
+            event = Event(now, "second primary", by, None, record.primary, why)
+            record = replace(record, slots=tuple(entries[name] for name in sorted(entries))).with_event(event)
+    return record
+
+
+def _branches(record: Record, seen: MemberStates, on_disk: Mapping[str, Timelines]) -> dict[str, Position]:
+    primary = seen[record.primary]
+    ours = primary.timelines if primary.writable else record.timelines
+    answering = {name: member.timelines for name, member in seen.items() if member.system_id == record.system_id}
+    found = {name: answering.get(name) or on_disk.get(name) for name in record.kept_out if not record.is_witness(name)}
+    return {name: fork for name, own in sorted(found.items()) if own and (fork := branch_point(own, ours))}
+
+
+def _doubted(earlier: Optional[CarriedSlot], slot: NotedSlot, fork: int, primary: MemberState) -> CarriedSlot:
+    if earlier is None:
+        # A listener's old finding for this fork must not count again. No record begins at the next byte.
+        fork += slot.name in primary.heard and primary.heard[slot.name].fork == fork
+    entry = earlier or CarriedSlot(slot.name, slot.database, SlotState.UNVERIFIED, fork)
+    if entry.state in STOPPED:
+        return replace(entry, fork=min(entry.fork, fork))
+    # With this past the fork, no deposed primary's WAL can settle it.
+    asked = max(entry.asked, entry.fork, primary.lsn, fork + 1)
+    return replace(entry, state=SlotState.UNVERIFIED, fork=min(entry.fork, fork), asked=asked, checked=False)
