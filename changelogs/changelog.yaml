@@ -395,3 +395,22 @@ releases:
       - more.yml
       - rivals.yml
     release_date: '2027-01-02'
+  0.5.4:
+    changes:
+      breaking_changes:
+        - A pass that finds a member promoted by hand, while the recorded primary
+          commits nothing, now freezes the replicas and records that. The old primary
+          could otherwise boot and commit, and the promoted member was then fenced
+          unasked. To go on from the old primary, name it in ``pgha_declare_primary``.
+      bugfixes:
+        - A logical consumer that had read from a member that was promoted by hand
+          was reported as ``served``, though it had rows that the shard lacked and
+          could skip the shard's own. The slots now become ``unverified`` when such
+          a member is put out, repaired or retired.
+        - The timeline of a second primary that was already out could make ``start``
+          and ``rejoin`` refuse.
+      release_summary: Fixes for commits and logical consumers after a promotion by
+        hand.
+    fragments:
+      - second-primary.yml
+    release_date: '2027-01-02'

@@ -182,3 +182,35 @@ def test_start_points_to_rebuild_for_a_replica_that_no_rewind_would_mend(lab, da
         control.write_bytes(control.read_bytes()[:40] + b"\7" * 8152)
     assert lab.follow_advice(lab.play("start").failed()) == ["rebuild"]
     lab.assert_serves(p, a, b)
+
+
+@cases("case", [("running", "db2"), ("crashed", "db2"), ("crashed", "db1"), ("off", "db1")], quick=[("crashed", "db2")])
+def test_once_a_run_has_seen_it_the_old_primary_that_boots_commits_nothing(lab, case):
+    state, choice = case
+    p, a, b = hosts = lab.shard(pgha_grace_seconds=0)
+    promoted_beside_a_dead_primary(lab, hosts)
+    assert "frozen until you choose" in lab.play("failover").failed().shard["reason"]
+    {"crashed": a.kill, "off": a.power_off, "running": a.answers}[state]()
+    p.start()
+    refused = lab.play("failover").failed()
+    assert not p.sql("SELECT FROM pg_stat_replication") and not b.value("SHOW primary_conninfo")
+    if choice == "db2":
+        keep_its_commits(lab, refused if a.answers() else lab.run_words(refused.commands[0]).failed(), hosts)
+        return
+    p.kill()
+    lab.paste(lab.play("status").failed(), "pgha_declare_primary=db1")
+    lab.start_writers([p, b])
+    lab.assert_serves(p, b)
+
+
+@pytest.mark.soak
+def test_a_replica_that_was_pointed_at_it_goes_on_acknowledging(lab):
+    _p, a, b = hosts = lab.shard(pgha_grace_seconds=0)
+    promoted_beside_a_dead_primary(lab, hosts)
+    b.set(primary_conninfo=b.value("SHOW primary_conninfo").replace(hosts[0].address, a.address), primary_slot_name="")
+    a.set(synchronous_standby_names="*")
+    until(lambda: a.sql("SELECT FROM pg_stat_replication WHERE sync_state = 'sync'"), "db3 to follow it")
+    refused = lab.play("failover").failed()
+    a.sql("SET statement_timeout = '20s'", "CREATE TABLE later ()")
+    assert a.sql("SELECT FROM pg_stat_replication WHERE sync_state = 'sync'")
+    keep_its_commits(lab, refused, hosts)

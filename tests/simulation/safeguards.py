@@ -98,11 +98,12 @@ def _never_going_back():
 
 
 def _second_primary():
-    return patch.object(election, "rivals", lambda _record, _seen: set())
+    return patch.object(election, "rivals", lambda _record, _seen: set()), _recording_a_second_primary()
 
 
 def _idle_recorded_primary():
-    return tuple(patch.object(module, "contenders", lambda _record, _seen: set()) for module in (intent, tend))
+    unheeded = (patch.object(module, "contenders", lambda _record, _seen: set()) for module in (intent, tend))
+    return *unheeded, _recording_a_second_primary()
 
 
 def _guard_hears_first():
@@ -175,6 +176,10 @@ def _second_primary_during_the_fence_hook():
     return _second_primary_during_a_wait()
 
 
+def _recording_a_second_primary():
+    return patch.object(intent, "should_contest", lambda *_arguments: False)
+
+
 def _lost_promise():
     follow = SimulatedMember.follow
 
@@ -233,6 +238,7 @@ REMOVALS = {
         _sparing_a_reset_primary,
         _second_primary_during_a_wait,
         _second_primary_during_the_fence_hook,
+        _recording_a_second_primary,
         _lost_promise,
         _second_primary_during_an_admission,
         _allowing_for_a_wal_switch,

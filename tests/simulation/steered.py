@@ -163,6 +163,34 @@ def second_primary(story):
 
 
 @plot()
+def recording_a_second_primary(story):
+    """It goes down, and the old primary boots."""
+    story.crash("p")
+    story.promote_by_hand("a")
+    story.fail_over()
+    story.crash("a")
+    story.start("p")
+    commits = story.world.guarantees.commits
+    story.watch("x", 20)
+    if story.world.guarantees.commits > commits:
+        raise Violation("the old primary commits beside a second one that a run has seen")
+    story.fail_over(declare_primary="p")
+    story.expect("p")
+
+
+@plot("paw", min_acks=0)
+def a_watch_does_not_lower_the_acknowledgements_beside_a_second_primary(story):
+    story.crash("p")
+    story.promote_by_hand("a")
+    story.start("p")
+    story.fail_over()
+    story.crash("a")
+    story.watch("x", 20)
+    if not story.nodes["p"].standby_list:
+        raise Violation("the old primary commits alone")
+
+
+@plot()
 def idle_recorded_primary(story):
     """The failover was made by hand, and the old primary boots."""
     story.crash("p")

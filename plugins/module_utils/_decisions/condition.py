@@ -88,6 +88,8 @@ def streams_broken(shard: Shard, replicas: MemberStates) -> bool:
 def judge(shard: Shard, record: Record, seen: MemberStates, elapsed: Elapsed) -> Judgement:
     name, primary = record.primary, seen[record.primary]
     replicas = its_replicas(shard, record, seen)
+    if record.contested:
+        return Judgement(Condition.UNKNOWN, "")
     if (
         record.disputed
         or elapsed.jammed >= _AILMENT_CONFIRMATION

@@ -252,8 +252,13 @@ class Record:
 
     @property
     def disputed(self) -> bool:
-        """The primary has lost WAL that its standbys hold, and someone must choose between the two histories."""
+        """Someone must choose between the primary's history and another."""
         return self.primary in self.kept_out
+
+    @property
+    def contested(self) -> bool:
+        """The dispute is with a second primary. In any other, the primary has lost WAL that its standbys hold."""
+        return Teardown(self.primary) in self.teardown
 
     def absent_from(self, shard: Shard) -> set[str]:
         """The members that this inventory lacks. With any, a run can conclude nothing."""
@@ -294,6 +299,9 @@ class Record:
 
     def with_dispute(self) -> Record:
         return self.with_teardown([Teardown(self.primary, needs_clone=True)])
+
+    def with_contest(self) -> Record:
+        return self.with_teardown([Teardown(self.primary)])
 
     def without_teardown(self, members: Iterable[str]) -> Record:
         back = set(members)

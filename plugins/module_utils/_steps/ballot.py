@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from .._decisions.condition import heard_within, its_replicas
 from .._decisions.daemons.guard import commits_alone, is_stricter
+from .._decisions.failover.disputes import commits, explain_rivalry, rivals
 from .._decisions.failover.election import forecast, may_force, voters
 from .._decisions.failover.followers import is_fed
 from .._decisions.failover.intent import FRESH_PROMISE, Work
@@ -35,10 +36,11 @@ _ACHIEVED = {"switchover": Verdict.SWITCHED_OVER, "rollback": Verdict.ROLLED_BAC
 def claim(ctx: Context, finding: Finding, record: Record) -> Claim:
     # Only the claim shows whether force is needed: a member that answers may yet be unable to write.
     forcible = may_force(ctx.shard) if finding.work is Work.FAIL_OVER else ctx.shard.request.accept_data_loss
+    forcible = forcible and finding.work is not Work.CONTEST
     in_site = ctx.shard.has_sites and not (finding.work is Work.FAIL_OVER and destination(ctx.shard, record))
     outranking = (outranking_number_in_site if in_site else outranking_number)(finding.highest_ballot, finding.now)
     ballot = Ballot(outranking if forcible else finding.highest_ballot + 1, ctx.state.run)
-    ctx.say(finding.why)
+    ctx.say("A member was promoted by hand." if finding.work is Work.CONTEST else finding.why)
     ctx.acted_since_look, now = True, ctx.look_again()
     if _has_revived(ctx, finding, record, now):
         raise Stop(Verdict.UNFINISHED, f"{record.primary} streams again since this run looked.", retry=True)
@@ -67,7 +69,10 @@ def claim(ctx: Context, finding: Finding, record: Record) -> Claim:
 def _has_revived(ctx: Context, finding: Finding, record: Record, seen: MemberStates) -> bool:
     if finding.stalled_at is not None:
         return received(record, seen) > finding.stalled_at
-    return finding.automatic and bool(heard_within(its_replicas(ctx.shard, record, seen), ctx.shard.dead_after_seconds))
+    heard = bool(heard_within(its_replicas(ctx.shard, record, seen), ctx.shard.dead_after_seconds))
+    if finding.work is Work.CONTEST and not record.contested:
+        return commits(seen[record.primary]) if seen[record.primary].ok else heard
+    return finding.automatic and heard
 
 
 def _promise_new_witnesses(ctx: Context, ballot: Ballot, seen: MemberStates) -> None:
@@ -94,6 +99,9 @@ def propose(ctx: Context, finding: Finding, decision: Decision) -> None:
     _write(ctx, record, decision.claim.members)
     if finding.work is Work.DISPUTE:
         raise Stop(Verdict.REPLACED, f"{finding.why} The replicas are frozen until then.")
+    if finding.work is Work.CONTEST:
+        seen = ctx.look_again()
+        raise Stop(Verdict.REFUSED, explain_rivalry(ctx.shard, record, seen, rivals(record, seen)))
 
 
 def settle(ctx: Context, decision: Decision, repointed: Collection[str]) -> Record:

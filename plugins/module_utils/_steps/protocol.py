@@ -50,7 +50,12 @@ _WITHOUT_BALLOT = {
     Step.TEND_ARCHIVE: Upkeep.ARCHIVE,
 }
 _NOT_IN_A_THAW = (Step.ENFORCE_RULE, Step.HOLD_SLOTS, Step.PROMOTE, Step.RELEASE_SLOTS, Step.SETTLE)
-_WORK = {Work.TEND: "tend the shard", Work.FAIL_OVER: "fail over", Work.DISPUTE: "freeze the replicas"}
+_WORK = {
+    Work.TEND: "tend the shard",
+    Work.FAIL_OVER: "fail over",
+    Work.DISPUTE: "freeze the replicas",
+    Work.CONTEST: "freeze the replicas",
+}
 
 
 def why_out_of_order(step: Step, taken: Optional[int]) -> Optional[str]:

@@ -37,6 +37,8 @@ def base_record(shard: Shard, record: Optional[Record], seen: MemberStates, name
         record = Record(Ballot(0, ""), Phase.SETTLED, (rule,), truth.system_id, truth.timelines, (), rule.acks)
         due = tuple(shard.hook_names & {"after_promote"})
         record = replace(record, guard=shard.wanted_guard, policy=policy_of(shard), hooks_due=due)
+    if record.contested:
+        record = record.without_teardown([record.primary])
     if record.system_id != truth.system_id:
         raise Refusal(f"{name} is not a copy of this shard: it has another system identifier.")
     # A record that only a restored copy holds may be as old as its backup.

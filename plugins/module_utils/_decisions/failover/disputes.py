@@ -43,6 +43,18 @@ def contenders(record: Record, seen: MemberStates) -> set[str]:
     return set() if commits(seen[record.primary]) else strays(record, seen) | rivals(record, seen)
 
 
+def should_contest(record: Record, seen: MemberStates) -> bool:
+    """A freeze would keep the recorded primary from committing again beside a rival, which may go down meanwhile."""
+    can_be_silenced = record.phase is not Phase.PROMOTE and all(rule.acks for rule in record.rules)
+    return can_be_silenced and not commits(seen[record.primary]) and bool(rivals(record, seen))
+
+
+def still_following(shard: Shard, record: Record, seen: MemberStates) -> list[str]:
+    """Not a standby that someone has pointed at the second primary, whose commits may wait for it."""
+    upstream = shard.members[record.primary].endpoint
+    return [name for name, member in seen.items() if member.standby and member.upstream == upstream]
+
+
 def _is_ours(record: Record, member: MemberState) -> bool:
     return member.ok and member.system_id == record.system_id and not member.foreign_marker
 
@@ -79,6 +91,8 @@ def describe_second_primary(shard: Shard, record: Record, seen: MemberStates, na
 
 
 def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Collection[str]) -> str:
+    if not names:
+        return _explain_unseen_rival(shard, record, seen)
     name = max(sorted(names), key=lambda each: (seen[each].writable, seen[each].position))
     role = "runs as a primary" if seen[name].writable else "has the WAL of a primary"
     if record.was_alone and not seen[record.primary].ok:
@@ -89,10 +103,11 @@ def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Col
             f"{name} as evidence: {shard.starting_with(record.primary)}. To give up the commits that {record.primary} "
             f"made alone, and keep its data as evidence: {shard.declaring(name)}."
         )
+    outlook = _frozen(record) if record.contested else f"If {record.primary} commits again, a pass fences {name}."
     text = (
         f"{record.primary} is the recorded primary and commits nothing, while {name} {role} that no run promoted. "
         f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. "
-        f"If {record.primary} commits again, a pass fences {name}.{_who_may_have_more(shard, record, seen, name)}"
+        f"{outlook}{_who_may_have_more(shard, record, seen, name)}"
     )
     keep, give_up = [f"To keep those commits, and make {name} the primary: {shard.declaring(name)}."], []
     loyal = [each for each in (record.primary, *record.replicas) if on_history(each, record, seen)]
@@ -110,9 +125,31 @@ def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Col
     return " ".join([text, cost, *(give_up + keep if seen[other].lsn > seen[name].lsn else keep + give_up)])
 
 
+def _frozen(record: Record) -> str:
+    return f"The replicas of {record.primary} are frozen until you choose."
+
+
+def _explain_unseen_rival(shard: Shard, record: Record, seen: MemberStates) -> str:
+    name = record.primary
+    text = f"A member was promoted by hand, and may have acknowledged commits that {name} lacks. {_frozen(record)}"
+    if silent := silent_standbys(record, seen):
+        text += f" {listed(silent)} cannot be reached. To start it, and then choose: {shard.command('start')}."
+    go_on = shard.declaring(name) if seen[name].ok else shard.starting_with(name)
+    text += f" To give those commits up, and go on from {name}: {go_on}."
+    loyal = [each for each in record.replicas if seen[each].standby and on_history(each, record, seen)]
+    if loyal and not seen[name].ok:
+        best = max(loyal, key=lambda each: seen[each].position)
+        text += f" To give them up, and go on from {best}, at {seen[best].position}: {shard.declaring(best)}."
+    return text
+
+
+def silent_standbys(record: Record, seen: MemberStates) -> list[str]:
+    return [name for name in (*record.replicas, *record.followers) if not seen[name].ok]
+
+
 def _who_may_have_more(shard: Shard, record: Record, seen: MemberStates, name: str) -> str:
     """A standby with an upstream has only followed the member that was promoted."""
-    silent = [each for each in (*record.replicas, *record.followers) if not seen[each].ok]
+    silent = silent_standbys(record, seen)
     if not (silent and seen[name].standby and seen[name].upstream):
         return ""
     text = f" {listed(silent)} cannot be reached, and may have more of them, so bring that back first"

@@ -18,7 +18,7 @@ from ..record import Phase, Record
 from ..setup.rename import renamed_members, with_new_names
 from ..shard import Refusal, Shard
 from ..verdict import Ruling, Verdict
-from .disputes import contenders, explain_dispute, explain_rivalry, rivals
+from .disputes import contenders, explain_dispute, explain_rivalry, rivals, should_contest, still_following
 from .election import forecast, last_resort, voters
 from .sites import destination
 from .upkeep import Amendment, chores
@@ -32,6 +32,7 @@ class Work(str, Enum):
     TEND = "tend"
     FAIL_OVER = "fail_over"
     DISPUTE = "dispute"  # Freeze the standbys, so that a primary which has lost WAL does not write over theirs.
+    CONTEST = "contest"  # Freeze them, so that the primary does not commit again beside one that was promoted by hand.
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,9 @@ def intend(
     def hold(verdict: Optional[Verdict], why: str) -> Intent:
         return Intent(Work.NONE, condition, why, verdict)
 
+    may_be_idle = condition in (Condition.ALIVE, Condition.UNKNOWN, *_LOST)
+    if record.contested or (may_be_idle and should_contest(record, seen)):
+        return _intend_contest(shard, record, seen, judgement)
     if judgement.rolled_back:
         loose = not record.disputed or any(seen[name].upstream for name in voters(record, seen) - {record.primary})
         work = Work.DISPUTE if loose and not missing_for_quorum(record.rules, voters(record, seen)) else Work.NONE
@@ -187,6 +191,15 @@ def intend(
     if obstacle := why_not_unasked(shard, record, condition, election.candidates[0], now):
         return hold(obstacle.verdict, f"{reason} {obstacle.reason}")
     return Intent(Work.FAIL_OVER, condition, reason)
+
+
+def _intend_contest(shard: Shard, record: Record, seen: MemberStates, judgement: Judgement) -> Intent:
+    present = voters(record, seen)
+    loose = not record.contested or present.intersection(still_following(shard, record, seen))
+    work = Work.CONTEST if loose and not missing_for_quorum(record.rules, present) else Work.NONE
+    lost = f"{judgement.reason} " if judgement.condition in _LOST else ""
+    reason = lost + explain_rivalry(shard, record, seen, rivals(record, seen))
+    return Intent(work, judgement.condition, reason, Verdict.REFUSED)
 
 
 def why_not_unasked(shard: Shard, record: Record, condition: Condition, best: str, now: float) -> Optional[Ruling]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from ..failover.disputes import commits, explain_rivalry, rivals
+from ..failover.disputes import commits, explain_rivalry, rivals, silent_standbys
 from ..lineage import Timelines
 from ..member_state import MemberStates
 from ..names import listed
@@ -14,16 +14,15 @@ from ..shard import Shard
 
 def rivals_on_hosts(record: Record, seen: MemberStates, on_disk: Mapping[str, Timelines]) -> set[str]:
     """The rivals, also those that do not answer. `on_disk` has the history of each host that was examined."""
-    if commits(seen[record.primary]):
+    if commits(seen[record.primary]) and not record.contested:
         return set()
     if record.phase is Phase.PROMOTE:
         return rivals(record, seen)  # The record does not name the shard's newest timeline yet.
     last = max(record.timelines[-1].number, record.abandoned_timeline)
-    silent = (name for name in (*record.replicas, *record.followers) if not seen[name].ok)
-    # A timeline that a standby has found in the archive may be that of any member whose disk was not read.
-    archived = max(seen[name].aims_at for name in record.serving)
+    # A timeline that a run has recorded, or a standby has found in the archive, may be on any disk that was not read.
+    unread = last + 1 if record.contested else max(seen[name].aims_at for name in record.serving)
     newest = {name: own[-1].number if own else 0 for name, own in on_disk.items()}
-    return rivals(record, seen) | {name for name in silent if newest.get(name, archived) > last}
+    return rivals(record, seen) | {name for name in silent_standbys(record, seen) if newest.get(name, unread) > last}
 
 
 def safe_to_start(record: Record, seen: MemberStates, others: Collection[str], standbys: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._decisions.daemons.guard import commits_alone, needs_fencing_first
+from ..._decisions.failover.disputes import still_following
 from ..._decisions.failover.election import Election, elect, promotion_record, refuse_rivals
 from ..._decisions.failover.followers import furthest_standby
 from ..._decisions.failover.intent import Work
@@ -30,7 +31,10 @@ _FRESH_SECONDS = 0.15
 
 
 def freeze(ctx: Context, claim: Claim, record: Record) -> Freeze:
-    standbys = [name for name, member in ctx.look_again(claim.members).items() if member.standby]
+    seen = ctx.look_again(claim.members)
+    standbys = [name for name, member in seen.items() if member.standby]
+    if ctx.state.attempt.work is Work.CONTEST:
+        standbys = still_following(ctx.shard, record, seen)
     frozen, errors = ctx.each(standbys, lambda name: ctx.servers[name].freeze(claim.ballot, FREEZE_SECONDS))
     ctx.did(f"Froze {', '.join(f'{name} at {member.position}' for name, member in frozen.items()) or 'nobody'}.")
     being_promoted = record.phase is Phase.PROMOTE and record.primary in errors
@@ -44,8 +48,8 @@ def freeze(ctx: Context, claim: Claim, record: Record) -> Freeze:
 def decide(ctx: Context, finding: Finding, record: Record, claim: Claim, freeze: Freeze) -> Decision:
     if finding.work is Work.TEND:
         return tend(ctx, finding, record, claim)
-    if finding.work is Work.DISPUTE:
-        return Decision(replace(_disputed(ctx, record, finding.now), ballot=claim.ballot, phase=Phase.CHANGE), claim)
+    if finding.work in (Work.DISPUTE, Work.CONTEST):
+        return Decision(replace(_disputed(ctx, finding, record), ballot=claim.ballot, phase=Phase.CHANGE), claim)
     try:
         return _fail_over(ctx, finding, record, claim, freeze)
     except Refusal as refusal:
@@ -58,11 +62,16 @@ def decide(ctx: Context, finding: Finding, record: Record, claim: Claim, freeze:
         return Decision(unchanged, claim, freeze, refusal=Ruling(Verdict.REFUSED, reason, retry))
 
 
-def _disputed(ctx: Context, record: Record, now: float) -> Record:
-    """Recorded, since the primary will write on past the replicas, and then no look could tell."""
-    why = f"{record.primary} lacks WAL that its replicas have."
-    event = Event(now, "lost WAL", ctx.state.operator, None, record.primary, why)
-    return record if record.disputed else record.with_dispute().with_event(event)
+def _disputed(ctx: Context, finding: Finding, record: Record) -> Record:
+    """Recorded, since no look could tell once the primary has written past the replicas, or its rival is down."""
+    if record.disputed:
+        return record
+    if finding.work is Work.CONTEST:
+        kind, why = "second primary", f"A member was promoted by hand while {record.primary} committed nothing."
+        record = record.with_contest()
+    else:
+        kind, why, record = "lost WAL", f"{record.primary} lacks WAL that its replicas have.", record.with_dispute()
+    return record.with_event(Event(finding.now, kind, ctx.state.operator, None, record.primary, why))
 
 
 def _fail_over(ctx: Context, finding: Finding, record: Record, claim: Claim, freeze: Freeze) -> Decision:

@@ -51,7 +51,8 @@ def finish_start(ctx: Context) -> None:
     state, request, record = ctx.state, ctx.shard.request, ctx.state.attempt.record
     if record is None:
         return
-    if others := _rivals(ctx, record, seen := ctx.look()):
+    others = _rivals(ctx, record, seen := ctx.look())
+    if others or (record.contested and not request.declare_primary):
         look_and_report(ctx)
         raise Stop(Verdict.REFUSED, why_not_started(ctx.shard, record, seen, others))
     if ctx.check_mode and state.changes:
