@@ -283,10 +283,11 @@ def test_a_rejoin_that_the_only_acker_holds_up_offers_a_way_out(lab):
 
 @pytest.mark.soak
 def test_a_pause_does_not_hide_a_promotion_by_hand(lab):
-    p, a, _b = lab.shard()
+    p, a, b = lab.shard()
     lab.play("pause", pgha_pause_reason="racks").ok()
     p.kill()
     a.promote_by_hand()
     lab.wait_for_commits(a)
-    paused = lab.play("failover").failed()
-    assert paused.verdict == "paused" and "db2 runs as a primary that no run promoted" in paused.shard["reason"]
+    refused = lab.play("failover").failed()
+    assert "db2 runs as a primary that no run promoted" in refused.shard["reason"] and b.frozen
+    assert lab.paste(refused, "pgha_declare_primary=db2").shard["primary"] == "db2"

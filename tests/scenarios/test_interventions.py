@@ -45,9 +45,9 @@ def test_a_member_promoted_by_hand_keeps_its_commits_and_is_declared(lab, versio
     p.kill()
     a.promote_by_hand()
     lab.start_writers([p, a, b])
-    before = b.record
-    run = lab.play("failover").failed()
-    assert (run.verdict, run.changed, b.record) == ("refused", 0, before) and "nothing acknowledged" not in run.output
+    run, before = lab.play("failover").failed(), b.record
+    assert run.verdict == "refused" and b.frozen and "pgha_declare_primary=db1" in run.suggestions[-1]
+    assert "nothing acknowledged" not in run.output
     assert "db1 is the recorded primary" in run.shard["reason"] and "db2 runs as a primary" in run.shard["reason"]
     assert "pgha_declare_primary=db2" in run.suggestions[0]
     assert lab.play("failover", pgha_accept_data_loss="orders").failed().changed == 0
@@ -72,7 +72,7 @@ def test_a_failover_made_by_hand_goes_on_serving_when_the_old_primary_boots(lab)
     until(lambda: other.streams_from(new))
     p.start()
     run = lab.play("failover").failed()
-    assert (run.verdict, run.changed) == ("refused", 0)
+    assert run.verdict == "refused" and not other.frozen
     lab.assert_serves(new, other)
     assert lab.paste(run, f"pgha_declare_primary={new.name}").ok().shard["primary"] == new.name and p.fenced
     lab.assert_serves(new, other)

@@ -65,6 +65,44 @@ def test_its_commits_are_given_up(lab, playbook):
     assert_doubted(lab)
 
 
+@cases("choice", ["db1", "db3"], quick=[])
+def test_its_host_is_lost_after_a_run_has_seen_it(lab, choice):
+    hosts, consumers = shard_with_consumers(lab, 15)
+    feed_from_a_second_primary(hosts, consumers)
+    consumers.stop()
+    lab.play("failover").failed()
+    hosts[1].power_off()
+    lab.paste(lab.play("status").failed(), f"pgha_declare_primary={choice}")
+    lab.play("failover")
+    assert_doubted(lab)
+
+
+@pytest.mark.soak
+def test_consumers_that_followed_it_are_served_once_it_is_declared(lab):
+    hosts, consumers = shard_with_consumers(lab, 15)
+    hosts[0].sql("CHECKPOINT")
+    hosts[1].catch_up_with(hosts[0])
+    feed_from_a_second_primary(hosts, consumers)
+    lab.paste(lab.play("failover").failed(), "pgha_declare_primary=db2")
+    assert set(states(lab.play("rejoin").ok()).values()) == {"served"}
+    insert(hosts[1], 2)
+    consumers.get(1, 666, 2)
+
+
+@pytest.mark.soak
+def test_a_member_in_teardown_that_is_promoted_again_casts_doubt_again(lab):
+    (p, a, _b), consumers = shard_with_consumers(lab, 15)
+    consumers.stop()
+    a.promote_by_hand()
+    lab.play("failover")
+    lab.paste(assert_doubted(lab), "pgha_release_slots")
+    a.start()
+    a.promote_by_hand()
+    lab.play("failover")
+    assert a.fenced and p.writable
+    assert_doubted(lab)
+
+
 @pytest.mark.soak
 def test_consumers_that_stayed_with_the_primary_are_served_with_no_operator(lab):
     (p, a, _b), consumers = shard_with_consumers(lab, 15)

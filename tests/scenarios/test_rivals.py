@@ -214,3 +214,27 @@ def test_a_replica_that_was_pointed_at_it_goes_on_acknowledging(lab):
     a.sql("SET statement_timeout = '20s'", "CREATE TABLE later ()")
     assert a.sql("SELECT FROM pg_stat_replication WHERE sync_state = 'sync'")
     keep_its_commits(lab, refused, hosts)
+
+
+@pytest.mark.soak
+def test_a_replica_that_was_away_is_named_and_is_frozen_when_it_is_back(lab):
+    p, a, b, c = lab.shard(4, pgha_grace_seconds=0)
+    c.power_off()
+    promoted_beside_a_dead_primary(lab, (p, a, b))
+    assert "can commit with one that was away (db4)" in lab.play("failover").failed().shard["reason"]
+    c.reboot()
+    assert "was away" not in lab.play("failover").failed().shard["reason"] and c.frozen
+
+
+@pytest.mark.soak
+def test_start_does_not_suggest_itself_for_a_promoted_member_that_was_wiped(lab):
+    p, a, b = hosts = lab.shard(pgha_grace_seconds=0)
+    promoted_beside_a_dead_primary(lab, hosts)
+    lab.play("failover").failed()
+    a.kill()
+    a.run("find", a.data_dir, "-mindepth", "1", "-delete")
+    refused = lab.play("start").failed()
+    assert "pgha_declare_primary=db1" in refused.commands[0]
+    lab.follow_advice(lab.run_words(refused.commands[0]))
+    lab.start_writers(hosts)
+    lab.assert_serves(p, a, b)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._decisions.condition import heard_within, its_replicas
 from .._decisions.daemons.guard import commits_alone, is_stricter
-from .._decisions.failover.disputes import commits, explain_rivalry, rivals
+from .._decisions.failover.disputes import commits
 from .._decisions.failover.election import forecast, may_force, voters
 from .._decisions.failover.followers import is_fed
 from .._decisions.failover.intent import FRESH_PROMISE, Work
@@ -100,8 +100,8 @@ def propose(ctx: Context, finding: Finding, decision: Decision) -> None:
     if finding.work is Work.DISPUTE:
         raise Stop(Verdict.REPLACED, f"{finding.why} The replicas are frozen until then.")
     if finding.work is Work.CONTEST:
-        seen = ctx.look_again()
-        raise Stop(Verdict.REFUSED, explain_rivalry(ctx.shard, record, seen, rivals(record, seen)))
+        # The next look says what there is to choose between.
+        raise Stop(Verdict.REFUSED, f"Recorded the dispute. See {ctx.shard.command('status')}.", retry=True)
 
 
 def settle(ctx: Context, decision: Decision, repointed: Collection[str]) -> Record:

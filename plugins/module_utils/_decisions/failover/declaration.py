@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Optional
 
 from ..daemons.guard import commits_alone, needs_fencing_first
-from ..lineage import can_follow, fork_point, highest_timeline
+from ..lineage import branch_point, can_follow, fork_point, highest_timeline
 from ..logical.handover import carried
 from ..member_state import MemberState, MemberStates
 from ..names import listed
@@ -165,7 +165,16 @@ def _lost_slots(seen: MemberStates, truth: MemberState) -> tuple[CarriedSlot, ..
 
 def _carried_slots(shard: Shard, record: Record, seen: MemberStates, name: str) -> tuple[CarriedSlot, ...]:
     truth = seen[name]
-    if truth.standby or name == record.primary:
-        return carried(shard, record, seen, (name,), name)
-    at_fork = replace(truth, lsn=truth.timelines[-1].began)
+    if name == record.primary:
+        # Its own consumers may have been sent all that it has.
+        doubted = [entry for entry in record.slots if entry.state is SlotState.UNVERIFIED and not entry.has_one_fork]
+        return tuple(
+            replace(each, asked=max(each.asked, truth.lsn)) if each in doubted else each for each in record.slots
+        )
+    if fork := branch_point(truth.timelines, record.timelines):
+        # To have read from this branch is no cause for doubt any more.
+        only_that = [entry for entry in record.slots if entry.fork == fork.lsn > record.timelines[-1].began]
+        left = (entry for entry in record.slots if entry not in only_that or entry.state is not SlotState.UNVERIFIED)
+        record = replace(record, slots=tuple(left))
+    at_fork = truth if truth.standby else replace(truth, lsn=truth.timelines[-1].began)
     return carried(shard, record, {**seen, name: at_fork}, (name,), name)

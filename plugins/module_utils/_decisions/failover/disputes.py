@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from ..lineage import fork_point, on_history
+from ..lineage import branch_point, fork_point, on_history
+from ..logical.branches import doubted_from
 from ..member_state import Contact, MemberState, MemberStates
 from ..names import listed
 from ..record import Phase, Record
@@ -47,6 +48,14 @@ def should_contest(record: Record, seen: MemberStates) -> bool:
     """A freeze would keep the recorded primary from committing again beside a rival, which may go down meanwhile."""
     can_be_silenced = record.phase is not Phase.PROMOTE and all(rule.acks for rule in record.rules)
     return can_be_silenced and not commits(seen[record.primary]) and bool(rivals(record, seen))
+
+
+def contested_record(shard: Shard, record: Record, seen: MemberStates) -> Record:
+    """The slots are doubted now, since the second primary may be gone by the time that it is put out."""
+    for name in sorted(rivals(record, seen)):
+        if fork := branch_point(seen[name].timelines, record.timelines):
+            record = doubted_from(shard, record, seen, fork)
+    return record.with_contest()
 
 
 def still_following(shard: Shard, record: Record, seen: MemberStates) -> list[str]:
@@ -103,9 +112,11 @@ def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Col
             f"{name} as evidence: {shard.starting_with(record.primary)}. To give up the commits that {record.primary} "
             f"made alone, and keep its data as evidence: {shard.declaring(name)}."
         )
-    outlook = _frozen(record) if record.contested else f"If {record.primary} commits again, a pass fences {name}."
+    outlook = f"If {record.primary} commits again, a pass fences {name}."
+    outlook = _frozen(shard, record, seen, names) if record.contested else outlook
+    idle = "" if commits(seen[record.primary]) else " and commits nothing"
     text = (
-        f"{record.primary} is the recorded primary and commits nothing, while {name} {role} that no run promoted. "
+        f"{record.primary} is the recorded primary{idle}, while {name} {role} that no run promoted. "
         f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. "
         f"{outlook}{_who_may_have_more(shard, record, seen, name)}"
     )
@@ -125,14 +136,21 @@ def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Col
     return " ".join([text, cost, *(give_up + keep if seen[other].lsn > seen[name].lsn else keep + give_up)])
 
 
-def _frozen(record: Record) -> str:
-    return f"The replicas of {record.primary} are frozen until you choose."
+def _frozen(shard: Shard, record: Record, seen: MemberStates, known_rivals: Collection[str]) -> str:
+    text = f"The replicas of {record.primary} are frozen until you choose."
+    loose = {*silent_standbys(record, seen), *still_following(shard, record, seen)}
+    missed = loose & set(record.target.ackers) - set(known_rivals)
+    # Where no rival answers, one of those that are away is the rival.
+    if len(missed) - (not known_rivals) < record.target.copies:
+        return text
+    return f"{text} But {record.primary} can commit with one that was away ({listed(missed)}), until a pass finds it."
 
 
 def _explain_unseen_rival(shard: Shard, record: Record, seen: MemberStates) -> str:
     name = record.primary
-    text = f"A member was promoted by hand, and may have acknowledged commits that {name} lacks. {_frozen(record)}"
-    if silent := silent_standbys(record, seen):
+    text = f"A member was promoted by hand, and may have acknowledged commits that {name} lacks."
+    text += f" {_frozen(shard, record, seen, ())}"
+    if (silent := silent_standbys(record, seen)) and shard.request.playbook != "start":
         text += f" {listed(silent)} cannot be reached. To start it, and then choose: {shard.command('start')}."
     go_on = shard.declaring(name) if seen[name].ok else shard.starting_with(name)
     text += f" To give those commits up, and go on from {name}: {go_on}."

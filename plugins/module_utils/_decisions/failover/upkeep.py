@@ -9,6 +9,7 @@ from typing import Optional
 
 from ..archive.backlog import archive_due
 from ..lineage import can_follow
+from ..logical.branches import unnoted_branches
 from ..logical.copies import delivery_list, newest_note
 from ..logical.subscriptions import subscriptions_due
 from ..logical.verification import reviewed, slot_chores
@@ -263,6 +264,7 @@ def chores(shard: Shard, record: Record, seen: MemberStates, gone: Collection[st
             if seen[name].native and seen[name].delivery_list != delivery_list(wanted.target)
         },
         **slot_chores(shard, record, seen[record.primary]),
+        "check the logical consumers of": {record.primary} if unnoted_branches(shard, record, seen, {}) else set(),
         "strike off the hooks": set(record.hooks_due) - set(wanted.hooks_due),
         "update the record on": {name for name in serving if seen[name].admitted and seen[name].record != record},
     }

@@ -16,25 +16,34 @@ from .handover import STOPPED, known_slots
 def doubting_consumers(
     shard: Shard, record: Record, seen: MemberStates, on_disk: Mapping[str, Timelines], now: float, by: str
 ) -> Record:
-    """Makes every slot unverified, once for each member in teardown that is found on a branch."""
-    slots, primary = known_slots(shard, record, seen), seen[record.primary]
-    for member, fork in _branches(record, seen, on_disk).items() if slots else ():
-        why = f"{member} has the WAL of a second primary, which may have fed the logical consumers from {fork}."
-        if all(event.why != why for event in record.history):
-            entries = {entry.name: entry for entry in record.slots}
-            for name, slot in slots.items():
-                entries[name] = _doubted(entries.get(name), slot, fork.lsn, primary)
-            event = Event(now, "second primary", by, None, record.primary, why)
-            record = replace(record, slots=tuple(entries[name] for name in sorted(entries))).with_event(event)
+    """Makes every slot unverified, once for each branch that a member in teardown is found on."""
+    for why, fork in unnoted_branches(shard, record, seen, on_disk).items():
+        event = Event(now, "second primary", by, None, record.primary, why)
+        record = doubted_from(shard, record, seen, fork).with_event(event)
     return record
 
 
-def _branches(record: Record, seen: MemberStates, on_disk: Mapping[str, Timelines]) -> dict[str, Position]:
-    primary = seen[record.primary]
+def unnoted_branches(
+    shard: Shard, record: Record, seen: MemberStates, on_disk: Mapping[str, Timelines]
+) -> dict[str, Position]:
+    """The forks, by the text that notes each in the record's history."""
+    if not (record.teardown and known_slots(shard, record, seen)):
+        return {}
+    primary, branches = seen[record.primary], {}
     ours = primary.timelines if primary.writable else record.timelines
     answering = {name: member.timelines for name, member in seen.items() if member.system_id == record.system_id}
-    found = {name: answering.get(name) or on_disk.get(name) for name in record.kept_out if not record.is_witness(name)}
-    return {name: fork for name, own in sorted(found.items()) if own and (fork := branch_point(own, ours))}
+    for name in sorted(name for name in record.kept_out if not record.is_witness(name)):
+        if (own := answering.get(name) or on_disk.get(name)) and (fork := branch_point(own, ours)):
+            why = f"{name} is on timeline {own[-1].number}, whose primary may have fed logical consumers from {fork}."
+            branches[why] = fork
+    return {why: fork for why, fork in branches.items() if all(event.why != why for event in record.history)}
+
+
+def doubted_from(shard: Shard, record: Record, seen: MemberStates, fork: Position) -> Record:
+    entries = {entry.name: entry for entry in record.slots}
+    for name, slot in known_slots(shard, record, seen).items():
+        entries[name] = _doubted(entries.get(name), slot, fork.lsn, seen[record.primary])
+    return replace(record, slots=tuple(entries[name] for name in sorted(entries)))
 
 
 def _doubted(earlier: Optional[CarriedSlot], slot: NotedSlot, fork: int, primary: MemberState) -> CarriedSlot:

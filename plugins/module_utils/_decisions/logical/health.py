@@ -35,7 +35,7 @@ _AWAY = "it cannot be reached"
 _DOUBTS: dict[Optional[Conduct], str] = {
     Conduct.NONE: "its consumer has not connected since",
     Conduct.BLIND: "its consumer names no position that could be checked",
-    Conduct.DOUBT: "its consumer has asked for a position that may be another primary's",
+    Conduct.DOUBT: "its consumer may have read from another primary",
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._decisions.daemons.guard import commits_alone, needs_fencing_first
-from ..._decisions.failover.disputes import still_following
+from ..._decisions.failover.disputes import contested_record, still_following
 from ..._decisions.failover.election import Election, elect, promotion_record, refuse_rivals
 from ..._decisions.failover.followers import furthest_standby
 from ..._decisions.failover.intent import Work
@@ -68,7 +68,7 @@ def _disputed(ctx: Context, finding: Finding, record: Record) -> Record:
         return record
     if finding.work is Work.CONTEST:
         kind, why = "second primary", f"A member was promoted by hand while {record.primary} committed nothing."
-        record = record.with_contest()
+        record = contested_record(ctx.shard, record, ctx.look_again())
     else:
         kind, why, record = "lost WAL", f"{record.primary} lacks WAL that its replicas have.", record.with_dispute()
     return record.with_event(Event(finding.now, kind, ctx.state.operator, None, record.primary, why))
