@@ -407,10 +407,13 @@ releases:
           was reported as ``served``, though it had rows that the shard lacked and
           could skip the shard's own. The slots now become ``unverified`` when such
           a member is put out, repaired or retired.
+        - On a busy host, ``setup`` could end with a copy of a logical slot that was
+          not ready yet.
         - The timeline of a second primary that was already out could make ``start``
           and ``rejoin`` refuse.
       release_summary: Fixes for commits and logical consumers after a promotion by
         hand.
     fragments:
+      - feedback.yml
       - second-primary.yml
     release_date: '2027-01-02'

@@ -102,12 +102,10 @@ class PostgresLogicalSlots:
             session.alter_system(setting, "on")
         session.reload()
 
-    def renew_feedback(self) -> None:
+    def set_feedback(self, on: bool) -> None:
         session = self._lock.session()
-        for value in ("off", "on"):
-            session.alter_system("hot_standby_feedback", value)
-            session.reload()
-            time.sleep(0.05)  # For the receiver to send it.
+        session.alter_system("hot_standby_feedback", "on" if on else "off")
+        session.reload()
 
     def nudge(self) -> None:
         self._lock.session().rows(

@@ -43,8 +43,8 @@ class LogicalSlots(Protocol):
     def turn_on(self, native: bool) -> None:
         """Feedback, and PostgreSQL's own synchronisation where it has one."""
 
-    def renew_feedback(self) -> None:
-        """So that the primary takes an older catalog horizon."""
+    def set_feedback(self, on: bool) -> None:
+        """Off and on again, it makes the primary take an older catalog horizon."""
 
     def nudge(self) -> None:
         """Log a snapshot on a primary; wake the synchronisation on a standby."""

@@ -114,15 +114,15 @@ def precedes(xid: int, other: int) -> bool:
     return 0 < (other - xid) % (1 << 32) < 1 << 31
 
 
+def held_for(holder: MemberState, peer: str) -> Optional[int]:
+    return next((slot.catalog_xmin for slot in holder.slots if slot.name == standby_name(peer)), None)
+
+
 def catalog_held(shard: Shard, record: Record, seen: MemberStates, name: str) -> Optional[int]:
     """The horizon up to which the primary keeps catalog rows for the member. Through a relay it takes two slots."""
-
-    def held_by(holder: str, peer: str) -> Optional[int]:
-        return next((slot.catalog_xmin for slot in seen[holder].slots if slot.name == standby_name(peer)), None)
-
     if (source := feeder(shard, record, seen, name)) == record.primary:
-        return held_by(source, name)
-    near, far = held_by(source, name), held_by(record.primary, source)
+        return held_for(seen[source], name)
+    near, far = held_for(seen[source], name), held_for(seen[record.primary], source)
     return (far if precedes(near, far) else near) if near and far else None
 
 

@@ -16,6 +16,7 @@ from ..._decisions.logical.copies import (
     UNHELD,
     CopyChanges,
     catalog_held,
+    held_for,
     is_synchronised,
     needless_shadows,
     newest_note,
@@ -36,6 +37,7 @@ from .handover import listen, mark_slots
 from .subscriptions import tend_subscriptions
 
 _NUDGE_SECONDS = 2.0
+_RELEASE_SECONDS = 0.5
 _BLIND_SECONDS = 0.4  # A watch does not look while it advances copies. The rest wait for its next turn.
 
 
@@ -150,7 +152,6 @@ def _prove(
     seen = {**seen, record.primary: primary}
     horizons = {member: catalog_held(ctx.shard, record, seen, member) for member in record.all_replicas}
     reasons = {name: {member: why_not(member, name) for member in horizons} for name in slots}
-    # The primary never moves a physical slot's horizon back, unless feedback is switched off and on.
     renew = {
         member
         for name in slots
@@ -158,9 +159,23 @@ def _prove(
         if reason == UNHELD and seen[member].ok and is_fed(record, seen, member)
     }
     renew |= {feeder(ctx.shard, record, seen, member) for member in renew} - {record.primary}
-    ctx.each(renew, lambda member: ctx.servers[member].logical.renew_feedback())
+    _renew_feedback(ctx, {member: feeder(ctx.shard, record, seen, member) for member in renew})
     proved = {}
     for name, slot in slots.items():
         unready = {member: why or UNHELD for member, why in reasons[name].items() if why or member in renew}
         proved[name] = replace(slot, ready=tuple(sorted(set(horizons) - set(unready))), unready=unready)
     return proved
+
+
+def _renew_feedback(ctx: Context, feeders: dict[str, str]) -> None:
+    """A physical slot's horizon never moves back, unless feedback is switched off and on."""
+
+    def still_held() -> list[str]:
+        seen = ctx.look_again(set(feeders.values()))
+        return [name for name, source in feeders.items() if held_for(seen[source], name)]
+
+    if feeders:
+        ctx.each(still_held(), lambda name: ctx.servers[name].logical.set_feedback(False))
+        # A release that arrived later would take away a hold that a look has counted on.
+        ctx.wait_until(lambda: not still_held(), _RELEASE_SECONDS)
+        ctx.each(feeders, lambda name: ctx.servers[name].logical.set_feedback(True))
