@@ -89,6 +89,7 @@ def _options():
 
 
 def main():
+    multiprocessing.set_start_method("fork")  # Otherwise a worker cannot find the functions of this file.
     options = _options()
     kinds = [kind for name, kind in CONTENDERS.items() if name in (options.contenders or CONTENDERS)]
     cases = [(kind, fault) for kind in kinds for fault in kind.faults if fault in (options.fault or FAULTS)]

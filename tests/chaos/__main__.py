@@ -46,6 +46,7 @@ def main():
     parser.add_argument("--seed", default="1")
     parser.add_argument("--shard", action="append", choices=KINDS, help="only this kind; may be repeated")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="begin no round after so long")
+    multiprocessing.set_start_method("fork")  # Otherwise a worker cannot find the functions of this file.
     options, totals = parser.parse_args(), Counter()
     names = options.shard or list(KINDS)
     with multiprocessing.Manager() as manager, ProcessPoolExecutor(len(names)) as pool:

@@ -21,7 +21,9 @@ class FarNetwork:
         links = "link add far type bridge\nlink set far up\n"
         links += "link set nearend txqlen 9000 master lab up\nlink set farend txqlen 9000 master far up\n"
         run("ip", "-batch", "-", input=links)
-        self._process = multiprocessing.Process(target=_carry, args=(ends, round_trip / 2), daemon=True)
+        self._process = multiprocessing.get_context("fork").Process(
+            target=_carry, args=(ends, round_trip / 2), daemon=True
+        )
         self._process.start()
         for end in ends:
             os.close(end)

@@ -33,6 +33,7 @@ def main():
     parser.add_argument("count", type=int, nargs="?", default=1_000_000, help="default: %(default)s")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--without", choices=REMOVALS, help="a safeguard to take out")
+    multiprocessing.set_start_method("fork")  # Otherwise a worker cannot find the functions of this file.
     options, totals = parser.parse_args(), Counter()
     tasks = ((seed, options.without) for seed in range(options.first, options.first + options.count))
     with multiprocessing.Pool(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
