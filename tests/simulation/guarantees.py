@@ -149,10 +149,12 @@ class Guarantees:
 
     def _check_second_primaries(self, run, base, record, event):
         deposing = event and event.old_primary and event.kind != "adoption"
+        # A contested primary keeps all that it has, until someone chooses.
+        put_out = record.kept_out - {record.primary} if record.contested else record.kept_out
         for name in run.saw_commits_by_hand - base.kept_out:
-            if deposing or (name in record.kept_out and not run.saw_primary_commit):
+            if deposing or (name in put_out and not run.saw_primary_commit):
                 raise Violation(f"the commits of {name} are given up unasked")
-            if name in record.kept_out and not any(name in each.why for each in record.history):
+            if name in put_out and not any(name in each.why for each in record.history):
                 raise Violation(f"the commits of {name} are not reported")
 
     def _check_policy(self, run, base, record, event):
