@@ -291,3 +291,33 @@ def test_a_pause_does_not_hide_a_promotion_by_hand(lab):
     refused = lab.play("failover").failed()
     assert "db2 runs as a primary that no run promoted" in refused.shard["reason"] and b.frozen
     assert lab.paste(refused, "pgha_declare_primary=db2").shard["primary"] == "db2"
+
+
+@cases("old_primary", ["writable", "fenced", "down"], quick=[])
+def test_a_primary_that_was_stopped_with_no_replica_to_ask_is_started(lab, old_primary):
+    p, a, _w = lab.shard(2, witness=True, pgha_min_acks=0)
+    p.power_off()
+    lab.play("failover").ok()
+    lab.wait_for_commits(a)
+    p.power_on()
+    if old_primary == "fenced":
+        lab.play("failover").ok()
+    if old_primary != "down":
+        p.start()
+    a.stop()
+    status = lab.play("status").failed()
+    assert status.verdict == "unknown"
+    assert lab.follow_advice(status)[0] == "start"
+    lab.assert_serves(a, p)
+
+
+@pytest.mark.soak
+def test_a_primary_that_crashed_with_no_replica_to_promote_is_started(lab):
+    p, a, b = lab.shard()
+    for host in (a, b):
+        lab.hostvars[host.name]["pgha_promotable"] = False
+    p.kill()
+    refused = lab.play("status").failed()
+    assert refused.verdict == "refused" and "pgha.shard.start" in refused.commands[0]
+    lab.run_words(refused.commands[0])
+    lab.assert_serves(p, a, b)

@@ -125,9 +125,10 @@ def _rank(
             f"Name one of those, or nobody: {shard.command('failover')}."
         )
     if not able:
+        cure = f"{start} Or bring" if (start := offer_to_start(shard, record, seen)) else "Bring"
         raise Refusal(
-            f"No reachable standby may be promoted (reachable: {listed(holders)}). "
-            f"Bring a promotable one back, or set pgha_promotable: true on one, then run {shard.command('failover')}."
+            f"No reachable standby may be promoted (reachable: {listed(holders)}). {cure} a promotable one back, "
+            f"or set pgha_promotable: true on one, then run {shard.command('failover')}."
             f"{last_resort(shard, record, seen)}"
         )
 
@@ -178,8 +179,8 @@ def _explain_shortfall(
     cure = "Bring that back, or the primary, and run"
     if all(startable(seen[name]) for name in needed) and record.primary not in needed:
         cure = "To start that over SSH, and fail over, run"
-    elif seen[record.primary].contact is Contact.DOWN and not needed & strays(record, seen):
-        cure = f"The primary's host answers, so start it: {shard.command('start')}. Or bring that back, and run"
+    elif (start := offer_to_start(shard, record, seen)) and not needed & strays(record, seen):
+        cure = f"{start} Or bring that back, and run"
     text = f"A failover needs {listed(needed)} ({states}), because {danger}. {cure} {shard.command('failover')}."
     if promoted := sorted(needed & strays(record, seen)):
         text += f" To make {promoted[0]} the primary, as someone began to: {shard.declaring(promoted[0])}."
@@ -194,6 +195,12 @@ def _explain_shortfall(
         f"{text} Last known: {positions}. To give up any commit past that, and rebuild {listed(clones)} afterwards: "
         f"{shard.command('failover', *consent)}."
     )
+
+
+def offer_to_start(shard: Shard, record: Record, seen: MemberStates) -> str:
+    """Where no failover is possible, this loses nothing, so it comes before any last resort."""
+    is_stopped = seen[record.primary].contact is Contact.DOWN
+    return f"The primary's host answers, so start it: {shard.command('start')}." if is_stopped else ""
 
 
 def last_resort(shard: Shard, record: Optional[Record], seen: MemberStates) -> str:

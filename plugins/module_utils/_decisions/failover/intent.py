@@ -19,7 +19,7 @@ from ..setup.rename import renamed_members, with_new_names
 from ..shard import Refusal, Shard
 from ..verdict import Ruling, Verdict
 from .disputes import contenders, explain_dispute, explain_rivalry, rivals, should_contest, still_following
-from .election import forecast, last_resort, voters
+from .election import forecast, last_resort, offer_to_start, voters
 from .sites import destination
 from .upkeep import Amendment, chores
 
@@ -274,6 +274,8 @@ def _advice(shard: Shard, record: Record, seen: MemberStates, condition: Conditi
         **dict.fromkeys(AILING, "its host"),
     }.get(condition)
     resort = last_resort(shard, record, seen) if condition is Condition.UNKNOWN else ""
+    if condition is Condition.UNKNOWN and (start := offer_to_start(shard, record, seen)):
+        return f" {start}{resort}"
     if condition is Condition.DENIED:
         cure = f"If those are right, pg_hba.conf or the roles have been changed: {shard.command('setup')}."
         return f" Check {check}. {cure}{_ways_to_replace(shard, record, seen, condition)}"

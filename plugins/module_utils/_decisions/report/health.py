@@ -291,7 +291,8 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
             else:
                 yield (
                     f"{name} does not stream from {source}; its server log says why. Check the network between them. "
-                    f"For a wrong password or slot run {shard.command('setup')}."
+                    f"For a wrong password or slot run {shard.command('setup')}. If the log has a record that it "
+                    f"cannot replay, again and again: {rebuild}."
                 )
         elif member.replay_paused:
             yield f"{name} has its replay paused. Run SELECT pg_wal_replay_resume() on it."

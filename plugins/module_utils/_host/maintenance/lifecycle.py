@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._decisions.host_work import Order
+from ..._decisions.lineage import may_be_twin
 from ..._decisions.record import Record
 from ..._decisions.shard import Refusal
 from ..daemons.checks_service import remove_checks
@@ -32,6 +33,9 @@ def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
     if host.options.witness:
         if not (host.data_dir / "PG_VERSION").exists():
             return {"changed": False, "stuck": True}
+    elif own and _has_twin_timeline(host, own, order):
+        why = "It was promoted by hand onto a timeline that looks like the shard's own, so it was not started."
+        return {"changed": False, "stuck": True, "summary": why}
     elif not (signal_file := host.data_dir / "standby.signal").exists():
         if _was_a_standby(host):
             if not check_mode:
@@ -44,6 +48,10 @@ def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
                     make_inert(host)
         else:
             return {"changed": False, "stuck": True}
+    return {"summary": summary, **_start_or_restart(host, order, check_mode)}
+
+
+def _start_or_restart(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
     stopped = not host.running() or was_reset(host.data_dir) or (host.accepts_connections() and host.is_outgrown())
     changed = stopped or _is_misled(host, order)
     if changed and not check_mode:
@@ -63,7 +71,7 @@ def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
                 if blames_data(str(cause)) or host.later_histories():
                     return {"changed": False, "stuck": True, "summary": str(cause)}
                 raise Refusal(f"{str(cause).rstrip('.')}. Mend that, and run this again.") from None
-    return {"changed": changed, "stuck": False, "summary": summary}
+    return {"changed": changed, "stuck": False}
 
 
 def _is_misled(host: Host, order: Order) -> bool:
@@ -80,6 +88,14 @@ def _was_promoted_by_hand(host: Host, own: Record) -> bool:
     """A run would have named it in its record first."""
     later = any(timeline.number > own.timelines[-1].number for timeline in host.timelines_on_disk())
     return later and host.is_marked() and own.primary != host.name
+
+
+def _has_twin_timeline(host: Host, own: Record, order: Order) -> bool:
+    """It last ran as a primary that no run made. Once it has run as a standby, nothing shows that any more."""
+    if host.running() or host.name in (own.primary, *own.kept_out) or not host.is_marked():
+        return False
+    on_disk = host.timelines_on_disk()
+    return bool(on_disk) and may_be_twin(on_disk[-1], order.record or own, order.timelines) and not _was_a_standby(host)
 
 
 def start_primary(host: Host, system_id: str, check_mode: bool) -> bool:

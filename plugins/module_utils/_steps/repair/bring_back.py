@@ -77,7 +77,8 @@ def choose_ailing(ctx: Context) -> None:
 
 def order_to_start(record: Record, seen: MemberStates) -> Order:
     primary = seen[record.primary]
-    return Order(record.system_id, capacity=primary.capacity, timelines=primary.timelines if primary.writable else ())
+    timelines = primary.timelines if primary.writable else ()
+    return Order(record.system_id, capacity=primary.capacity, timelines=timelines, record=record)
 
 
 def take_out(ctx: Context) -> None:

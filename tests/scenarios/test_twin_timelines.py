@@ -1,0 +1,67 @@
+"""A member that is promoted by hand during a failover takes the same timeline as the one that the run promotes."""
+
+import pytest
+
+from lab.marks import cases
+from lab.network import until
+
+
+def fail_over_beside_a_twin(lab, hosts):
+    """db2 becomes the primary. db4 is promoted from the same point, writes more than db2 will, and goes down."""
+    p, a, b, twin = hosts
+    p.stop()
+    run = lab.start("failover", pause_before="Repoint the standbys", pgha_candidate=a.name).paused()
+    twin.promote_by_hand()
+    twin.sql("CREATE TABLE by_hand AS SELECT generate_series(1, 100000)", "CHECKPOINT")
+    twin.kill()
+    assert len({host.path(f"{host.data_dir}/pg_wal/00000002.history").read_text() for host in (a, twin)}) == 1
+    run.resume().wait()
+    until(lambda: b.streams_from(a), "db3 to follow")
+    a.sql("CREATE TABLE acknowledged AS SELECT 1 AS id")
+
+
+@cases("playbook", ["failover", "start"], quick=["failover"])
+def test_it_is_not_started_to_vote_with_wal_that_is_not_the_shards(lab, playbook):
+    _p, a, _b, twin = hosts = lab.shard(4, writers=False, pgha_cooldown_seconds=0, pgha_grace_seconds=600)
+    fail_over_beside_a_twin(lab, hosts)
+    a.kill()
+    run = lab.play(playbook)
+    assert not twin.answers(), "it is the primary" if twin.writable else "it votes"
+    lab.follow_advice(run)
+    assert lab.primary_of(lab.play("status").ok()).sql("TABLE acknowledged") == [(1,)]
+
+
+@cases("playbook", ["heal", "rejoin"], quick=[])
+def test_it_gets_a_clone(lab, playbook):
+    p, a, b, twin = hosts = lab.shard(4, writers=False, pgha_heal="rebuild")
+    fail_over_beside_a_twin(lab, hosts)
+    run = lab.play(playbook)
+    if playbook == "heal":
+        until(lambda: lab.play("heal") and twin.answers() and twin.streams_from(a), "its clone")
+    lab.follow_advice(run)
+    lab.start_writers(hosts)
+    lab.assert_serves(a, p, b, twin)
+    assert twin.evidence and twin.value("SELECT to_regclass('by_hand')") is None
+
+
+@pytest.mark.soak
+def test_the_advice_ends_at_a_clone_if_someone_has_started_it_as_a_standby(lab):
+    p, a, _b = lab.shard(writers=False)
+    twin = lab.add_follower()
+    lab.play("setup").ok()
+    p.stop()
+    lab.controller.cut_from(twin, action="reject")
+    lab.play("failover", pgha_candidate=a.name)
+    twin.promote_by_hand()
+    twin.sql("CREATE TABLE by_hand ()", "CHECKPOINT")
+    twin.stop()
+    twin.run("install", "--owner=postgres", "/dev/null", f"{twin.data_dir}/standby.signal")
+    twin.start()
+    a.write_segments(1)
+    lab.controller.heal()
+    lab.play("failover")
+    until(lambda: f"{twin.name} does not stream" in lab.play("status").problems)
+    rebuild = [words for words in lab.runs[-1].commands if "pgha.shard.rebuild" in words and twin.name in words]
+    lab.run_words(rebuild[0])
+    twin.catch_up_with(a)
+    assert twin.value("SELECT to_regclass('by_hand')") is None
