@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import multiprocessing
-import re
 import sys
 import tempfile
 import time
@@ -33,7 +32,7 @@ def _shard(name, progress, failovers, seconds, seed):
             for each in lab.runs:
                 assert "fault in pgha.shard" not in each.output, each.output
         except Exception:
-            events = sorted(line for each in lab.runs for line in each.output.splitlines() if re.match(r"\d{4}-", line))
+            events = lab.events()
             logs = [f"{host}: {line}" for host in lab.hosts for line in host.log().splitlines()[-8:]]
             print(name, traceback.format_exc(), *events[-40:], lab.runs[-1].output[-2000:], *logs, sep="\n", flush=True)
             counts["shards that broke down"] += 1

@@ -42,12 +42,19 @@ class Consumers:
         missing, extra = rows - has, has - {row[0] for row in primary.sql("SELECT id FROM items")}
         if state() == "served" or self._lab.play("failover").shard["slots"][slot]["state"] == "served":
             counts.update({"rows missed": len(missing), "lost rows kept": len(extra)})
+            if missing or extra:
+                self._tell_story(slot, missing, extra)
+                self._start_over(primary, slot)
         elif missing or extra:
             counts["consumers left unverified, and wrong"] += 1
             self._start_over(primary, slot)
         else:
             counts["consumers left unverified, and right"] += 1
             self._lab.play("failover", pgha_release_slots=slot)
+
+    def _tell_story(self, slot, missing, extra):
+        commits = [commit for commit in self._lab.ledger.commits if commit.id in missing | extra]
+        print(f"{slot} is served, lacks {missing} and has {extra}", *commits, *self._lab.events()[-80:], sep="\n")
 
     def _start_over(self, primary, slot):
         """The manual's way back."""

@@ -257,6 +257,10 @@ class Lab:
             finished = self.run_words(safe[0])
         raise AssertionError(f"the advice goes round in circles: {taken}")
 
+    def events(self):
+        """The lines that every watch has printed so far, in their order."""
+        return sorted(line for run in self.runs for line in run.output.splitlines() if re.match(r"\d{4}-", line))
+
     def _run(self, arguments, more_env):
         env = {**self.env, **more_env}
         self.runs.append(Run(self.controller, self.root / f"run{len(self.runs)}", arguments, env))
