@@ -407,13 +407,27 @@ releases:
           was reported as ``served``, though it had rows that the shard lacked and
           could skip the shard's own. The slots now become ``unverified`` when such
           a member is put out, repaired or retired.
+        - A replica that was promoted by hand during a failover could take the same
+          timeline as the new primary. If it then went down, a playbook started it
+          as a standby, and a later failover could promote it and lose acknowledged
+          commits. It is no longer started, it gets a clone, and the logical slots
+          become ``unverified``.
+        - After a member that had been promoted by hand and stopped was declared the
+          primary, a logical consumer that had read past the fork from the old primary
+          was reported as ``served``.
         - On a busy host, ``setup`` could end with a copy of a logical slot that was
           not ready yet.
+        - The advice for a standby that does not stream now names ``rebuild`` too.
         - The timeline of a second primary that was already out could make ``start``
           and ``rejoin`` refuse.
+        - When the primary was stopped and no replica could be asked or promoted,
+          the advice had no way on, or only one that gives up commits. It now offers
+          ``start`` first.
       release_summary: Fixes for commits and logical consumers after a promotion by
         hand.
     fragments:
       - feedback.yml
       - second-primary.yml
-    release_date: '2027-01-02'
+      - start.yml
+      - twins.yml
+    release_date: '2027-01-04'

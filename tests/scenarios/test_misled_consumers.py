@@ -127,3 +127,25 @@ def test_a_release_lasts_through_the_rebuild(lab):
     lab.play("failover")
     lab.paste(assert_doubted(lab), "pgha_release_slots")
     assert set(states(lab.play("rebuild").ok()).values()) == {"served"}
+
+
+@cases("state", ["running", "stopped"], quick=[])
+def test_they_have_read_past_the_fork_from_the_old_primary(lab, state):
+    """The declared member's own branch goes further than they have."""
+    (p, a, b), consumers = shard_with_consumers(lab, 15)
+    b.kill()
+    a.cut_from(p, consumers.subscriber)
+    a.promote_by_hand()
+    a.write_segments(1)
+    if state == "stopped":
+        a.stop()
+    p.sql("SET synchronous_commit = local", "INSERT INTO items VALUES (666)")
+    until(lambda: 666 in consumers.subscriber.rows, "the row that only the old primary has")
+    consumers.reader.stop()
+    a.heal()
+    lab.play("start")
+    lab.play("failover", pgha_declare_primary=a.name)
+    lab.play("rebuild")
+    stopped_or_served = "SELECT FROM pg_replication_slots WHERE slot_name = 'sub' AND (active OR plugin IS NULL)"
+    until(lambda: lab.play("failover") and a.sql(stopped_or_served), "the subscriber to come over")
+    assert states(lab.play("failover"))["sub"] in ("unverified", "ahead")

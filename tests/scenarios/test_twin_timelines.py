@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab.consumers import Consumers, insert, protect, states
 from lab.marks import cases
 from lab.network import until
 
@@ -65,3 +66,27 @@ def test_the_advice_ends_at_a_clone_if_someone_has_started_it_as_a_standby(lab):
     lab.run_words(rebuild[0])
     twin.catch_up_with(a)
     assert twin.value("SELECT to_regclass('by_hand')") is None
+
+
+@cases("playbook", ["failover", "rebuild", "heal"], quick=[])
+def test_the_consumers_that_could_have_read_from_it_are_doubted(lab, playbook):
+    p, a, _b, twin = hosts = lab.shard(4, writers=False, pgha_heal="rebuild")
+    consumers = Consumers(lab, hosts)
+    protect(lab)
+    insert(p, 1)
+    consumers.get(1)
+    consumers.stop()
+    p.stop()
+    run = lab.start("failover", pause_before="Repoint the standbys", pgha_candidate=a.name).paused()
+    twin.promote_by_hand()
+    insert(twin, 666)
+    assert len({host.path(f"{host.data_dir}/pg_wal/00000002.history").read_text() for host in (a, twin)}) == 1
+    twin.kill()
+    run.resume().wait()
+    # The operator, or the old primary's WAL, settles the doubts of the failover itself.
+    lab.play("failover", pgha_release_slots="reader,sub")
+    assert set(states(lab.play("status")).values()) == {"served"}
+    if playbook == "failover":
+        twin.start()
+    lab.play(playbook)
+    assert set(states(lab.play("status").failed()).values()) <= {"unverified", "ahead"}

@@ -47,3 +47,9 @@ def test_synchronisation_is_no_proof_against_a_second_primary():
     p = primary(logical=(replace(SLOT, synced=True),), heard=heard, listening=(SLOT.database,))
     (entry,) = doubted(OUT, BRANCH, replace(p, heard={})).slots
     assert reviewed(shard(), record(slots=(replace(entry, checked=True),)), p) == (entry,)
+
+
+def test_a_member_that_was_promoted_by_hand_casts_doubt_though_the_shard_has_its_timeline_too():
+    seen = {"p": primary(logical=(SLOT,), timelines=BRANCH), "a": DOWN}
+    assert doubting_consumers(shard(), OUT, seen, {"a": BRANCH}, 0, "").slots == ()
+    assert [entry.fork for entry in doubting_consumers(shard(), OUT, seen, {"a": BRANCH}, 0, "", {"a"}).slots] == [48]

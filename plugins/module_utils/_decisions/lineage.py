@@ -62,9 +62,11 @@ def fork_point(member: MemberState, timelines: Timelines) -> Optional[Position]:
     return _last_shared(member.timelines, timelines, member.lsn)
 
 
-def branch_point(own: Timelines, timelines: Timelines) -> Optional[Position]:
-    """Where a history that has gone on to a timeline which these lack has left them."""
-    return None if own[-1] in timelines else _last_shared(own, timelines, own[-1].began)
+def branch_point(own: Timelines, timelines: Timelines, promoted: bool = False) -> Optional[Position]:
+    """Where a history has left these for a timeline of its own. That may be a twin, if it was `promoted` by hand."""
+    if own[-1] not in timelines:
+        return _last_shared(own, timelines, own[-1].began)
+    return Position(own[-2].number, own[-1].began) if promoted and len(own) > 1 else None
 
 
 def _last_shared(own: Timelines, timelines: Timelines, end: int) -> Optional[Position]:

@@ -29,6 +29,7 @@ from .server_log import ServerLog
 from .setup.put_back import put_back
 
 _LAUNCH_SECONDS = 10.0
+STANDBY_STATES = ("in archive recovery", "shut down in recovery")
 _WRONG_TIMELINE = "requested timeline"
 _STALL_SECONDS = 30.0
 _STOP_SECONDS = 600
@@ -92,6 +93,14 @@ class Host(Account):
             number = timeline_of(self.control_data())
             return parse_history(number, read_text(self.data_dir / "pg_wal" / f"{number:08X}.history"))
         return ()
+
+    def is_stopped_second_primary(self, own: Optional[Record]) -> bool:
+        """It last ran as a primary that no run made. Once it has run as a standby, nothing shows that any more."""
+        if own is None or self.name in (own.primary, *own.kept_out) or self.running() or self.is_witness():
+            return False
+        with contextlib.suppress(ProgramFailed):
+            return self.is_marked() and self.control_data()["Database cluster state"] not in STANDBY_STATES
+        return False
 
     def setting(self, name: str) -> str:
         """As the files have it, whether or not the server runs."""

@@ -79,6 +79,10 @@ class ShardRun:
             name: host.timelines for name, host in self.health.items()
         }
 
+    @property
+    def stopped_second_primaries(self) -> set[str]:
+        return {name for hosts in (self.facts, self.health) for name in hosts if hosts[name].second_primary}
+
     def send(self, group: Group, orders: Mapping[str, Order]) -> None:
         """The tasks that follow this step work on these hosts."""
         self.due[group.value] = tuple(orders)

@@ -176,5 +176,6 @@ def _carried_slots(shard: Shard, record: Record, seen: MemberStates, name: str) 
         only_that = [entry for entry in record.slots if entry.fork == fork.lsn > record.timelines[-1].began]
         left = (entry for entry in record.slots if entry not in only_that or entry.state is not SlotState.UNVERIFIED)
         record = replace(record, slots=tuple(left))
-    at_fork = truth if truth.standby else replace(truth, lsn=truth.timelines[-1].began)
-    return carried(shard, record, {**seen, name: at_fork}, (name,), name)
+    # The old primary's consumers are ahead past the fork, however far this member has gone on its own branch.
+    shared = fork.lsn if fork else truth.lsn if truth.standby else truth.timelines[-1].began
+    return carried(shard, record, {**seen, name: replace(truth, lsn=shared)}, (name,), name)

@@ -53,7 +53,7 @@ def should_contest(record: Record, seen: MemberStates) -> bool:
 def contested_record(shard: Shard, record: Record, seen: MemberStates) -> Record:
     """The slots are doubted now, since the second primary may be gone by the time that it is put out."""
     for name in sorted(rivals(record, seen)):
-        if fork := branch_point(seen[name].timelines, record.timelines):
+        if fork := branch_point(seen[name].timelines, record.timelines, promoted=name != record.primary):
             record = doubted_from(shard, record, seen, fork)
     return record.with_contest()
 

@@ -48,6 +48,7 @@ class HostHealth:
     attempts: Attempts
     record: Optional[Record] = None  # None unless it is admitted.
     timelines: tuple[Timeline, ...] = ()
+    second_primary: bool = False  # It is stopped, and last ran as one.
     running: bool = False
     stopped_cleanly: bool = False
     has_data: bool = True

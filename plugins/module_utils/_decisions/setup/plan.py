@@ -61,6 +61,7 @@ class HostFacts:
     old_passwords: tuple[str, ...] = ()  # The variables whose password has been replaced.
     foreign_marker: Optional[str] = None
     timelines: tuple[Timeline, ...] = ()
+    second_primary: bool = False  # It is stopped, and last ran as one.
 
 
 @dataclass(frozen=True)

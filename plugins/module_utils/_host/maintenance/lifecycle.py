@@ -12,13 +12,11 @@ from ..daemons.checks_service import remove_checks
 from ..daemons.guard_service import remove_guard
 from ..failover.fence import keep_out, make_inert
 from ..files import write_durably
-from ..host import Host
+from ..host import STANDBY_STATES, Host
 from ..repair import checks
 from ..repair.progress import read_progress
 from ..server_log import blames_data
 from ..setup.put_back import was_reset
-
-_STANDBY_STATES = ("in archive recovery", "shut down in recovery")
 
 
 def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
@@ -81,7 +79,7 @@ def _is_misled(host: Host, order: Order) -> bool:
 
 def _was_a_standby(host: Host) -> bool:
     """It was never promoted, and has only lost the file that says so."""
-    return host.is_marked() and host.control_data()["Database cluster state"] in _STANDBY_STATES
+    return host.is_marked() and host.control_data()["Database cluster state"] in STANDBY_STATES
 
 
 def _was_promoted_by_hand(host: Host, own: Record) -> bool:
@@ -91,11 +89,8 @@ def _was_promoted_by_hand(host: Host, own: Record) -> bool:
 
 
 def _has_twin_timeline(host: Host, own: Record, order: Order) -> bool:
-    """It last ran as a primary that no run made. Once it has run as a standby, nothing shows that any more."""
-    if host.running() or host.name in (own.primary, *own.kept_out) or not host.is_marked():
-        return False
-    on_disk = host.timelines_on_disk()
-    return bool(on_disk) and may_be_twin(on_disk[-1], order.record or own, order.timelines) and not _was_a_standby(host)
+    on_disk = host.timelines_on_disk() if host.is_stopped_second_primary(own) else ()
+    return bool(on_disk) and may_be_twin(on_disk[-1], order.record or own, order.timelines)
 
 
 def start_primary(host: Host, system_id: str, check_mode: bool) -> bool:

@@ -40,7 +40,8 @@ def examine(host: Host, may_repair: bool, rebuild: str) -> HostHealth:
     else:
         running, record = host.running(), host.record_on_disk() if host.is_marked() else None
         health = replace(health, record=record, running=running, stopped_cleanly=not running and _is_shut_down(host))
-        health = replace(health, timelines=host.timelines_on_disk() if record else ())
+        timelines = host.timelines_on_disk() if record else ()
+        health = replace(health, timelines=timelines, second_primary=host.is_stopped_second_primary(record))
     return _with_room(host, health) if may_repair and not host.options.witness else health
 
 

@@ -57,7 +57,8 @@ def gather(host: Host, passwords: Mapping[str, str], tls: WantedTls) -> HostFact
         # Without its marker it is a restored copy, whose record says nothing.
         record = host.record_on_disk() if host.is_marked() else None
         standby = (host.data_dir / "standby.signal").exists()
-        return replace(facts, record=record, standby=standby, timelines=host.timelines_on_disk() if record else ())
+        facts = replace(facts, record=record, standby=standby, second_primary=host.is_stopped_second_primary(record))
+        return replace(facts, timelines=host.timelines_on_disk() if record else ())
     try:
         with host.connect() as session:
             reader = MemberReader(host.name, session, lambda: 1)
