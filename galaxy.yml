@@ -1,7 +1,7 @@
 ---
 namespace: pgha
 name: shard
-version: 0.5.4
+version: 0.5.5
 readme: README.md
 description: Fails over PostgreSQL shards without losing a commit, and without etcd
 authors:

@@ -431,3 +431,21 @@ releases:
       - start.yml
       - twins.yml
     release_date: '2027-01-04'
+  0.5.5:
+    changes:
+      bugfixes:
+        - A replica that was promoted by hand during a failover, and that someone
+          or its guard then made a standby again, could pass for a replica. A later
+          failover could promote it and lose acknowledged commits.
+        - When such a member was declared the primary, the members on the shard's
+          own timeline were told to follow it, and what they would lose was not named.
+          They now get clones, and their data is kept as evidence.
+      minor_changes:
+        - '``setup`` sets ``recovery_end_command``, to mark a member that is promoted
+          by hand. A command of your own still runs after it. Upgrade every controller,
+          and then run ``setup``.'
+      release_summary: A member that was promoted by hand is recognised even after
+        it has become a standby again.
+    fragments:
+      - promotion-mark.yml
+    release_date: '2027-01-04'

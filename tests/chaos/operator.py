@@ -7,6 +7,7 @@ import time
 import psycopg2
 
 from lab.lab import loses_data
+from lab.network import until
 
 
 class Operator:
@@ -33,16 +34,20 @@ class Operator:
     def promote_by_hand(self, standbys):
         host = self._chance.choice(standbys)
         with contextlib.suppress(psycopg2.Error):
-            if not host.writable:
+            if host.value("SELECT pg_promote(wait => false)"):  # It fails if a watch has got there first.
                 self.promoted = host
-                host.promote_by_hand()
+                until(lambda: host.value("SELECT NOT pg_is_in_recovery()"), "the promotion by hand")
+                host.set(synchronous_standby_names="")
 
     def promote_and_stop(self, standbys):
-        """They see their mistake a moment later."""
+        """They see their mistake a moment later, and may think that standby.signal undoes it."""
         self.promote_by_hand(standbys)
         if self.promoted:
             time.sleep(self._chance.uniform(0, 3))
             self.promoted.pg_ctl("stop", "-m", "fast", check=False)
+            if self._chance.random() < 0.4:
+                self.promoted.as_postgres("touch", f"{self.promoted.data_dir}/standby.signal")
+                self.promoted.pg_ctl("start", "--no-wait", check=False)
 
     def restart(self, standbys):
         self._chance.choice(standbys).pg_ctl("restart", "-m", "fast", check=False)

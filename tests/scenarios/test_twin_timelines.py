@@ -32,6 +32,79 @@ def test_it_is_not_started_to_vote_with_wal_that_is_not_the_shards(lab, playbook
     assert lab.primary_of(lab.play("status").ok()).sql("TABLE acknowledged") == [(1,)]
 
 
+def start_as_a_standby(host):
+    host.run("install", "--owner=postgres", "/dev/null", f"{host.data_dir}/standby.signal")
+    host.start()
+
+
+def test_no_failover_chooses_it_once_it_is_a_standby_again(lab):
+    _p, a, b, twin = hosts = lab.shard(4, writers=False, pgha_cooldown_seconds=0)
+    fail_over_beside_a_twin(lab, hosts)
+    a.kill()
+    start_as_a_standby(twin)
+    run = lab.play("failover")
+    assert run.verdict == "refused" and f"{twin.name} has WAL of its own from" in run.shard["reason"]
+    lab.play("failover", pgha_declare_primary=b.name, pgha_allow_degraded="orders")
+    assert b.writable and b.sql("TABLE acknowledged") == [(1,)] and b.value("SELECT to_regclass('by_hand')") is None
+
+
+@pytest.mark.soak
+def test_a_pass_puts_it_out_once_it_is_a_standby_again(lab):
+    p, a, b, twin = hosts = lab.shard(4, writers=False)
+    fail_over_beside_a_twin(lab, hosts)
+    start_as_a_standby(twin)
+    lab.follow_advice(lab.play("failover"))
+    lab.start_writers(hosts)
+    lab.assert_serves(a, p, b, twin)
+    assert twin.evidence and twin.value("SELECT to_regclass('by_hand')") is None
+
+
+@cases("role", ["standby", "primary"], quick=[])
+def test_nobody_follows_it_from_the_shards_timeline_if_it_is_declared(lab, role):
+    p, a, b, twin = hosts = lab.shard(4, writers=False)
+    fail_over_beside_a_twin(lab, hosts)
+    a.kill()
+    start_as_a_standby(twin) if role == "standby" else twin.start()
+    run = lab.play("failover", pgha_declare_primary=twin.name, pgha_allow_degraded="orders")
+    assert twin.writable and f"from another promotion than that of {twin.name}" in run.output
+    assert set(lab.follow_advice(run)) == {"rebuild"}
+    lab.start_writers(hosts)
+    lab.assert_serves(twin, p, a, b)
+    assert b.evidence and b.value("SELECT to_regclass('acknowledged')") is None
+    lab.play("switchover", pgha_candidate=b.name).ok()
+    lab.assert_serves(b, p, a, twin)
+
+
+@pytest.mark.soak
+def test_no_failover_chooses_it_after_its_guard_has_made_it_a_standby(lab):
+    p, a, b, twin = lab.shard(4, writers=False, pgha_cooldown_seconds=0, pgha_guard=True)
+    p.stop()
+    run = lab.start("failover", pause_before="Repoint the standbys", pgha_candidate=a.name).paused()
+    twin.sql("SELECT pg_promote(wait => false)")
+    until(lambda: not twin.processes("postgres: ") and (twin.data / "standby.signal").exists(), "its guard")
+    run.resume().wait()
+    until(lambda: b.streams_from(a), "db3 to follow")
+    a.kill()
+    twin.start()
+    run = lab.play("failover")
+    assert run.verdict == "refused" and f"{twin.name} has WAL of its own from" in run.shard["reason"]
+
+
+@cases("source", ["the server", "the inventory"], quick=[])
+def test_a_members_own_recovery_end_command_still_runs(lab, source):
+    p, a, _b = hosts = lab.shard(writers=False)
+    command = "echo 'it ran' > own_command"
+    for host in hosts if source == "the server" else ():
+        host.set(recovery_end_command=command)
+    settings = {**lab.vars["pgha_settings"], **({"recovery_end_command": command} if source == "the inventory" else {})}
+    lab.play("setup", pgha_settings=settings).ok()
+    assert not lab.play("setup", pgha_settings=settings).ok().changed
+    lab.play("switchover", pgha_candidate=a.name).ok()
+    assert (a.data / "own_command").read_text() == "it ran\n" and not list(a.data.glob("pg_replslot/*/promoted"))
+    p.promote_by_hand()
+    assert (p.data / "own_command").exists() and list(p.data.glob("pg_replslot/*/promoted"))
+
+
 @cases("playbook", ["heal", "rejoin"], quick=[])
 def test_it_gets_a_clone(lab, playbook):
     p, a, b, twin = hosts = lab.shard(4, writers=False, pgha_heal="rebuild")
@@ -56,8 +129,7 @@ def test_the_advice_ends_at_a_clone_if_someone_has_started_it_as_a_standby(lab):
     twin.promote_by_hand()
     twin.sql("CREATE TABLE by_hand ()", "CHECKPOINT")
     twin.stop()
-    twin.run("install", "--owner=postgres", "/dev/null", f"{twin.data_dir}/standby.signal")
-    twin.start()
+    start_as_a_standby(twin)
     a.write_segments(1)
     lab.controller.heal()
     lab.play("failover")

@@ -19,6 +19,7 @@ from ansible_collections.pgha.shard.plugins.module_utils._decisions.names import
     asking_session,
     standby_name,
 )
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.promotion_mark import accepts_promotion
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.report.health import Audit
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.rules import standby_list
@@ -209,6 +210,7 @@ class SimulatedMember:
             confirmed_age=now - max(node.confirmed_at, node.booted),
             record=node.record,
             marked=node.marked,
+            promoted_by_hand=node.promoted_by_hand,
             admitted_by=node.admitted_by,
             upstream=Endpoint(node.upstream) if node.standby and node.upstream else None,
             wired=bool(node.standby and node.upstream),
@@ -309,6 +311,7 @@ class SimulatedMember:
             self._world.guarantees.proposed(self._run, node, record)
         node.promise, node.promised_at = ballot, self._world.now
         node.record, node.marked, node.admitted_by = record, True, ballot.number
+        node.promoted_by_hand &= not accepts_promotion(record, node.name)
         if declaring:
             self._world.guarantees.declared(node)
 
@@ -318,7 +321,8 @@ class SimulatedMember:
         if record.guard.seconds and record.phase is Phase.SETTLED:
             node.confirmed_at = self._world.now
         node.record = record
-        if record.phase is Phase.SETTLED and node.name == record.primary:
+        if accepts_promotion(record, node.name):
+            node.promoted_by_hand = False
             self._world.guarantees.settled_on(node)
 
     def freeze(self, ballot, seconds, gently=False):

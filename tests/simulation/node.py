@@ -28,6 +28,7 @@ class Node:
         self.promised_at = self.confirmed_at = -100
         self.slots = set()
         self.marked, self.admitted_by = False, 0
+        self.promoted_by_hand = False  # The mark of that, which is kept with the marker slot.
         self.source, self.heard = None, 0  # Its receiver, which can outlast its upstream setting.
         self.senders = {}  # By standby: what it has flushed, and when it said so.
         self.waiting = []  # The positions of commits.
@@ -55,6 +56,7 @@ class Node:
 
     def wipe(self):
         self.promise, self.record, self.marked, self.admitted_by = None, None, False, 0
+        self.promoted_by_hand = False
 
     def start(self, now):
         if not (self.up or self.half_built):
@@ -91,6 +93,15 @@ class Node:
         number = max(taken, self.timelines[-1].number) + 1
         self.standby, self.source, self.reconfigured = False, None, False
         self.timelines = (*self.timelines, Timeline(number, len(self.wal)))
+
+    def promote_by_hand(self):
+        self.promote(0)
+        self.promoted_by_hand = self.marked
+
+    def restart_as_standby(self, now):
+        self.stop()
+        self.standby = True
+        self.start(now)
 
     @property
     def commits(self):

@@ -206,6 +206,11 @@ def _allowing_for_a_wal_switch():
     return patch.object(SimulatedMember, "_describe", lambda member: replace(describe(member), reserved=0))
 
 
+def _mark_of_a_promotion_by_hand():
+    describe = SimulatedMember._describe
+    return patch.object(SimulatedMember, "_describe", lambda member: replace(describe(member), promoted_by_hand=False))
+
+
 REMOVALS = {
     removal.__name__.strip("_"): removal
     for removal in (
@@ -244,6 +249,7 @@ REMOVALS = {
         _allowing_for_a_wal_switch,
         _counting_by_the_list_in_force,
         _repeating_a_look_that_spans_a_promotion,
+        _mark_of_a_promotion_by_hand,
     )
 }
 

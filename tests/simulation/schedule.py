@@ -201,11 +201,11 @@ class Schedule:
         )
 
     def _promote(self):
-        """By hand. The operator may also clear its standby list, if only briefly, and point a standby at it."""
+        """By hand. The operator may clear its standby list, if only briefly, point a standby at it, or regret it."""
         node, other, world = self._any(), self._any(), self.world
         if not (node.up and node.standby) or (node.record and node.record.primary == node.name):
             return None
-        node.promote(0)
+        node.promote_by_hand()
         world.guarantees.by_hand[node.name] = set()
         if self.random.random() < 0.6:
             node.standby_list = ""
@@ -214,10 +214,15 @@ class Schedule:
         if self.random.random() < 0.3:
             world.flow()
             node.standby_list, node.reconfigured = UNMEETABLE_LIST, True
-        return node.name, node.standby_list, other.name, other.upstream
+        if self.random.random() < 0.25:
+            for _commit in range(self.random.choice((1, 50))):
+                node.wal.append(world.serial())
+            node.restart_as_standby(world.now)
+        return node.name, node.standby_list, other.name, other.upstream, node.standby
 
     def _lose_marker(self):
-        (node := self._any()).marked = False
+        node = self._any()
+        node.marked = node.promoted_by_hand = False
         return node.name
 
     def _lose_settings(self):

@@ -202,6 +202,24 @@ def idle_recorded_primary(story):
     story.fail_over(declare_primary="a")
 
 
+@plot("pabc")
+def mark_of_a_promotion_by_hand(story):
+    """It has the same timeline as the run's choice, and more WAL. Someone makes it a standby again."""
+    story.crash("p")
+    story.stall("x", "follow")
+    story.promote_by_hand("c")
+    twin = story.nodes["c"]
+    twin.wal += [story.world.serial() for _commit in range(1000)]
+    story.crash("c")
+    story.resume("x")
+    assert twin.timelines == story.nodes["a"].timelines
+    story.expect("a")
+    story.crash("a")
+    twin.restart_as_standby(story.world.now)
+    story.fail_over()
+    story.fail_over(declare_primary="b", allow_degraded=True)
+
+
 @plot(acks=2, min_acks=1)
 def counting_by_the_list_in_force(story):
     """The record already asks for one acknowledgement, and the primary still waits for two."""

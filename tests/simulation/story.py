@@ -53,7 +53,7 @@ class Story:
             self.world.start(self.nodes[name])
 
     def promote_by_hand(self, name):
-        self.nodes[name].promote(0)
+        self.nodes[name].promote_by_hand()
         self.nodes[name].standby_list, self.world.guarantees.by_hand[name] = "", set()
         self.world.sleep(1)
 

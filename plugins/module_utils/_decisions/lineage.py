@@ -28,9 +28,8 @@ def is_prefix(member: MemberState, timelines: Timelines) -> bool:
 
 
 def can_follow(member: MemberState, primary: MemberState) -> bool:
-    return (
-        member.standby and primary.ok and member.system_id == primary.system_id and is_prefix(member, primary.timelines)
-    )
+    same_cluster = primary.ok and member.system_id == primary.system_id
+    return member.standby and same_cluster and not member.promoted_by_hand and is_prefix(member, primary.timelines)
 
 
 def is_misled(member: MemberState, primary: MemberState) -> bool:
@@ -46,9 +45,14 @@ def may_be_twin(promoted_to: Timeline, record: Record, primary_timelines: Timeli
     return record.phase is Phase.PROMOTE and not primary_timelines
 
 
+def has_own_branch(name: str, record: Record, seen: MemberStates) -> bool:
+    """Its last timeline is not the shard's, even if it looks the same."""
+    return seen[name].promoted_by_hand and name != record.primary
+
+
 def on_history(name: str, record: Record, seen: MemberStates) -> bool:
     member = seen[name]
-    if not member.ok or member.system_id != record.system_id:
+    if not member.ok or member.system_id != record.system_id or has_own_branch(name, record, seen):
         return False
     # An unsettled promotion may have begun a timeline that the record does not name yet.
     if record.phase is Phase.PROMOTE and name in record.target.everyone and record.timelines[-1] in member.timelines:
@@ -59,6 +63,8 @@ def on_history(name: str, record: Record, seen: MemberStates) -> bool:
 
 def fork_point(member: MemberState, timelines: Timelines) -> Optional[Position]:
     """The last position that the member shares with these timelines."""
+    if member.promoted_by_hand:
+        return branch_point(member.timelines, timelines, promoted=True)
     return _last_shared(member.timelines, timelines, member.lsn)
 
 

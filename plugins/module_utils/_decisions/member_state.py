@@ -152,6 +152,7 @@ class MemberState:
     marked: bool = False
     admitted_by: int = 0  # The number of that ballot.
     foreign_marker: Optional[str] = None
+    promoted_by_hand: bool = False  # It has the mark of that, even if it is a standby again.
     config_error: Optional[str] = None  # Voids every reload, and can hide the promise.
     incompatible: Optional[str] = None  # It holds what a later release wrote.
     damage: Optional[str] = None  # To its promise or record, which it is then seen without.

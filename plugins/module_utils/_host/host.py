@@ -16,6 +16,7 @@ from typing import Optional
 from .._decisions.failover.capacity import CAPACITY
 from .._decisions.lineage import Timelines, parse_history
 from .._decisions.names import marker_name
+from .._decisions.promotion_mark import MARK
 from .._decisions.record import Ballot, Record
 from .._decisions.setup.drift import list_items
 from .._decisions.shard import Refusal
@@ -95,9 +96,11 @@ class Host(Account):
         return ()
 
     def is_stopped_second_primary(self, own: Optional[Record]) -> bool:
-        """It last ran as a primary that no run made. Once it has run as a standby, nothing shows that any more."""
+        """It has run as a primary that no run made. The control file shows that only until it runs as a standby."""
         if own is None or self.name in (own.primary, *own.kept_out) or self.running() or self.is_witness():
             return False
+        if (self.data_dir / "pg_replslot" / marker_name(self.name) / MARK).exists():
+            return True
         with contextlib.suppress(ProgramFailed):
             return self.is_marked() and self.control_data()["Database cluster state"] not in STANDBY_STATES
         return False

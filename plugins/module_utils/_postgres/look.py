@@ -13,6 +13,7 @@ from .._decisions.failover.capacity import CAPACITY
 from .._decisions.lineage import Timelines, parse_history
 from .._decisions.member_state import Contact, Heard, Leftovers, LogicalSlot, MemberState, Sender, Slot
 from .._decisions.names import MARKER_PREFIX, REPLICATION_ROLE, marker_name, standby_name
+from .._decisions.promotion_mark import MARK
 from .._decisions.versions import decodes_in_recovery, synchronises_slots, unsupported
 from .._steps.member import MemberError
 from . import stored
@@ -38,6 +39,9 @@ LOGICAL_SLOTS = """
 """
 
 VERIFIER = f"SELECT md5(rolpassword) FROM pg_authid WHERE rolname = '{REPLICATION_ROLE}'"
+PROMOTED_BY_HAND = f"""EXISTS (
+    SELECT FROM pg_get_replication_slots() WHERE starts_with(slot_name, '{MARKER_PREFIX}')
+      AND pg_stat_file(concat('pg_replslot/', slot_name, '/{MARK}'), true) IS DISTINCT FROM NULL)"""
 
 _WAL_WAITS = "'walwrite', 'walsync', 'walinitwrite', 'walinitsync'"
 _WAITING = """EXISTS (
@@ -47,6 +51,7 @@ _COMMITS_WAIT = _WAITING.format("'syncrep'")
 _REPLIES = "(SELECT json_object_agg(pid, reply_time) FROM pg_stat_get_wal_senders())"
 
 # The physical slots are read before the logical ones: the proof that a copy is ready rests on that order.
+# A function takes at most 100 arguments, so the outer object has no room for another key.
 _LOOK = f"""
 WITH files AS MATERIALIZED (SELECT * FROM {stored.FILES}), state AS (SELECT pg_is_in_recovery() AS standby)
 SELECT json_build_object(
@@ -126,7 +131,8 @@ SELECT json_build_object(
     SELECT max(left(name, 8) COLLATE "C") FROM pg_ls_dir('pg_wal') name WHERE name ~ '^[0-9A-F]{{8}}[.]history$') END,
   'configured', concat(pg_conf_load_time(), (pg_stat_file(current_setting('hba_file'), true)).modification),
   'confirmed', pg_read_file('{stored.CONFIRMED}', 0, 32, true),
-  'witness', pg_stat_file('{stored.WITNESS}', true) IS DISTINCT FROM NULL,
+  'marks', json_build_object(
+    'witness', pg_stat_file('{stored.WITNESS}', true) IS DISTINCT FROM NULL, 'promoted_by_hand', {PROMOTED_BY_HAND}),
   'replies', {_REPLIES},
   'commits_wait', {_COMMITS_WAIT},
   'waiting_on_wal', EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE lower(wait_event) IN ({_WAL_WAITS}))
@@ -182,6 +188,7 @@ class MemberReader:
             marked=marker_name(self._name) in markers,
             admitted_by=_number(files.get(stored.ADMITTED_BY), 0),
             foreign_marker=min(markers - {marker_name(self._name)}, default=None),
+            promoted_by_hand=row["marks"]["promoted_by_hand"],
             config_error=row["config_error"],
             restore_suspended=row["restore_command"].startswith(stored.SUSPENDED),
             replay_paused=row["paused"],
@@ -221,7 +228,7 @@ class MemberReader:
         if member.standby:
             member = self._with_receiver(member, row, files)
         member = _with_stored(member, files)
-        if row["witness"]:
+        if row["marks"]["witness"]:
             return replace(
                 member, witness=True, standby=False, system_id=member.record.system_id if member.record else ""
             )

@@ -15,6 +15,7 @@ from .._decisions.daemons.peer_state import Notice
 from .._decisions.failover.slots import SlotChanges
 from .._decisions.member_state import Contact, MemberState, Position
 from .._decisions.names import ADMIN_ROLE, marker_name, standby_name
+from .._decisions.promotion_mark import REMOVE_MARK, accepts_promotion
 from .._decisions.record import Ballot, Phase, Record
 from .._decisions.report.health import Audit
 from .._decisions.rules import standby_list
@@ -24,7 +25,7 @@ from . import addresses, audit, conninfo, drift, freeze, peer_functions, stored,
 from .archive import PostgresArchive
 from .driver import sql
 from .logical import PostgresLogicalSlots
-from .look import MemberReader
+from .look import PROMOTED_BY_HAND, MemberReader
 from .promise import PromiseLock, check_witness_promise
 from .session import READ_SECONDS, WRITE_SECONDS, Blocked, Session, Unanswered, connect
 from .subscriptions import PostgresSubscriptions
@@ -227,13 +228,19 @@ class PostgresMember:
             session.alter_system(stored.ADMITTED_BY, str(ballot.number))
             self._create_slot(session, marker_name(self.name), reserve=False)
             self.change_slots(SlotChanges(drop=(old_marker,) if old_marker else ()))
+            self._accept_promotion(session, record)
 
     def write_record(self, record: Record) -> None:
         with self._lock.holding(record.ballot) as (session, _files):
             if record.guard.seconds and record.phase is Phase.SETTLED:
                 # A guard may count on confirmations from before this rule, or on having just been promoted.
                 session.rows(peer_functions.CONFIRM)
+            self._accept_promotion(session, record)
             session.alter_system(stored.RECORD, stored.dump_record(record))
+
+    def _accept_promotion(self, session: Session, record: Record) -> None:
+        if accepts_promotion(record, self.name) and session.value(f"SELECT {PROMOTED_BY_HAND}"):
+            session.run_program(REMOVE_MARK)
 
     def freeze(self, ballot: Ballot, seconds: float, gently: bool = False) -> MemberState:
         try:

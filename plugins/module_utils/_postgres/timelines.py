@@ -10,6 +10,7 @@ import contextlib
 import re
 from collections.abc import Callable
 
+from .._decisions.promotion_mark import ORDERED
 from .._steps.member import MemberError
 from . import stored
 from .driver import sql
@@ -23,12 +24,11 @@ _RESTORE_COMMANDS = "SELECT setting FROM pg_file_settings WHERE lower(name) = 'r
 def promote_past(session: Session, own: int, taken: int, connect: Callable[[], Session]) -> None:
     """It only asks for the promotion: pg_promote's own wait rounds up to 100 ms."""
     taken = last_in_archive(session, max(own, taken), connect)
-    names = " ".join(f"pg_wal/{number:08X}.history" for number in range(own + 1, taken + 1))
+    stand_ins = (f"pg_wal/{number:08X}.history" for number in range(own + 1, taken + 1))
+    touch = sql.Literal(" ".join(("touch", ORDERED, *stand_ins)))
     # In one message: a standby that restarted with these files would not start.
-    stand_ins = sql.SQL("COPY (SELECT WHERE false) TO PROGRAM {}; " if names else "").format(
-        sql.Literal(f"touch {names}")
-    )
-    session.rows(stand_ins + sql.SQL("SELECT pg_promote(wait => false)"), seconds=WRITE_SECONDS)
+    statements = sql.SQL("COPY (SELECT WHERE false) TO PROGRAM {}; SELECT pg_promote(wait => false)")
+    session.rows(statements.format(touch), seconds=WRITE_SECONDS)
 
 
 def last_in_archive(session: Session, taken: int, connect: Callable[[], Session]) -> int:

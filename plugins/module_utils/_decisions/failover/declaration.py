@@ -15,7 +15,7 @@ from ..policy import places_of, policy_of
 from ..record import Ballot, CarriedSlot, Phase, Record, Rule, SlotState, Teardown
 from ..rules import alone, plan_rule
 from ..shard import Kind, Refusal, Shard
-from .disputes import commits, contenders
+from .disputes import commits, contenders, twins_of
 from .sites import TIMELINES_LEFT_TO_A_SITE
 
 
@@ -70,7 +70,7 @@ def able_to_follow(record: Record, seen: MemberStates, name: str) -> set[str]:
         return set()  # It has written other WAL at the same positions.
     return {
         other
-        for other in record.roster
+        for other in set(record.roster) - twins_of(name, record, seen)
         if other != name
         and (other not in record.kept_out and not seen[other].foreign_marker)
         and can_follow(seen[other], truth)
@@ -82,7 +82,7 @@ def given_up(record: Record, seen: MemberStates, name: str) -> str:
     following = able_to_follow(record, seen, name)
     given_up_before = {other for other in record.kept_out if other != record.primary and not seen[other].writable}
     others = sorted(_holding_data(record) - following - given_up_before - {name})
-    losses = [loss for other in others if (loss := _loss(other, seen[other], name, seen[name]))]
+    losses = [loss for other in others if (loss := _loss(record, seen, other, name))]
     if record.was_alone and record.primary in others:
         losses.insert(0, f"the commits that {record.primary} acknowledged alone")
     return "; ".join(losses) or "nothing"
@@ -92,11 +92,14 @@ def _holding_data(record: Record) -> set[str]:
     return {name for name in record.roster if not record.is_witness(name)}
 
 
-def _loss(other: str, member: MemberState, name: str, truth: MemberState) -> Optional[str]:
+def _loss(record: Record, seen: MemberStates, other: str, name: str) -> Optional[str]:
+    member, truth = seen[other], seen[name]
     if not member.ok:
         return f"whatever {other} has that {name} lacks (it cannot be reached)"
     if member.system_id != truth.system_id:
         return None
+    if other in twins_of(name, record, seen):
+        return f"the WAL of {other} up to {member.position}, from another promotion than that of {name}"
     same_timeline = member.timelines[-1] == truth.timelines[-1]
     if same_timeline and truth.standby and member.writable:
         return f"whatever {other}, which runs as a primary and is stopped, commits past what {name} has received"
@@ -136,11 +139,14 @@ def declared_record(shard: Shard, record: Record, seen: MemberStates, name: str,
     rewritten = (truth.writable and not truth.marked) or (name == record.primary and record.disputed)
     # A rewind keeps only the WAL, and a clone all the data, of one whose acknowledged commits are given up.
     branched = {other for other in seen if seen[other].ok and seen[other].timelines[-1] not in truth.timelines}
+    branched |= {other for other in seen if seen[other].promoted_by_hand}
     branched |= {record.primary} if record.was_alone else set()
+    twins = twins_of(name, record, seen) & _holding_data(record)
     out = [
         Teardown(other, needs_clone=rewritten or other in branched)
-        for other in _holding_data(record) - following - record.kept_out - {name}
+        for other in _holding_data(record) - following - record.kept_out - twins - {name}
     ]
+    out += [Teardown(other, needs_clone=True) for other in twins]  # pg_rewind cannot find their fork.
     return replace(
         record.with_teardown(out).without_teardown([name]),
         phase=Phase.PROMOTE,
@@ -171,7 +177,7 @@ def _carried_slots(shard: Shard, record: Record, seen: MemberStates, name: str) 
         return tuple(
             replace(each, asked=max(each.asked, truth.lsn)) if each in doubted else each for each in record.slots
         )
-    if fork := branch_point(truth.timelines, record.timelines):
+    if fork := branch_point(truth.timelines, record.timelines, promoted=truth.promoted_by_hand):
         # To have read from this branch is no cause for doubt any more.
         only_that = [entry for entry in record.slots if entry.fork == fork.lsn > record.timelines[-1].began]
         left = (entry for entry in record.slots if entry not in only_that or entry.state is not SlotState.UNVERIFIED)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from ..lineage import branch_point, fork_point, on_history
+from ..lineage import branch_point, fork_point, has_own_branch, may_be_twin, on_history
 from ..logical.branches import doubted_from
 from ..member_state import Contact, MemberState, MemberStates
 from ..names import listed
@@ -36,7 +36,21 @@ def rivals(record: Record, seen: MemberStates) -> set[str]:
         suspects.add(record.primary)  # Someone promoted it by hand, and it has stepped down since.
     mute = {name for name in suspects if seen[name].writable and _is_mute(name, record, seen[name])}
     harmless = {seen[name].timelines[-1] for name in mute}
-    return {name for name in suspects - mute if seen[name].writable or seen[name].timelines[-1] not in harmless}
+    mere_followers = {name for name in suspects if not (seen[name].writable or seen[name].promoted_by_hand)}
+    return suspects - mute - {name for name in mere_followers if seen[name].timelines[-1] in harmless}
+
+
+def twins_of(name: str, record: Record, seen: MemberStates) -> set[str]:
+    """The members whose timeline may look the same as this one's, and yet come from another promotion."""
+    last, standbys = seen[name].timelines[-1], {*record.replicas, *record.followers} & set(seen)
+    by_hand = {each for each in standbys if seen[each].writable or seen[each].promoted_by_hand}
+    alike = {each for each in seen if last in seen[each].timelines} - {name}
+    if not may_be_twin(last, record, ()):
+        # No run began this timeline, so those who were not promoted have followed one who was.
+        return alike & by_hand if name in by_hand else set()
+    if name in by_hand:
+        return alike | {each for each in seen if not seen[each].ok}
+    return {each for each in alike & by_hand if seen[each].promoted_by_hand and seen[each].timelines[-1] == last}
 
 
 def contenders(record: Record, seen: MemberStates) -> set[str]:
@@ -69,6 +83,8 @@ def _is_ours(record: Record, member: MemberState) -> bool:
 
 
 def _on_foreign_timeline(name: str, record: Record, seen: MemberStates) -> bool:
+    if has_own_branch(name, record, seen):
+        return True
     timeline, primary = seen[name].timelines[-1], seen[record.primary]
     leading = primary.writable or record.phase is Phase.PROMOTE
     known = timeline in record.timelines or (leading and timeline in primary.timelines)
@@ -86,7 +102,7 @@ def _is_mute(name: str, record: Record, member: MemberState) -> bool:
 
 def describe_branch(name: str, record: Record, member: MemberState) -> str:
     fork = fork_point(member, record.timelines)
-    shared = fork and member.timelines[-1] not in record.timelines
+    shared = fork and fork.timeline < member.position.timeline
     return f"{name} has WAL of its own{f' from {fork}' if shared else ''} up to {member.position}"
 
 

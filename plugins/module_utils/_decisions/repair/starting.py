@@ -36,7 +36,7 @@ def why_not_started(shard: Shard, record: Record, seen: MemberStates, others: Co
         return f"{held} {explain_rivalry(shard, record, seen, others)}"
     return (
         f"{listed(silent)} cannot be reached, and may have acknowledged commits that the shard lacks, on a timeline "
-        f"that no run began. {held} To start it as a standby once its host is up, and then choose between the two: "
+        f"that no run began. {held} Its host must be up. To start it as a standby, and then choose between the two: "
         f"{shard.command('start')}. To give those commits up, and go on from {record.primary}: "
         f"{shard.starting_with(record.primary)}."
     )

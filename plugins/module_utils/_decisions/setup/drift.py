@@ -16,7 +16,7 @@ _QUOTED_LISTS = re.compile(
 # Those that setup may have set by itself, when it built the member or found them short.
 _OURS = re.compile(
     r"port|listen_addresses|unix_socket_directories|hot_standby|recovery_target_timeline|max_(wal_senders|replication_slots)"
-    r"|wal_(level|keep_size|log_hints|retrieve_retry_interval)|pgha\.(conninfo|before|addresses)"
+    r"|recovery_end_command|wal_(level|keep_size|log_hints|retrieve_retry_interval)|pgha\.(conninfo|before|addresses)"
 )
 
 

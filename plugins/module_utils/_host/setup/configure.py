@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Optional
 
+from ..._decisions import promotion_mark
 from ..._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
 from ..._decisions.rules import UNMEETABLE_LIST
 from ..._decisions.setup.drift import Owned, list_items, owned_settings
@@ -139,6 +140,8 @@ def _settings(host: Host, session: Session, wanted: Wanted, lost: Mapping[str, s
         stored.CONNINFO: access.base_conninfo(host, wanted.replication_tls),
         **with_enough_capacity(host, wanted.settings),
     }
+    if promotion_mark.SETTING in settings:
+        settings[promotion_mark.SETTING] = promotion_mark.leaving_the_mark(settings[promotion_mark.SETTING])
     changes = {name: value for name, value in settings.items() if _differs(name, own.get(name), value)}
     if not changes:
         return []

@@ -36,7 +36,8 @@ def freeze(ctx: Context, claim: Claim, record: Record) -> Freeze:
     if ctx.state.attempt.work is Work.CONTEST:
         standbys = still_following(ctx.shard, record, seen)
     frozen, errors = ctx.each(standbys, lambda name: ctx.servers[name].freeze(claim.ballot, FREEZE_SECONDS))
-    ctx.did(f"Froze {', '.join(f'{name} at {member.position}' for name, member in frozen.items()) or 'nobody'}.")
+    positions = ", ".join(f"{name} at {member.position}" for name, member in frozen.items())
+    ctx.did(f"Froze {positions}." if frozen else "No standby could be frozen.")
     being_promoted = record.phase is Phase.PROMOTE and record.primary in errors
     return Freeze(
         tuple(frozen),

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ..._decisions.archive.backlog import guess_for_declared
 from ..._decisions.failover.declaration import base_record, declared_record, given_up, is_in_force, preview
+from ..._decisions.failover.disputes import twins_of
 from ..._decisions.failover.followers import Lead
 from ..._decisions.failover.intent import why_veto_lacks
 from ..._decisions.member_state import MemberState, outranking_number
@@ -88,11 +89,12 @@ def _final_positions(ctx: Context, claim: Claim, name: str) -> dict[str, MemberS
     truth = seen[name]
     if not truth.ok:
         raise Stop(Verdict.UNFINISHED, f"{name} no longer answers ({truth.error}). Run this again.")
-    kept_out = ctx.state.newest.kept_out if ctx.state.newest else ()
+    record = ctx.state.newest
+    apart = record.kept_out | twins_of(name, record, seen) if record else ()
     leads = [
         Lead(member, each.position)
         for member, each in seen.items()
-        if truth.standby and each.standby and member not in kept_out
+        if truth.standby and each.standby and member not in apart
         if each.timelines[-1] == truth.timelines[-1]
     ]
     if leads:
