@@ -115,7 +115,7 @@ def test_a_second_primary_that_has_its_old_standby_list_may_have_acknowledged_al
 def test_a_declaration_can_be_vetoed_and_says_what_nothing_stops(lab):
     p, a, b = lab.shard(pgha_durability="async", pgha_guard_seconds=6)
     preview = lab.play("failover", "--check", pgha_declare_primary="db2").ok().shard["reason"]
-    assert "which runs as a primary and is stopped" in preview and "A switchover would give up nothing" in preview
+    assert "by the time that db1 is stopped" in preview and "A switchover would give up nothing" in preview
     run = lab.play("failover", pgha_declare_primary="db2", pgha_before_promote_hook="false").failed()
     assert "That is a veto" in run.shard["reason"] and p.writable and not a.frozen
     lab.play("pause", pgha_pause_reason="racks").ok()

@@ -21,14 +21,15 @@ def fail_over_beside_a_twin(lab, hosts):
     a.sql("CREATE TABLE acknowledged AS SELECT 1 AS id")
 
 
-@cases("playbook", ["failover", "start"], quick=["failover"])
-def test_it_is_not_started_to_vote_with_wal_that_is_not_the_shards(lab, playbook):
-    _p, a, _b, twin = hosts = lab.shard(4, writers=False, pgha_cooldown_seconds=0, pgha_grace_seconds=600)
+@cases("playbook", ["failover", "start"], quick=[])
+def test_a_playbook_starts_it_only_to_offer_the_choice(lab, playbook):
+    _p, a, b, twin = hosts = lab.shard(4, writers=False, pgha_cooldown_seconds=0)
     fail_over_beside_a_twin(lab, hosts)
     a.kill()
     run = lab.play(playbook)
-    assert not twin.answers(), "it is the primary" if twin.writable else "it votes"
-    lab.follow_advice(run)
+    assert run.verdict == "refused" and twin.answers() and not twin.writable
+    assert f"pgha_declare_primary={b.name}" in run.commands[0] and f"To keep the commits of {twin.name}" in run.output
+    lab.follow_advice(lab.run_words(run.commands[0]))
     assert lab.primary_of(lab.play("status").ok()).sql("TABLE acknowledged") == [(1,)]
 
 
@@ -59,12 +60,14 @@ def test_a_pass_puts_it_out_once_it_is_a_standby_again(lab):
     assert twin.evidence and twin.value("SELECT to_regclass('by_hand')") is None
 
 
-@cases("role", ["standby", "primary"], quick=[])
+@cases("role", ["standby", "primary", "in teardown"], quick=[])
 def test_nobody_follows_it_from_the_shards_timeline_if_it_is_declared(lab, role):
     p, a, b, twin = hosts = lab.shard(4, writers=False)
     fail_over_beside_a_twin(lab, hosts)
+    twin.start() if role == "primary" else start_as_a_standby(twin)
+    if role == "in teardown":
+        assert lab.play("failover").roles[twin.name] == "teardown"
     a.kill()
-    start_as_a_standby(twin) if role == "standby" else twin.start()
     run = lab.play("failover", pgha_declare_primary=twin.name, pgha_allow_degraded="orders")
     assert twin.writable and f"from another promotion than that of {twin.name}" in run.output
     assert set(lab.follow_advice(run)) == {"rebuild"}
@@ -90,19 +93,47 @@ def test_no_failover_chooses_it_after_its_guard_has_made_it_a_standby(lab):
     assert run.verdict == "refused" and f"{twin.name} has WAL of its own from" in run.shard["reason"]
 
 
-@cases("source", ["the server", "the inventory"], quick=[])
-def test_a_members_own_recovery_end_command_still_runs(lab, source):
+@cases("source", ["ALTER SYSTEM", "postgresql.conf", "pgha_settings"], quick=[])
+def test_a_members_own_recovery_end_command_runs_too_and_outlasts_unmanage(lab, source):
     p, a, _b = hosts = lab.shard(writers=False)
-    command = "echo 'it ran' > own_command"
-    for host in hosts if source == "the server" else ():
-        host.set(recovery_end_command=command)
-    settings = {**lab.vars["pgha_settings"], **({"recovery_end_command": command} if source == "the inventory" else {})}
-    lab.play("setup", pgha_settings=settings).ok()
-    assert not lab.play("setup", pgha_settings=settings).ok().changed
+    command = 'echo "it ran" > own_command'
+    if source == "pgha_settings":
+        lab.vars["pgha_settings"] = {**lab.vars["pgha_settings"], "recovery_end_command": command}
+        lab.play("setup").ok()
+    else:
+        for host in hosts:
+            if source == "ALTER SYSTEM":
+                host.set(recovery_end_command=command)
+            else:
+                with (host.data / "postgresql.conf").open("a") as config:
+                    config.write(f"recovery_end_command = '{command}'\n")
+        assert "recovery_end_command" in lab.play("status").failed().problems
+        lab.play("failover").ok()
+    assert not lab.play("setup").ok().changed
     lab.play("switchover", pgha_candidate=a.name).ok()
     assert (a.data / "own_command").read_text() == "it ran\n" and not list(a.data.glob("pg_replslot/*/promoted"))
     p.promote_by_hand()
     assert (p.data / "own_command").exists() and list(p.data.glob("pg_replslot/*/promoted"))
+    lab.follow_advice(lab.play("failover"))
+    lab.play("unmanage").ok()
+    assert [host.show("recovery_end_command") for host in hosts] == [command] * 3
+
+
+@pytest.mark.soak
+def test_a_standby_that_has_run_without_its_signal_file_is_marked_when_a_playbook_starts_it(lab):
+    p, a, b = hosts = lab.shard(writers=False)
+    b.stop()
+    (b.data / "standby.signal").unlink()
+    b.start()
+    b.sql("SET synchronous_commit = local", "CREATE TABLE by_hand AS SELECT generate_series(1, 100000)")
+    b.kill()
+    p.sql("CREATE TABLE acknowledged AS SELECT 1 AS id")
+    p.kill()
+    assert lab.play("failover").verdict == "refused" and b.answers() and not b.writable
+    lab.follow_advice(lab.play("failover", pgha_declare_primary=a.name, pgha_allow_degraded="orders"))
+    lab.start_writers(hosts)
+    lab.assert_serves(a, p, b)
+    assert b.sql("TABLE acknowledged") == [(1,)] and b.value("SELECT to_regclass('by_hand')") is None
 
 
 @cases("playbook", ["heal", "rejoin"], quick=[])

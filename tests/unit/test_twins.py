@@ -1,8 +1,11 @@
 import pytest
 from ansible_collections.pgha.shard.plugins.module_utils._decisions.failover.disputes import rivals, twins_of
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.lineage import may_be_twin, on_history
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.promotion_mark import leaving_the_mark
-from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Timeline
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.lineage import on_history
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.promotion_mark import (
+    with_the_mark,
+    without_the_mark,
+)
+from ansible_collections.pgha.shard.plugins.module_utils._decisions.record import Phase, Teardown, Timeline
 
 from fixtures import DOWN, FIRST, primary, record, rule, standby
 
@@ -11,20 +14,6 @@ FOLLOWED, MARKED = standby(timelines=SECOND), standby(timelines=SECOND, promoted
 SETTLED = record(rule("abc"), timelines=SECOND)
 UNSETTLED = record(rule("abc"), phase=Phase.PROMOTE)
 NO_FAILOVER = record(rule("abc"))
-
-
-@pytest.mark.parametrize(
-    ("held", "of_primary", "expected"),
-    [
-        (SETTLED, (), True),
-        (NO_FAILOVER, (), False),
-        (UNSETTLED, (), True),
-        (UNSETTLED, SECOND, True),
-        (UNSETTLED, (*FIRST, Timeline(2, 60)), False),
-    ],
-)
-def test_a_timeline_may_be_a_twin_if_a_run_has_or_may_have_begun_one_like_it(held, of_primary, expected):
-    assert may_be_twin(SECOND[-1], held, of_primary) is expected
 
 
 @pytest.mark.parametrize("held", [SETTLED, UNSETTLED])
@@ -43,6 +32,7 @@ def test_the_mark_means_nothing_on_the_recorded_primary():
     [
         (SETTLED, MARKED, FOLLOWED, "pb", "a"),
         (UNSETTLED, MARKED, FOLLOWED, "pb", "a"),
+        (SETTLED.with_teardown([Teardown("a")]), MARKED, FOLLOWED, "pb", "a"),
         (SETTLED, primary(timelines=SECOND), FOLLOWED, "pb", ""),
         (NO_FAILOVER, MARKED, FOLLOWED, "", ""),
         (NO_FAILOVER, MARKED, MARKED, "b", "a"),
@@ -54,7 +44,12 @@ def test_who_may_be_on_a_timeline_that_only_looks_the_same(held, a, b, of_a, of_
     assert (twins_of("a", held, seen), twins_of("b", held, seen)) == (set(of_a), set(of_b))
 
 
-@pytest.mark.parametrize("own", ["", "cleanup %r"])
-def test_the_command_that_leaves_the_mark_is_added_once(own):
-    command = leaving_the_mark(own)
-    assert command != own and command.endswith(own) and leaving_the_mark(command) == command
+@pytest.mark.parametrize(("own", "runs"), [(None, "in files"), ("", "; "), ("cleanup %r", "cleanup %r")])
+def test_the_command_that_leaves_the_mark_is_added_once_and_can_be_taken_off(own, runs):
+    command = with_the_mark(own, "in files")
+    assert command.endswith(runs) and with_the_mark(command, "in files") == command
+    assert without_the_mark(command) == own
+
+
+def test_a_command_that_was_copied_follows_its_file():
+    assert with_the_mark(with_the_mark(None, "old"), "new") == with_the_mark(None, "new")

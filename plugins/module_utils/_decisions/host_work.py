@@ -38,7 +38,7 @@ class Order:
 
     system_id: str = ""  # A data directory that has another is never touched.
     ballot: Optional[Ballot] = None  # That took the member out. It refuses if it has promised a later one.
-    record: Optional[Record] = None  # That keeps it out, or by which it is started.
+    record: Optional[Record] = None  # That keeps it out.
     fork: Optional[Position] = None  # Past which its WAL is to be read, once it is fenced.
     primary: Optional[Endpoint] = None  # None on the primary itself.
     source: Optional[Endpoint] = None

@@ -37,14 +37,6 @@ def is_misled(member: MemberState, primary: MemberState) -> bool:
     return primary.writable and can_follow(member, primary) and member.aims_at > primary.position.timeline
 
 
-def may_be_twin(promoted_to: Timeline, record: Record, primary_timelines: Timelines) -> bool:
-    """Two standbys that are promoted at the same point take the same timeline, and its history file is the same."""
-    if promoted_to in (*record.timelines, *primary_timelines):
-        return True
-    # No record names the timeline of a promotion that has not settled.
-    return record.phase is Phase.PROMOTE and not primary_timelines
-
-
 def has_own_branch(name: str, record: Record, seen: MemberStates) -> bool:
     """Its last timeline is not the shard's, even if it looks the same."""
     return seen[name].promoted_by_hand and name != record.primary

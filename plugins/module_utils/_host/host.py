@@ -79,6 +79,10 @@ class Host(Account):
         """Otherwise it is new, half built or a restored copy."""
         return (self.data_dir / "pg_replslot" / marker_name(self.name)).exists()
 
+    @property
+    def promotion_mark(self) -> Path:
+        return self.data_dir / "pg_replslot" / marker_name(self.name) / MARK
+
     def is_witness(self) -> bool:
         return (self.data_dir / stored.WITNESS).exists()
 
@@ -99,7 +103,7 @@ class Host(Account):
         """It has run as a primary that no run made. The control file shows that only until it runs as a standby."""
         if own is None or self.name in (own.primary, *own.kept_out) or self.running() or self.is_witness():
             return False
-        if (self.data_dir / "pg_replslot" / marker_name(self.name) / MARK).exists():
+        if self.promotion_mark.exists():
             return True
         with contextlib.suppress(ProgramFailed):
             return self.is_marked() and self.control_data()["Database cluster state"] not in STANDBY_STATES

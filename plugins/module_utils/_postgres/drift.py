@@ -54,10 +54,10 @@ class Drift:
 def read(session: Session) -> Drift:
     standby, timeout_ms, kept, hba_file, hba, rows = session.rows(_READ)[0]
     owned, lines = load(bytes(kept or b"")), bytes(hba or b"").decode(errors="replace")
-    in_files = {name: value for name, value, _own in rows or ()}
+    other_files = {name: value for name, value, own in rows or () if not own}
     auto_conf = {name: value for name, value, own in rows or () if own}
     wanted_ms = stored.standby_timeout({**owned.settings, **auto_conf})
-    settings = to_put_back(owned, auto_conf, in_files, timeout_ms if standby else None, wanted_ms)
+    settings = to_put_back(owned, auto_conf, other_files, timeout_ms if standby else None, wanted_ms)
     beyond_sql = [] if stored.CONNINFO in {**auto_conf, **settings} else [stored.CONNINFO]
     if shadows_hba_block(lines):
         beyond_sql.append("the first place in pg_hba.conf")
@@ -95,6 +95,16 @@ def repair(session: Session) -> tuple[str, ...]:
     if done:
         session.reload()
     return tuple(done)
+
+
+def in_other_files(session: Session, name: str) -> str:
+    """What the setting would be without postgresql.auto.conf."""
+    rows = session.rows(
+        "SELECT setting FROM pg_file_settings "
+        "WHERE lower(name) = %s AND sourcefile !~ '/postgresql.auto.conf$' ORDER BY seqno",
+        name,
+    )
+    return str(rows[-1][0]) if rows else ""
 
 
 def load(text: bytes) -> Owned:

@@ -102,7 +102,7 @@ def _loss(record: Record, seen: MemberStates, other: str, name: str) -> Optional
         return f"the WAL of {other} up to {member.position}, from another promotion than that of {name}"
     same_timeline = member.timelines[-1] == truth.timelines[-1]
     if same_timeline and truth.standby and member.writable:
-        return f"whatever {other}, which runs as a primary and is stopped, commits past what {name} has received"
+        return f"any commit of {other} that has not reached {name} by the time that {other} is stopped"
     fork = (truth.position if truth.standby else None) if same_timeline else fork_point(member, truth.timelines)
     if fork == member.position:
         return None

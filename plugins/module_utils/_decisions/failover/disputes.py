@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from ..lineage import branch_point, fork_point, has_own_branch, may_be_twin, on_history
+from ..lineage import branch_point, fork_point, has_own_branch, on_history
 from ..logical.branches import doubted_from
 from ..member_state import Contact, MemberState, MemberStates
 from ..names import listed
@@ -42,15 +42,17 @@ def rivals(record: Record, seen: MemberStates) -> set[str]:
 
 def twins_of(name: str, record: Record, seen: MemberStates) -> set[str]:
     """The members whose timeline may look the same as this one's, and yet come from another promotion."""
-    last, standbys = seen[name].timelines[-1], {*record.replicas, *record.followers} & set(seen)
-    by_hand = {each for each in standbys if seen[each].writable or seen[each].promoted_by_hand}
+    last, standbys = seen[name].timelines[-1], {*record.replicas, *record.followers}
+    marked = {each for each in seen if has_own_branch(each, record, seen)}
+    by_hand = marked | {each for each in seen if each in standbys and seen[each].writable}
     alike = {each for each in seen if last in seen[each].timelines} - {name}
-    if not may_be_twin(last, record, ()):
+    # No record names the timeline of a promotion that has not settled.
+    if last not in record.timelines and record.phase is not Phase.PROMOTE:
         # No run began this timeline, so those who were not promoted have followed one who was.
         return alike & by_hand if name in by_hand else set()
     if name in by_hand:
         return alike | {each for each in seen if not seen[each].ok}
-    return {each for each in alike & by_hand if seen[each].promoted_by_hand and seen[each].timelines[-1] == last}
+    return {each for each in alike & marked if seen[each].timelines[-1] == last}
 
 
 def contenders(record: Record, seen: MemberStates) -> set[str]:
@@ -136,20 +138,25 @@ def explain_rivalry(shard: Shard, record: Record, seen: MemberStates, names: Col
         f"{describe_branch(name, record, seen[name])}, and may have acknowledged commits in it. "
         f"{outlook}{_who_may_have_more(shard, record, seen, name)}"
     )
-    keep, give_up = [f"To keep those commits, and make {name} the primary: {shard.declaring(name)}."], []
     loyal = [each for each in (record.primary, *record.replicas) if on_history(each, record, seen)]
     other = max((each for each in loyal if each not in names), key=lambda each: seen[each].position, default=None)
+    fork = fork_point(seen[name], record.timelines)
+    both_went_on = other and fork and seen[other].position > fork
+    those, them = (f"the commits of {name}",) * 2 if both_went_on else ("those commits", "them")
+    keep, give_up = [f"To keep {those}, and make {name} the primary: {shard.declaring(name)}."], []
     if other:
-        give_up.append(f"To give them up, and go on from {other}, at {seen[other].position}: {shard.declaring(other)}.")
+        go_on = f"go on from {other}, at {seen[other].position}"
+        give_up.append(f"To give {them} up, and {go_on}: {shard.declaring(other)}.")
     if seen[record.primary].contact is Contact.DOWN:
         start = shard.starting_with(record.primary)
-        give_up.append(f"To give them up, and start {record.primary} as the primary: {start}.")
-    fork = fork_point(seen[name], record.timelines)
-    if not (other and fork and seen[other].position > fork):
+        give_up.append(f"To give {them} up, and start {record.primary} as the primary: {start}.")
+    if not (other and fork and both_went_on):
         return " ".join([text, *keep, *give_up])
-    # The promotion may be an old mistake, beside which the shard went on. So the longer side comes first.
+    # The promotion may be an old mistake, beside which the shard went on. The side that looks so comes first.
     cost = f"{other} has gone past that fork too, so choosing {name} may also give up acknowledged commits."
-    return " ".join([text, cost, *(give_up + keep if seen[other].lsn > seen[name].lsn else keep + give_up)])
+    has_failed_over = seen[other].position.timeline > fork.timeline
+    shard_first = has_failed_over or seen[other].lsn > seen[name].lsn
+    return " ".join([text, cost, *(give_up + keep if shard_first else keep + give_up)])
 
 
 def _frozen(shard: Shard, record: Record, seen: MemberStates, known_rivals: Collection[str]) -> str:

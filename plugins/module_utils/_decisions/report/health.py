@@ -15,7 +15,7 @@ from ..failover.intent import cooling_down
 from ..failover.slots import foreign_slots, wal_allowance
 from ..failover.streams import points_at, turned_away_by
 from ..failover.upkeep import impersonated
-from ..lineage import can_follow, is_misled
+from ..lineage import can_follow, has_own_branch, is_misled
 from ..logical.handover import lost_by
 from ..logical.subscriptions import WAIVER, with_guard_if
 from ..member_state import Contact, MemberState, MemberStates, why_no_vote
@@ -249,9 +249,8 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
             yield describe_second_primary(shard, record, seen, name)
         elif name in teardown:
             unfenced = f" It is not fenced yet: {shard.command('failover')} does that." if member.writable else ""
-            needs_clone = teardown[name].needs_clone or (
-                member.standby and member.timelines[-1] not in primary.timelines
-            )
+            branched = member.promoted_by_hand or (member.standby and member.timelines[-1] not in primary.timelines)
+            needs_clone = teardown[name].needs_clone or branched
             yield f"{name} is in teardown.{unfenced} Run {rebuild if needs_clone else rejoin}."
         elif member.contact is Contact.DENIED:
             yield f"{name} turns the login away ({member.error}). Run {shard.command('setup')}."
@@ -266,6 +265,8 @@ def _member_problems(shard: Shard, record: Record, seen: MemberStates, audits: M
                 yield f"{name} was dropped while it was away, and to count it again takes {listed(needed)}."
         elif member.system_id != record.system_id:
             yield f"{name} holds another cluster's data. Check its address, or remove that cluster and run {rebuild}."
+        elif has_own_branch(name, record, seen):
+            yield f"{name} was promoted by hand, and so has left the shard's history. Run {rebuild}."
         elif name != record.primary and not can_follow(member, primary):
             yield f"{name} has left the shard's history. Run {rejoin}."
         elif member.outgrown:

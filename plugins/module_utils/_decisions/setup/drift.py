@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from ..failover.capacity import CAPACITY
+from ..promotion_mark import END_COMMAND, with_the_mark
 
 # ALTER SYSTEM would take "a, b" for one name in these.
 _QUOTED_LISTS = re.compile(
@@ -39,24 +40,33 @@ def owned_settings(auto_conf: Mapping[str, str], chosen: Collection[str]) -> dic
 
 
 def to_put_back(
-    owned: Owned, auto_conf: Collection[str], in_files: Mapping[str, str], timeout_ms: Optional[int], wanted_ms: str
+    owned: Owned,
+    auto_conf: Mapping[str, str],
+    other_files: Mapping[str, str],
+    timeout_ms: Optional[int],
+    wanted_ms: str,
 ) -> dict[str, str]:
-    """What was reset, and what the verdict on the primary rests on. Any other value that someone has chosen stays.
+    """What was reset, and what a failover rests on. Any other value that someone has chosen stays.
 
     `timeout_ms` is a standby's wal_receiver_timeout, and None for a primary.
     """
+    in_files = {**other_files, **auto_conf}
     reset = {
         name: value for name, value in owned.settings.items() if name not in auto_conf and in_files.get(name) != value
     }
     reset.pop("wal_receiver_timeout", None)
     if timeout_ms is not None and wanted_ms not in (str(timeout_ms), in_files.get("wal_receiver_timeout")):
         reset["wal_receiver_timeout"] = wanted_ms
+    if END_COMMAND in owned.settings:
+        command = with_the_mark({**owned.settings, **auto_conf}[END_COMMAND], other_files.get(END_COMMAND, ""))
+        if command != auto_conf.get(END_COMMAND):
+            reset[END_COMMAND] = command
     return reset
 
 
 def overridden(owned: Owned, auto_conf: Mapping[str, str]) -> list[str]:
     """Passes and playbooks raise some settings themselves."""
-    exempt = (*CAPACITY, "max_replication_slots", "wal_level", "wal_receiver_timeout", "restore_command")
+    exempt = (*CAPACITY, "max_replication_slots", "wal_level", "wal_receiver_timeout", "restore_command", END_COMMAND)
     return [
         name for name, value in owned.settings.items() if auto_conf.get(name, value) != value and name not in exempt
     ]

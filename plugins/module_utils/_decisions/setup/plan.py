@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
-from .. import promotion_mark
 from ..names import listed, marker_name
 from ..record import Record, Timeline
 from ..shard import Refusal, Shard
@@ -252,7 +251,6 @@ def needed_settings(
         **({"wal_receiver_timeout": timeout} if timeout else {}),
         "hot_standby": "on",
         "recovery_target_timeline": "latest",
-        promotion_mark.SETTING: promotion_mark.leaving_the_mark(current[promotion_mark.SETTING]),
     }
     needed.update({name: value for name, value in exact.items() if current[name] != value})
     if int(current["wal_retrieve_retry_interval"]) > 1000:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from ..._decisions.host_work import Order
-from ..._decisions.lineage import may_be_twin
 from ..._decisions.record import Record
 from ..._decisions.shard import Refusal
 from ..daemons.checks_service import remove_checks
@@ -31,21 +30,18 @@ def start_replica(host: Host, order: Order, check_mode: bool) -> dict[str, Any]:
     if host.options.witness:
         if not (host.data_dir / "PG_VERSION").exists():
             return {"changed": False, "stuck": True}
-    elif own and _has_twin_timeline(host, own, order):
-        why = "It was promoted by hand onto a timeline that looks like the shard's own, so it was not started."
-        return {"changed": False, "stuck": True, "summary": why}
+    elif host.is_stopped_second_primary(own):
+        # Once it answers, every run can see what it has, and it can be declared the primary.
+        summary = "It was promoted by hand, so it starts only as a standby that takes no WAL."
+        if not check_mode:
+            with host.locked():
+                write_durably(host.promotion_mark, "")  # It has none yet if someone only removed standby.signal.
+                make_inert(host)
     elif not (signal_file := host.data_dir / "standby.signal").exists():
-        if _was_a_standby(host):
-            if not check_mode:
-                write_durably(signal_file, "")
-        elif own and not host.running() and _was_promoted_by_hand(host, own):
-            # Once it answers, every run can see what it has, and it can be declared the primary.
-            summary = "It was promoted by hand, so it starts only as a standby that takes no WAL."
-            if not check_mode:
-                with host.locked():
-                    make_inert(host)
-        else:
+        if not _was_a_standby(host):
             return {"changed": False, "stuck": True}
+        if not check_mode:
+            write_durably(signal_file, "")
     return {"summary": summary, **_start_or_restart(host, order, check_mode)}
 
 
@@ -80,17 +76,6 @@ def _is_misled(host: Host, order: Order) -> bool:
 def _was_a_standby(host: Host) -> bool:
     """It was never promoted, and has only lost the file that says so."""
     return host.is_marked() and host.control_data()["Database cluster state"] in STANDBY_STATES
-
-
-def _was_promoted_by_hand(host: Host, own: Record) -> bool:
-    """A run would have named it in its record first."""
-    later = any(timeline.number > own.timelines[-1].number for timeline in host.timelines_on_disk())
-    return later and host.is_marked() and own.primary != host.name
-
-
-def _has_twin_timeline(host: Host, own: Record, order: Order) -> bool:
-    on_disk = host.timelines_on_disk() if host.is_stopped_second_primary(own) else ()
-    return bool(on_disk) and may_be_twin(on_disk[-1], order.record or own, order.timelines)
 
 
 def start_primary(host: Host, system_id: str, check_mode: bool) -> bool:

@@ -10,10 +10,11 @@ from typing import Optional
 
 from ..._decisions.maintenance.lifecycle import can_be_met
 from ..._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
+from ..._decisions.promotion_mark import END_COMMAND, without_the_mark
 from ..._decisions.setup.hba import with_only_users_lines, without_hba_block
 from ..._decisions.setup.plan import old_passwords_complaint, stream_options
 from ..._decisions.shard import Refusal
-from ..._postgres import conninfo, past_passwords, stored
+from ..._postgres import conninfo, drift, past_passwords, stored
 from ..._postgres.driver import psycopg2, sql
 from ..._postgres.peer_functions import SCHEMA
 from ..._postgres.session import WRITE_SECONDS, Session
@@ -103,10 +104,11 @@ def finish(host: Host, user: str, password: str) -> str:
             said = "It holds nothing any more. Keep it for a later setup, or stop it and remove it."
         elif primary and settings:
             settings[_LIST], said = _lasting_list(session, settings[_LIST], own.get(_LIST), user)
+        settings[END_COMMAND] = without_the_mark(own.get(END_COMMAND))
         for name, value in settings.items():
             if own.get(name) != value:
                 session.alter_system(name, value)
-        if host.layout.debian_cluster and own.get("port") == (_in_other_files(session, "port") or "5432"):
+        if host.layout.debian_cluster and own.get("port") == (drift.in_other_files(session, "port") or "5432"):
             # Debian's tools change a port only in postgresql.conf, as pg_upgradecluster does for both clusters.
             session.alter_system("port", None)
         if primary:
@@ -125,18 +127,9 @@ def _before(own: dict[str, str]) -> dict[str, Optional[str]]:
     return dict(json.loads(own.get(stored.BEFORE, "{}")))
 
 
-def _in_other_files(session: Session, name: str) -> str:
-    rows = session.rows(
-        "SELECT setting FROM pg_file_settings "
-        "WHERE lower(name) = %s AND sourcefile !~ '/postgresql.auto.conf$' ORDER BY seqno",
-        name,
-    )
-    return str(rows[-1][0]) if rows else ""
-
-
 def _lasting_list(session: Session, before: Optional[str], now: Optional[str], user: str) -> tuple[Optional[str], str]:
     """The one that it had before, unless no standbys meet that: the primary may have moved since."""
-    effective = before if before is not None else _in_other_files(session, _LIST)
+    effective = before if before is not None else drift.in_other_files(session, _LIST)
     names = [
         name for (name,) in session.rows("SELECT application_name FROM pg_stat_replication WHERE usename = %s", user)
     ]

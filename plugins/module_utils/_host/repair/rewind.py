@@ -91,6 +91,8 @@ def _begin(host: Host, progress: Progress, origin: Source, timelines: Timelines)
     """Decides by the WAL itself: pg_rewind sees no need where diverged WAL was received and not replayed."""
     if not (host.data_dir / "PG_VERSION").exists():
         raise Refusal(f"{host.data_dir} has no data")
+    if host.promotion_mark.exists():
+        raise Refusal("it was promoted by hand, and its timeline may only look like one of the shard's")
     make_inert(host)
     control, wal_dir = host.control_data(), host.data_dir / "pg_wal"
     own = evidence.last_timeline(wal_dir, control)

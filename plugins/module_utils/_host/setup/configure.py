@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Optional
 
-from ..._decisions import promotion_mark
 from ..._decisions.names import ADMIN_ROLE, REPLICATION_ROLE, ROUTER_ROLE
+from ..._decisions.promotion_mark import END_COMMAND, with_the_mark
 from ..._decisions.rules import UNMEETABLE_LIST
 from ..._decisions.setup.drift import Owned, list_items, owned_settings
 from ..._decisions.setup.hba import block_in, hba_block, without_hba_block
@@ -140,8 +140,9 @@ def _settings(host: Host, session: Session, wanted: Wanted, lost: Mapping[str, s
         stored.CONNINFO: access.base_conninfo(host, wanted.replication_tls),
         **with_enough_capacity(host, wanted.settings),
     }
-    if promotion_mark.SETTING in settings:
-        settings[promotion_mark.SETTING] = promotion_mark.leaving_the_mark(settings[promotion_mark.SETTING])
+    if not host.is_witness():
+        command = {**own, **settings}.get(END_COMMAND)
+        settings[END_COMMAND] = with_the_mark(command, drift.in_other_files(session, END_COMMAND))
     changes = {name: value for name, value in settings.items() if _differs(name, own.get(name), value)}
     if not changes:
         return []

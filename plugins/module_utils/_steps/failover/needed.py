@@ -22,8 +22,7 @@ def send_to_start(ctx: Context) -> None:
         resting = record.rests(ctx.state.attempt.finding.now)
         voters = (*record.replicas, *record.witnesses)
         ctx.state.chosen = tuple(name for name in voters if startable(seen[name]) and name not in resting)
-        order = Order(record.system_id, record=record)
-        ctx.state.send(Group.NEEDED, dict.fromkeys(ctx.state.chosen, order))
+        ctx.state.send(Group.NEEDED, dict.fromkeys(ctx.state.chosen, Order(record.system_id)))
 
 
 def explain_unstarted(ctx: Context) -> None:
@@ -31,7 +30,7 @@ def explain_unstarted(ctx: Context) -> None:
     state, report = ctx.state, ctx.state.report
     if state.stuck and report and report.verdict in (Verdict.REFUSED, Verdict.UNKNOWN):
         way_out = (
-            f"{listed(state.stuck)} cannot be started as a standby: it was restored or promoted, is half built, or "
-            f"has damaged data. Start the primary instead: {ctx.shard.command('start')}."
+            f"{listed(state.stuck)} cannot be started as a standby: it was restored, is half built, or has damaged "
+            f"data. Start the primary instead: {ctx.shard.command('start')}."
         )
         state.report = replace(report, reason=f"{way_out} {report.reason}")

@@ -28,8 +28,7 @@ def start_standbys(ctx: Context) -> None:
     state.attempt = Attempt(record)
     state.chosen = tuple(name for name in record.serving if name in state.facts)
     standbys = [name for name in state.chosen if name != record.primary]
-    down = [name for name in standbys if not state.facts[name].running]
-    order = Order(record.system_id, record=record)
+    down, order = [name for name in standbys if not state.facts[name].running], Order(record.system_id)
     if ctx.shard.request.declare_primary:
         # Those that wait for a rival's timeline are restarted without it.
         seen, order = ctx.look(), replace(order, timelines=record.timelines)

@@ -77,8 +77,7 @@ def choose_ailing(ctx: Context) -> None:
 
 def order_to_start(record: Record, seen: MemberStates) -> Order:
     primary = seen[record.primary]
-    timelines = primary.timelines if primary.writable else ()
-    return Order(record.system_id, capacity=primary.capacity, timelines=timelines, record=record)
+    return Order(record.system_id, capacity=primary.capacity, timelines=primary.timelines if primary.writable else ())
 
 
 def take_out(ctx: Context) -> None:
