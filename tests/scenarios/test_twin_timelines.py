@@ -108,6 +108,8 @@ def test_a_members_own_recovery_end_command_runs_too_and_outlasts_unmanage(lab, 
                 with (host.data / "postgresql.conf").open("a") as config:
                     config.write(f"recovery_end_command = '{command}'\n")
         assert "recovery_end_command" in lab.play("status").failed().problems
+        preview = lab.play("setup", "--check", "--diff", "-vvv").output
+        assert "+recovery_end_command" in preview and "own_command" not in preview
         lab.play("failover").ok()
     assert not lab.play("setup").ok().changed
     lab.play("switchover", pgha_candidate=a.name).ok()

@@ -157,7 +157,10 @@ def _settings(host: Host, session: Session, wanted: Wanted, lost: Mapping[str, s
     def shown(values: Mapping[str, str]) -> str:
         return "".join(f"{name} = {values[name]}\n" for name in changes if name in values and name != stored.BEFORE)
 
-    return [_diff(str(host.data_dir / auto_conf.NAME), shown({**current, **own}), shown(changes))]
+    # The member's own command may have a password in it.
+    before = shown({name: value for name, value in {**current, **own}.items() if name != END_COMMAND})
+    after = shown({**changes, END_COMMAND: "a command that marks a promotion by hand, and then your own"})
+    return [_diff(str(host.data_dir / auto_conf.NAME), before, after)]
 
 
 def _differs(name: str, present: Optional[str], wanted: str) -> bool:
